@@ -1,171 +1,136 @@
 #include "measure.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "events.h"
+#include "evidence.h"
 #include "json.h"
 #include "machine.h"
 #include "net/workload.h"
 #include "observers/observer.h"
+#include "series.h"
 #include "snapshot.h"
-#include "trend.h"
 
 /* All counted in requests of the busiest flow. */
 #define START_UP 160 /* cold caches */
-#define SHORTEST_PROBE 480
-#define LONGEST_PROBE 3840
-#define TELLING_SPAN 2000 /* the least that shows an overload of 1% through the batching */
-#define ROUGH_WINDOW 1000 /* one shorter than this shows only a gross trend */
-#define TREND 0.001
-#define GROSS_TREND 0.1
-#define WIDEST_WINDOW 20000 /* that we make unasked */
+#define SHORTEST_BLOCK 4
+#define SHORTEST_TREND 256
+#define REPORTS_AWAITED 20 /* after the window: a client may get so small a share of its load */
 
-/* How far a flow's throughput may hang on where in a batch the window's edges fall. */
-#define RESOLUTION 0.01
-#define FEWEST_REPLIES_TO_RESOLVE 100
-#define REPORTS_AWAITED 20   /* after the window: a client may get so small a share of its load */
-#define STANDING_BACKLOG 128 /* requests: more than batching holds back */
+/* What took long to settle may still be creeping, so a window grows with its warm-up. */
+#define WARM_UP_TO_WINDOW 4
+#define WARM_UP_TO_TREND 16
 
-enum phase { STARTING, PROBING, MEASURING, COOLING };
+/* As shares of a window's limit. */
+#define PATIENCE 0.2 /* for a fine RTT; after it, a rough one will do */
+#define EARLIEST_SURRENDER 0.1
+#define HOPELESS 8 /* the length that it seems to need */
+
+enum phase { STARTING, MEASURING, COOLING };
 
 static enum phase phase;
 static uint64_t phase_began;
-static uint64_t phase_ends = START_UP;
-static uint64_t probe_length;
-static uint64_t window_length;
+static uint64_t next_look = START_UP;
+static double block_length;
+static uint64_t window_length; /* as asked */
+static uint64_t window_limit;
 static uint64_t warmup_limit;
 static uint64_t round_length;
+static uint64_t most_sent_at_opening;
 static time_ps run_ends; /* 0 unless the window is from the first request to a set time */
-static bool steady;
-
-/* A flow over the present phase. */
-static struct stretch {
-    struct trend backlog;
-    struct trend replies;
-    struct flow before;
-} stretches[MAX_FLOWS];
 
 static struct snapshot opened;
 static struct snapshot closed;
-static double window_edge_replies[MAX_FLOWS];
 
 static struct event *quiet_check;
 static time_ps quiet_time;
 
-static void begin(enum phase next, uint64_t length) {
-    phase = next;
+/* So that a window starts and ends on an evenly paced request. */
+static void look_again_after(uint64_t length) {
+    next_look = (phase_began + length + round_length - 1) / round_length * round_length;
+}
+
+/* The limits count these: a stalled TCP stream sends little while the others' load goes on. */
+static uint64_t most_sent(void) {
+    uint64_t most = 0;
+    for (unsigned i = 0; i < flow_count; i++) {
+        most = max(most, flows[i].sent);
+    }
+    return most;
+}
+
+static void begin_block(void) {
+    double whole_blocks = floor((double)(busiest->sent - phase_began) / block_length + 1e-6);
+    look_again_after((uint64_t)ceil((whole_blocks + 1) * block_length - 1e-6));
+}
+
+/* Blocks are such that one ends where the window that was asked for does. */
+static void open_window(time_ps now) {
+    phase = MEASURING;
     phase_began = busiest->sent;
-    phase_ends = phase_began + length;
-    /* So that a window starts and ends on an evenly paced request. */
-    while (phase_ends % round_length) {
-        phase_ends++;
+    most_sent_at_opening = most_sent();
+    block_length = (double)window_length;
+    while (block_length >= 2 * SHORTEST_BLOCK) {
+        block_length /= 2;
     }
-    for (unsigned i = 0; i < flow_count; i++) {
-        stretches[i] = (struct stretch){.before = flows[i]};
-    }
-}
-
-/* `share` of the requests may go to its growth, or come of its shrinking. */
-static bool backlog_is_steady(double share) {
-    for (unsigned i = 0; i < flow_count; i++) {
-        const struct flow *before = &stretches[i].before;
-        if (flows[i].workload->reported_by && !before->received) {
-            return false;
-        }
-        struct fit backlog = trend_fit(&stretches[i].backlog);
-        /* The scatter is the sawtooth of batching, which tilts the line a little. */
-        double allowed = 2 + share * (flows[i].admitted - before->admitted) + backlog.scatter / 2;
-        /* A board that was dropping before, and still is, has full queues. Its drops count as
-         * backlog until a later reply shows them up, and that makes the backlog wander. */
-        if (before->gaps && flows[i].gaps > before->gaps) {
-            allowed += 0.01 * backlog.mean;
-        }
-        if (fabs(backlog.change) > allowed) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* A backlog far above its own sawtooth, with no drops yet, may be growing too slowly to show. */
-static bool backlog_may_creep(unsigned index) {
-    const struct flow *now = &flows[index];
-    const struct flow *before = &stretches[index].before;
-    struct fit backlog = trend_fit(&stretches[index].backlog);
-    bool dropping =
-        now->gaps > before->gaps || now->sent - now->admitted > before->sent - before->admitted;
-    bool starved = now->received == before->received;
-    return !dropping && !starved && backlog.mean > STANDING_BACKLOG + 4 * backlog.scatter;
-}
-
-/* How many replies hang on where the window's edges fall: two deviations, of two edges. */
-static double edge_replies(unsigned index) {
-    return 2 * M_SQRT2 * trend_fit(&stretches[index].replies).scatter;
-}
-
-static bool throughput_is_resolved(void) {
-    for (unsigned i = 0; i < flow_count; i++) {
-        if (backlog_may_creep(i)) {
-            return false;
-        }
-        double replies = trend_fit(&stretches[i].replies).change;
-        if (replies >= FEWEST_REPLIES_TO_RESOLVE && edge_replies(i) > RESOLUTION * replies) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void probe_again(void) {
-    probe_length = min(2 * probe_length, LONGEST_PROBE);
-    begin(PROBING, probe_length);
-}
-
-static void open_window(time_ps now, uint64_t length) {
     snapshot_take(&opened, now);
+    evidence_open(now);
     OBSERVE(window_opened, now)
-    begin(MEASURING, length);
+    begin_block();
 }
 
-static void end_probe(time_ps now) {
-    steady = backlog_is_steady(TREND);
-    if (steady || busiest->sent >= warmup_limit) {
-        /* What never settles may swing slowly, and a short window would catch one swing. */
-        uint64_t least = steady ? 0 : min(warmup_limit / 4, WIDEST_WINDOW);
-        open_window(now, max(window_length, least));
-    } else {
-        probe_again();
-    }
-}
-
-static uint64_t longest_cooling(void) {
+static uint64_t longest_cooling(uint64_t length) {
     double for_reports = 0;
     for (const struct flow *flow = flows; flow < flows + flow_count; flow++) {
         double cycle = flow->ratio > 1 ? flow->ratio * flow->interval / busiest->interval : 0;
         for_reports = fmax(for_reports, REPORTS_AWAITED * cycle);
     }
-    return busiest->backlog_limit * flow_count + window_length + (uint64_t)for_reports;
+    return busiest->backlog_limit * flow_count + length + (uint64_t)for_reports;
 }
 
 static void close_window(time_ps now) {
     snapshot_take(&closed, now);
     OBSERVE(window_closed, now)
-    for (unsigned i = 0; i < flow_count; i++) {
-        window_edge_replies[i] = edge_replies(i);
-    }
-    begin(COOLING, longest_cooling());
+    phase = COOLING;
+    uint64_t length = busiest->sent - phase_began;
+    phase_began = busiest->sent;
+    look_again_after(longest_cooling(length));
 }
 
-static void end_window(time_ps now) {
-    bool rough = window_length < ROUGH_WINDOW;
-    steady = rough ? steady && backlog_is_steady(GROSS_TREND) : backlog_is_steady(TREND);
-    if (!steady && phase_began < warmup_limit) {
-        probe_again(); /* a window with a trend was only more warm-up */
-    } else if (!rough && phase_ends - phase_began < WIDEST_WINDOW && !throughput_is_resolved()) {
-        phase_ends += (window_length + round_length - 1) / round_length * round_length;
-    } else {
+static void judge_window(time_ps now) {
+    uint64_t length = busiest->sent - phase_began;
+    uint64_t spent = most_sent() - most_sent_at_opening;
+    bool may_warm_up = most_sent() < warmup_limit;
+    bool is_long_enough = length >= max(window_length, phase_began / WARM_UP_TO_WINDOW);
+    bool may_show_trend = length >= max(SHORTEST_TREND, phase_began / WARM_UP_TO_TREND);
+    if (!is_long_enough && !(may_warm_up && may_show_trend) && spent < window_limit) {
+        return;
+    }
+    enum verdict verdict = evidence_verdict();
+    double used = (double)spent / (double)window_limit;
+    enum verdict enough = used >= PATIENCE ? ROUGH : RESOLVED;
+    bool is_hopeless = spent >= window_length && used >= EARLIEST_SURRENDER &&
+                       used * evidence_growth_needed() > HOPELESS;
+    if (verdict == MOVING && may_warm_up) {
+        open_window(now);
+    } else if (spent >= window_limit || is_hopeless ||
+               (is_long_enough && (verdict == MOVING || verdict >= enough))) {
         close_window(now);
+    }
+}
+
+static void end_block(time_ps now) {
+    evidence_end_block(now);
+    if (evidence_blocks() == MOST_BLOCKS) {
+        evidence_halve();
+        while (block_length * MOST_BLOCKS <= (double)(busiest->sent - phase_began) * 1.5) {
+            block_length *= 2;
+        }
+    }
+    begin_block();
+    if (!run_ends) {
+        judge_window(now);
     }
 }
 
@@ -194,55 +159,37 @@ static void halt_if_quiet(time_ps now) {
     }
 }
 
-static void sample(void) {
-    for (unsigned i = 0; i < flow_count; i++) {
-        const struct flow *flow = &flows[i];
-        struct stretch *stretch = &stretches[i];
-        double backlog = (double)flow_backlog(flow);
-        trend_add(&stretch->backlog, backlog);
-        trend_add(&stretch->replies, flow->workload->reported_by
-                                         ? flow->admitted - stretch->before.admitted - backlog
-                                         : (double)(flow->received - stretch->before.received));
-    }
-}
-
 /* A load that comes in bursts is looked at only between them, where its backlog should not vary. */
 static void before_request(time_ps now) {
     if (!busiest->starts_cycle) {
         return;
     }
-    bool has_trend = phase == STARTING || stretches[0].backlog.count >= 2;
-    bool over = busiest->sent >= phase_ends && has_trend;
-    if (phase == COOLING && (over || window_is_through())) {
+    bool due = busiest->sent >= next_look;
+    if (phase == COOLING && (due || window_is_through())) {
         load_stop(now);
         event_set(quiet_check, now + quiet_time);
-    } else if (run_ends && phase == STARTING) {
-        open_window(now, UINT32_MAX);
-    } else if (over && phase == STARTING) {
-        begin(PROBING, probe_length);
-    } else if (over && phase == PROBING) {
-        end_probe(now);
-    } else if (over) {
-        end_window(now);
+    } else if (phase == STARTING && (due || run_ends)) {
+        open_window(now);
+    } else if (due) {
+        end_block(now);
     }
-    sample();
 }
 
 /* Not left to the next request, which a stalled stream may not send for seconds. */
 static void end_run(time_ps now) {
-    if (phase == STARTING || stretches[0].backlog.count < 2) {
+    if (phase == STARTING || busiest->sent < phase_began + 2) {
         give_up("failed",
                 "the load had hardly begun when the run ended; raise timeline.duration_ms");
     }
-    steady = backlog_is_steady(TREND);
+    evidence_end_block(now);
     close_window(now);
 }
 
 void measure_start(void) {
     window_length = (uint64_t)setting("window_packets");
+    window_limit = (uint64_t)setting("max_window_packets");
     warmup_limit = (uint64_t)setting("max_warmup_packets");
     round_length = (uint64_t)setting("generators");
-    probe_length = window_length < ROUGH_WINDOW ? TELLING_SPAN : SHORTEST_PROBE;
     run_ends = (time_ps)(setting_or("duration_us", 0) * PS_PER_US);
     if (run_ends) {
         event_set(event_new(end_run), run_ends);
@@ -316,7 +263,7 @@ static void print_flow(unsigned index) {
     json_integer("unanswered_in_run", unanswered_in_run(flow));
     json_integer("unreported",
                  flow->workload->reported_by && flow->answered_up_to < closed.sent[index]);
-    json_real("edge_replies", window_edge_replies[index]);
+    evidence_print_flow(index);
     print_rtts(rtts, answered);
     json_close('}');
     free(rtts);
@@ -329,7 +276,7 @@ void measure_print(void) {
             closed.delivered[i] = flow_delivered_by(&flows[i], closed.now);
         }
     }
-    json_integer("steady", steady);
+    evidence_print();
     snapshot_print("opened", &opened);
     snapshot_print("closed", &closed);
     json_open("flows", '[');

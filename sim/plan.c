@@ -126,7 +126,7 @@ static void read_flow(void) {
     struct flow *flow = &flows[flow_count++];
     *flow = (struct flow){.workload = &udp_echo, .ratio = 1, .size_count = 1};
     flow->ip = plan_integer();
-    flow->sizes[0] = read_size();
+    flow->mean_size = flow->sizes[0] = read_size();
     flow->replies = plan_below(UINT16_MAX);
     flow->interval = PS_PER_S / strtod(plan_word(), NULL);
     flow->backlog_limit = plan_integer();
@@ -165,12 +165,16 @@ static void read_sizes(void) {
     struct flow *flow = last_flow();
     flow->size_count = plan_below(MAX_SIZES + 1);
     uint32_t total = 0;
+    double bytes = 0;
     for (unsigned i = 0; i < flow->size_count; i++) {
         flow->sizes[i] = read_size();
-        total += plan_below(UINT32_MAX / MAX_SIZES);
+        uint32_t weight = plan_below(UINT32_MAX / MAX_SIZES);
+        total += weight;
+        bytes += (double)weight * flow->sizes[i];
         flow->weights_up_to[i] = total;
     }
     plan_require(total);
+    flow->mean_size = bytes / total;
 }
 
 static void read_watch(void) {

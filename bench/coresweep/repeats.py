@@ -13,9 +13,16 @@ from coresweep.results import Result, Row, point_row
 
 CONFIDENCE = 0.95
 SEED_DIGITS = 12  # hexadecimal: a spreadsheet keeps a number of this size whole
-BOTTLENECK = ("bottleneck", "bottleneck_where", "bottleneck_binds")
+BOTTLENECK = (
+    *("bottleneck", "bottleneck_where", "bottleneck_binds"),
+    *("second_bottleneck", "second_bottleneck_where"),
+)
+VERDICTS = ("steady", "carried", "client_steady", "client_carried")  # true if every repeat's is
 # They say how a point was measured, or, in the first case, are of different things in each repeat.
-NO_INTERVAL = {"bottleneck_percent", "window_us", "warmup_us", "capacity_runs", "payload"}
+NO_INTERVAL = {
+    *("bottleneck_percent", "window_us", "warmup_us", "capacity_runs", "payload"),
+    *("cpu_margin_percent", "rtt_mean_margin_us"),
+}
 
 
 @dataclass(frozen=True)
@@ -101,11 +108,12 @@ def _intervals(client: str, rows: Sequence[Row]) -> list[Row]:
 
 def _mean_row(rows: Sequence[Row]) -> Row:
     means = {column: _mean(values) for column, values in _numbers(rows).items()}
-    return dict.fromkeys(column for row in rows for column in row) | means
+    verdicts = {key: all(row[key] for row in rows) for key in VERDICTS if key in rows[0]}
+    return dict.fromkeys(column for row in rows for column in row) | means | verdicts
 
 
 def _mean_point(rows: Sequence[Row]) -> Row:
-    point = _mean_row(rows) | {key: all(row[key] for row in rows) for key in ("steady", "carried")}
+    point = _mean_row(rows)
     for key, between in (("caveat", " "), ("extrapolated", ", "), ("load_tool", ", ")):
         if key in point:
             texts = (row.get(key, "") for row in rows)

@@ -24,6 +24,7 @@ POINT_MEASURES = (
     *("load_tool", "caveat"),
     *("bottleneck", "bottleneck_where", "bottleneck_percent", "bottleneck_binds"),
     *("extrapolated", "polling_percent", "jain_index", "capacity_mbps", "capacity_runs"),
+    *("cpu_margin_percent", "second_bottleneck", "second_bottleneck_where"),
 )
 TABLES: dict[str, tuple[str, ...]] = {
     "flows": (
@@ -31,6 +32,7 @@ TABLES: dict[str, tuple[str, ...]] = {
         *("rtt_min_us", "rtt_mean_us", "rtt_p50_us", "rtt_p99_us", "rtt_max_us"),
         *("demand_mbps", "payload", "lag_p99_us", "sent_mbps", "stream_bytes", "resent_segments"),
         *("own_cpu_percent", "shared_buffers_held"),
+        *("rtt_mean_margin_us", "client_steady", "client_carried"),
     ),
     "cores": (
         *("core", "busy_percent", "kernel_percent", "lock_wait_percent", "probe_busy_percent"),
@@ -112,6 +114,8 @@ def demand_shares(flows: Sequence[Row]) -> list[float]:
 
 def jain_index(flows: Sequence[Row]) -> float | None:
     """Of the share of its own demand that each client achieved."""
+    if any(flow["achieved_mbps"] is None for flow in flows):
+        return None
     shares = demand_shares(flows)
     squares = sum(share**2 for share in shares)
     return sum(shares) ** 2 / (len(shares) * squares) if squares else None

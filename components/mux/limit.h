@@ -28,5 +28,6 @@ static inline bool limit_allows(struct limit *limit, uint64_t *wake_ns) {
 }
 
 static inline void limit_charge(struct limit *limit, uint32_t length) {
-    limit->due_ns += 8 * NS_PER_MS * length / limit->kbps;
+    /* Rounded up, or short frames would pass the limit. */
+    limit->due_ns += (8 * NS_PER_MS * length + limit->kbps - 1) / limit->kbps;
 }

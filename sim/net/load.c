@@ -52,6 +52,7 @@ static void send_request(struct flow *flow, time_ps now) {
     flow->admitted += flow->workload->send(flow, now);
     request->admitted = flow->admitted;
     flow->sent++;
+    flow->sent_bytes += request->size;
 }
 
 static struct flow *next_flow(void) {
@@ -185,19 +186,25 @@ bool flow_awaits(const struct flow *flow, uint32_t number, size_t size) {
            flow->requests[number].replies < flow->replies;
 }
 
+void flow_note_wait(struct flow *flow, uint32_t number, time_ps end) {
+    flow->waited += (double)(end - min(end, flow->requests[number].sent));
+    flow->timed++;
+}
+
 void flow_time_reply(struct flow *flow, uint32_t number, time_ps end) {
     struct request *request = &flow->requests[number];
     if (!request->rtt) {
         request->rtt = end - request->sent;
+        flow_note_wait(flow, number, end);
         OBSERVE(answered, flow - flows, number, end)
     }
 }
 
 void flow_count_reply(struct flow *flow, uint32_t number) {
     struct request *request = &flow->requests[number];
-    if (request->replies++ == 0) {
-        flow->gaps += request->admitted > admitted_when_answered(flow) + 1;
-        flow->answered_up_to = max(flow->answered_up_to, number + 1);
+    if (request->replies++ == 0 && number >= flow->answered_up_to) {
+        flow->lost = (double)number * flow->replies - (double)flow->received;
+        flow->answered_up_to = number + 1;
     }
     flow->received++;
     flow->received_bytes += request->size;

@@ -39,12 +39,16 @@ struct flow {
     unsigned size_count;
     uint32_t sizes[MAX_SIZES];
     uint32_t weights_up_to[MAX_SIZES];
+    double mean_size;
 
     struct request *requests;
     uint32_t sent;
     uint32_t admitted;
     uint32_t answered_up_to; /* 1 + the latest request that has a reply */
-    uint32_t gaps;           /* runs of requests that the board has dropped */
+    uint64_t sent_bytes;
+    double lost;   /* replies that a later request's has overtaken */
+    double waited; /* by this many requests, in ps: */
+    uint64_t timed;
     uint64_t received;
     uint64_t received_bytes;
     uint64_t corrupt;

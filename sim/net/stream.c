@@ -121,6 +121,7 @@ static bool receive_pushed(struct flow *flow, const uint8_t *frame, size_t lengt
     if (!is_awaited(flow, frame, size)) {
         return false;
     }
+    flow_note_wait(flow, get_field(frame, SEQUENCE), end);
     flow_count_reply(flow, get_field(frame, SEQUENCE));
     return true;
 }

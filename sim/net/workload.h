@@ -57,3 +57,5 @@ bool echo_receive(struct flow *flow, const uint8_t *frame, int size, time_ps end
 bool flow_awaits(const struct flow *flow, uint32_t number, size_t size);
 void flow_count_reply(struct flow *flow, uint32_t number);
 void flow_time_reply(struct flow *flow, uint32_t number, time_ps end);
+/* For a packet that has no round trip, but was due at some time. */
+void flow_note_wait(struct flow *flow, uint32_t number, time_ps end);

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from coresweep.capacity.bracket import PROMISED, Bracket
 from coresweep.config.adapt import with_loads, with_traffic
-from coresweep.config.schema import CARRIED_LOSS, LEAST_MBPS, MOST_MBPS, Experiment
+from coresweep.config.ceilings import wire_shares
+from coresweep.config.schema import CARRIED_LOSS, LEAST_MBPS, MOST_MBPS
 from coresweep.config.sweep import Point
+from coresweep.config.window import simulated_limits
 from coresweep.errors import InputError
 from coresweep.results import ALL_LOST, NEVER_ANSWERED, UNREPORTED, Result, demand_shares
 
-FRAMING, SMALLEST_ON_WIRE = 66, 84  # bytes
 OVER_THE_WIRE = 1.25  # enough to fill the queues soon
 # A slight overload takes ever longer to fill the queues, and is plain long before.
 ROUGH_WARMUP, CLOSE_WARMUP = 2000, 12_000
@@ -28,7 +29,7 @@ def find_capacity(point: Point, simulated: bool) -> Generator[Point, Result, Res
     given = {name: experiment.load_mbps(name) for name in experiment.clients}
     total = sum(given.values())
     least, most = LEAST_MBPS * total / min(given.values()), MOST_MBPS * total / max(given.values())
-    over_the_wire = OVER_THE_WIRE * total / _wire_share(experiment)
+    over_the_wire = OVER_THE_WIRE * total / max(wire_shares(experiment))
     over_the_wire /= 1 - experiment.traffic.max_loss
     # A real generator has limits of its own, which the user's load is taken to respect.
     load = over_the_wire if simulated else total
@@ -62,28 +63,17 @@ def find_capacity(point: Point, simulated: bool) -> Generator[Point, Result, Res
     return _concluded(bracket, best, above)
 
 
-def _wire_share(experiment: Experiment) -> float:
-    """Of the busier direction, at the loads as given."""
-    inward = outward = 0.0
-    for name, client in experiment.clients.items():
-        frame = max(experiment.payload(name) + FRAMING, SMALLEST_ON_WIRE)
-        mbps = experiment.requests_per_s(name) * 8 * frame / 1e6
-        inward += 0 if client.makes_packets else mbps
-        outward += 0 if client.app == "rx_mostly" else mbps * client.replies
-    return max(inward, outward) / experiment.system.link_mbps
-
-
 def _hastened(trial: Point, *, rough: bool) -> Point:
     traffic = trial.experiment.traffic
-    # Random arrivals settle slowly, and a load that may lose much only once its queues are full.
-    slow = traffic.arrivals != "even" or traffic.max_loss > CARRIED_LOSS
     if rough:
         limit = max(ROUGH_WARMUP, trial.window_packets)
-    elif slow or "max_warmup_packets" in traffic.model_fields_set:
+        warmup, _ = simulated_limits(trial.experiment, trial.window_packets)
+        return with_traffic(trial, max_warmup_packets=min(warmup, limit), max_window_packets=limit)
+    # Random arrivals settle slowly, and a load that may lose much only once its queues are full.
+    slow = traffic.arrivals != "even" or traffic.max_loss > CARRIED_LOSS
+    if slow or traffic.max_warmup_packets is not None:
         return trial
-    else:
-        limit = max(CLOSE_WARMUP, 2 * trial.window_packets)
-    return with_traffic(trial, max_warmup_packets=min(traffic.max_warmup_packets, limit))
+    return with_traffic(trial, max_warmup_packets=max(CLOSE_WARMUP, 2 * trial.window_packets))
 
 
 def _too_close_to_call(result: Result, trial: Point) -> bool:

@@ -275,7 +275,7 @@ class Traffic(Table):
     off_us: int = key(1000, "the part of an `on_off` period with none", ge=0, le=10_000_000)
     packets: int = key(
         2000,
-        "requests to the busiest client in the [window](simulator.md#the-window), at least",
+        "requests to the busiest client in the [window](windows.md), at least",
         ge=10,
         le=MAX_PACKETS,
     )
@@ -287,11 +287,15 @@ class Traffic(Table):
         ge=1,
         le=16,
     )
-    max_warmup_packets: int = key(
-        100_000,
-        "after these, a point that has not settled is measured as it is",
-        ge=0,
-        le=MAX_PACKETS,
+    max_warmup_packets: Annotated[int, Field(ge=0, le=MAX_PACKETS)] | None = key(
+        None,
+        "after these, a point that has not settled is measured as it is. By default 100,000 or, "
+        "in the simulator, a second's worth if that is more",
+    )
+    max_window_packets: Annotated[int, Field(ge=10, le=MAX_PACKETS)] | None = key(
+        None,
+        "simulator: the most that a window is [lengthened](windows.md) to. By default 250,000, a "
+        "second's worth or twice `packets`, whichever is most",
     )
     off_board_rtt: bool = key(
         False,

@@ -14,7 +14,8 @@ AMPLE_REQUESTS, WIDEST_FOR_AMPLE = 400, 50_000
 FEWEST_REQUESTS = 20
 # A window's edges fall between the bursts of a lone client, but not between everybody's.
 CYCLES_ALONE, CYCLES = 3, 20
-TCP_LOSSES = 200  # each way: a stream spends most of its time recovering from them
+LONGEST_WARMUP, LONGEST_WINDOW = 100_000, 250_000
+LONGEST_S = 1  # if that is more: small packets fill the queues no sooner than large ones
 
 
 def window_packets(
@@ -50,16 +51,23 @@ def window_packets(
     return max(asked, for_turns, for_slowest, _for_cycles(experiment, rates))
 
 
+def simulated_limits(experiment: Experiment, window: int) -> tuple[int, int]:
+    """The most requests to the busiest client in the warm-up, and in the window."""
+    traffic, rate = experiment.traffic, max(map(experiment.requests_per_s, experiment.clients))
+    least = max(min(round(LONGEST_S * rate), MAX_PACKETS), 2 * window)
+    warmup = traffic.max_warmup_packets
+    return (
+        max(LONGEST_WARMUP, least) if warmup is None else warmup,
+        max(traffic.max_window_packets or max(LONGEST_WINDOW, least), window),
+    )
+
+
 def _for_cycles(experiment: Experiment, rates: dict[str, float]) -> int:
-    """Enough of the busiest client's requests to span several bursts, reports or losses of each."""
+    """Enough of the busiest client's requests to span several bursts or reports of each."""
     traffic, spans_s = experiment.traffic, {}
     if traffic.arrivals == "on_off":
         spans_s["traffic.off_us"] = CYCLES * (traffic.on_us + traffic.off_us) / 1e6
     for name, client in experiment.clients.items():
-        if experiment.protocol(name) == "tcp" and traffic.wire_loss_percent:
-            writes = 100 * TCP_LOSSES / traffic.wire_loss_percent
-            span_s = min(writes / rates[name], MAX_PACKETS / max(rates.values()))
-            spans_s[f"clients.{name}.protocol"] = span_s
         if client.one_in > 1:
             cycles = CYCLES if client.makes_packets and len(rates) > 1 else CYCLES_ALONE
             spans_s[f"clients.{name}.ratio"] = cycles * client.one_in / rates[name]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from coresweep.config.sweep import Point
+from coresweep.config.window import LONGEST_WARMUP
 from coresweep.errors import PointError
 from coresweep.lab.file import Lab
 from coresweep.lab.local import loopback_addresses
@@ -84,7 +85,8 @@ def _with_builtin(
                 figures = probes.stop()
         else:
             load, figures = run_builtin(flows, timing), ""
-        long_enough = timing.warmup_s * rate >= point.experiment.traffic.max_warmup_packets
+        limit = point.experiment.traffic.max_warmup_packets
+        long_enough = timing.warmup_s * rate >= (LONGEST_WARMUP if limit is None else limit)
         if not tries_left or (not load.problem and (load.steady or long_enough)):
             break
         # With any other problem this host was disturbed: the same again.

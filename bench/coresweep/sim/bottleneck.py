@@ -16,6 +16,7 @@ from coresweep.sim.process import Output
 from coresweep.sim.stage import Stage
 from coresweep.system.rx_path import POOL_KEY
 
+RX_RING = "NIC Rx ring"
 HEADERS = 42  # bytes
 RELEASE_PS = 5e8  # a limited port sends in bursts this far apart, and a window may cut one off
 
@@ -39,6 +40,10 @@ class Limit:
 
 def _fullest(limits: Iterable[Limit]) -> Limit:
     return max(limits, key=lambda limit: limit.full)
+
+
+def furthest_behind(flows: list[Row]) -> Row:
+    return min(flows, key=lambda flow: (flow["achieved_mbps"] or 0) / flow["demand_mbps"])
 
 
 def _working(row: Row) -> float:
@@ -80,7 +85,7 @@ class Window:
     def bottleneck(self) -> tuple[Limit, bool]:
         """And whether it holds throughput down, or is only the nearest limit."""
         if not self.result.point["carried"]:
-            flow = min(self.result.flows, key=lambda f: f["achieved_mbps"] / f["demand_mbps"])
+            flow = furthest_behind(self.result.flows)
             if limit := self._wire_loss() or self._holding_back(flow) or self._tcp_window(flow):
                 return limit, True
         return _fullest(self._every_limit()), False
@@ -111,7 +116,10 @@ class Window:
         place = self._lost_at(flow)
         if place == "switch":
             delivered_mbps = flow["demand_mbps"] * self._share(flow, "admitted", "sent")
-            if self.result.point["steady"] or flow["achieved_mbps"] >= FULL_RATE * delivered_mbps:
+            if (
+                self.result.point["steady"]
+                or (flow["achieved_mbps"] or 0) >= FULL_RATE * delivered_mbps
+            ):
                 return self.wire_in
             place = None  # the board is falling behind too, with nothing lost yet
         path = self.paths[flow["client"]]
@@ -125,7 +133,7 @@ class Window:
                 place = None  # its own backlog holds the pool, though no quota is reached
         if place == "nic" and not self._clients_stop_the_nic():
             suspects = last_first[-2:] if self.links and path else last_first
-            ring = Limit("queue", "NIC Rx ring", 1 - self._share(flow, "stored", "admitted"))
+            ring = Limit("queue", RX_RING, 1 - self._share(flow, "stored", "admitted"))
             return self._saturated(suspects) or ring
         for rate, slack in ((self._tx_limit(flow), RELEASE_PS / self.span_ps), (self.wire_out, 0)):
             if rate and rate.full >= FULL_RATE - slack:
@@ -217,5 +225,5 @@ class Window:
             limit_mbps and self.links and (system.tx_limits or system.tx_policy == "bandwidth")
         ):
             return None
-        frames_mbps = flow["achieved_mbps"] * (1 + HEADERS / flow["payload"])
+        frames_mbps = (flow["achieved_mbps"] or 0) * (1 + HEADERS / flow["payload"])
         return Limit("budget", f"clients.{flow['client']}.tx_limit_mbps", frames_mbps / limit_mbps)

@@ -42,6 +42,8 @@ def explain(stage: Stage, output: Output, result: Result) -> None:
         "bottleneck_where": limit.where,
         "bottleneck_percent": 100 * min(limit.full, 1),
         "bottleneck_binds": limited,
+        "second_bottleneck": "",
+        "second_bottleneck_where": "",
     }
 
 

@@ -36,7 +36,7 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
     system, clients = experiment.system, experiment.clients
     cores = len(set(point.placement.values()))
     payloads = {size for name in clients for size in experiment.sizes(name)}
-    overloaded = is_overloaded(point, sum(flow["achieved_mbps"] for flow in flows))
+    overloaded = is_overloaded(point, sum(flow["achieved_mbps"] or 0 for flow in flows))
     beyond = {
         f"{cores} cores": cores > checked.most_cores,
         f"{len(clients)} clients": len(clients) > checked.most_clients,

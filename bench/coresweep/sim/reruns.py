@@ -81,6 +81,6 @@ def _figures(result: Result) -> Row:
     return {
         "status": result.status,
         "carried": result.carried,
-        "achieved_mbps": sum(flow["achieved_mbps"] for flow in result.flows) if ok else None,
+        "achieved_mbps": sum(flow["achieved_mbps"] or 0 for flow in result.flows) if ok else None,
         "cpu_percent": result.point["cpu_percent"] if ok else None,
     }

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from coresweep.config.ceilings import has_faulty_wire
 from coresweep.config.isolation import misbehaving
 from coresweep.config.schedule import after_each_change
 from coresweep.config.sweep import Point
+from coresweep.config.window import simulated_limits
 from coresweep.sim import external
 from coresweep.sim.flows import flow_lines
 from coresweep.sim.loader import LoadedSystem
@@ -57,13 +59,17 @@ def _plan(
     point: Point, system: LoadedSystem, most_held: list[int], changes: dict[str, float]
 ) -> list[str]:
     experiment, network = point.experiment, point.experiment.network
+    warmup_limit, window_limit = simulated_limits(experiment, point.window_packets)
     settings = {
         "seed": experiment.traffic.seed,
         "generators": experiment.traffic.generators,
         "generator_ip": int(network.gateway_address),
         "netmask": int(network.subnet.netmask),
         "window_packets": point.window_packets,
-        "max_warmup_packets": experiment.traffic.max_warmup_packets,
+        "max_warmup_packets": warmup_limit,
+        "max_window_packets": window_limit,
+        "max_loss": experiment.traffic.max_loss,
+        "faulty_wire": int(has_faulty_wire(experiment)),
         "quiet_us": _quiet_us(point),
         "suspect_flow": min(
             map(list(experiment.clients).index, misbehaving(experiment)), default=0

@@ -3,14 +3,13 @@
 import struct
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
 
 from coresweep.config.isolation import misbehaving, owner_of
-from coresweep.config.schedule import duration_ms
 from coresweep.config.sweep import Point
 from coresweep.results import UNREPORTED, Result, Row, at_percentiles, jain_index
 from coresweep.sim.extrapolation import extrapolated
 from coresweep.sim.process import Output
+from coresweep.sim.verdicts import judge
 from coresweep.system.layout import DROP_CAUSES
 
 COUNTERS = struct.Struct(f"<{len(DROP_CAUSES)}Q")
@@ -23,10 +22,6 @@ OFF_BOARD_DROPS = (
     *(("nic", why) for why in ("runt", "oversize", "bad_fcs", "bad_checksum")),
 )
 PS_PER_US = 1e6
-COARSE = 0.02
-LONG_STALL = 0.1  # of the window
-STALLED = "Throughput hangs on a few TCP timeouts; raise traffic.packets."
-SHORT_WINDOW = "Throughput may be over 2% off in so short a window; raise traffic.packets."
 
 
 def drops_by_place(components: list[str], snapshot: Output) -> Counter[tuple[str, str]]:
@@ -105,7 +100,7 @@ def tabulate(point: Point, output: Output) -> Result:
     for i, (name, flow) in enumerate(zip(clients, output["flows"], strict=True)):
         delivered = closed["reply_bytes"][i] - opened["reply_bytes"][i]
         result.flows.append(_flow_row(point, name, flow, delivered, window_us))
-        if by_permille := flow["rtt_ps_by_permille"]:
+        if (by_permille := flow["rtt_ps_by_permille"]) and not flow["seldom_timed"]:
             result.rtts_us[name] = [
                 ps / PS_PER_US + point.off_board_rtt_us for ps in at_percentiles(by_permille)
             ]
@@ -119,31 +114,13 @@ def tabulate(point: Point, output: Output) -> Result:
         "cycles": total["busy_ps"] / PS_PER_US * point.machine.clock_mhz,
         **{k: total[k] for k in ("kernel_entries", "ipis", "instructions", "shared_lines")},
     }
-    coarse = any(
-        flow["edge_replies"] > COARSE * count > COARSE * flow["sent"] / 2
-        for flow, count in zip(output["flows"], replies, strict=True)
-    )
-    stalled = any(
-        row.get("resent_segments") and row.get("rtt_max_us", 0) > LONG_STALL * window_us
-        for row in result.flows
-    )
-    result.point = {
-        "steady": bool(output["steady"]),
-        "carried": bool(output["steady"])
-        and all(
-            map(
-                partial(
-                    _carried,
-                    window_ps=window_us * PS_PER_US,
-                    max_loss=point.experiment.traffic.max_loss,
-                ),
-                result.flows,
-                output["flows"],
-                replies,
-            )
-        ),
-        "caveat": _caveat(point, stalled=stalled, coarse=output["steady"] and coarse),
-        "cpu_percent": sum(row["busy_percent"] for row in result.cores),
+    verdict = judge(point.experiment, output, result.flows, window_us * PS_PER_US)
+    if rogues := misbehaving(point.experiment):
+        verdict["caveat"] = f"{verdict['caveat']} Meant to misbehave: {', '.join(rogues)}.".strip()
+    cpu_percent = sum(row["busy_percent"] for row in result.cores)
+    result.point = verdict | {
+        "cpu_percent": cpu_percent,
+        "cpu_margin_percent": _margin(output, "cpu_margin", cpu_percent),
         "polling_percent": sum(row["polling_percent"] for row in result.cores),
         **{f"{key}_per_packet": n / answered if answered else None for key, n in totals.items()},
         "jain_index": jain_index(result.flows),
@@ -154,13 +131,8 @@ def tabulate(point: Point, output: Output) -> Result:
     return result
 
 
-def _caveat(point: Point, *, stalled: bool, coarse: bool) -> str:
-    caveats = [STALLED] if stalled else [SHORT_WINDOW] if coarse else []
-    if duration_ms(point.experiment):
-        caveats = [text.replace("traffic.packets", "timeline.duration_ms") for text in caveats]
-    if rogues := misbehaving(point.experiment):
-        caveats.append(f"Meant to misbehave: {', '.join(rogues)}.")
-    return " ".join(caveats)
+def _margin(evidence: Output, key: str, figure: float) -> float | None:
+    return evidence[key] * figure if key in evidence else None
 
 
 def _account_to_clients(point: Point, closed: Output, result: Result) -> None:
@@ -186,20 +158,6 @@ def _share_out_as_sel4_does(result: Result) -> None:
                 row["busy_percent"] = busy
 
 
-def _carried(
-    row: Row, flow: Output, replies_in_window: float, window_ps: float, max_loss: float
-) -> bool:
-    """Loss alone would miss a backlog that is answered after the load has stopped."""
-    expected = row["sent"] * row["demand_mbps"] / row["offered_mbps"]
-    resolution = 2 * flow["edge_replies"] + 1
-    lossless = (row["loss_percent"] or 0) <= 100 * max_loss
-    # TCP loses nothing, but holds its writer back.
-    kept_pace = flow["held_ps"] <= max_loss * window_ps
-    return bool(
-        lossless and kept_pace and replies_in_window >= (1 - max_loss) * expected - resolution
-    )
-
-
 def _flow_row(
     point: Point, name: str, flow: Output, delivered_bytes: float, window_us: float
 ) -> Row:
@@ -207,6 +165,7 @@ def _flow_row(
     replies = experiment.clients[name].replies
     expected = flow["sent"] * replies
     stream = {"stream_bytes": flow["bytes_in_run"], "resent_segments": flow["resent_in_run"]}
+    rtts_us = {k: ps / PS_PER_US for k, ps in flow["rtt_ps"].items() if not flow["seldom_timed"]}
     return {
         **(stream if experiment.protocol(name) == "tcp" else {}),
         "client": name,
@@ -219,8 +178,6 @@ def _flow_row(
         "received": flow["received"],
         "corrupt": flow["corrupt"],
         "loss_percent": 100 * (expected - flow["received"]) / expected if expected else None,
-        **{
-            f"rtt_{key}_us": ps / PS_PER_US + point.off_board_rtt_us
-            for key, ps in flow["rtt_ps"].items()
-        },
+        **{f"rtt_{key}_us": us + point.off_board_rtt_us for key, us in rtts_us.items()},
+        "rtt_mean_margin_us": _margin(flow, "rtt_margin", rtts_us["mean"]) if rtts_us else None,
     }

@@ -136,11 +136,13 @@ class SimTarget:
         )
         rate = max(map(point.experiment.requests_per_s, point.experiment.clients))
         reports = [topology.regions[probes.report_region(row["core"])] for row in result.cores]
+        packets = math.ceil(close_us / 1e6 * rate)
         output = self.simulate(
-            replace(point, window_packets=math.ceil(close_us / 1e6 * rate)),
+            replace(point, window_packets=packets),
             topology,
             reports,
             max_warmup_packets=0,
+            max_window_packets=packets,
             quiet_us=1000,  # nothing is audited, and idle counters are slow to simulate
         )
         if output["status"] != "ok":

@@ -1,0 +1,1 @@
+"""`coresweep bottleneck`: what limits a point, shown by relaxing each suspect in turn."""

@@ -1,0 +1,314 @@
+#include "evidence.h"
+
+#include <math.h>
+
+#include "json.h"
+#include "kernel/kernel.h"
+#include "net/workload.h"
+#include "series.h"
+
+/* The widest margins of a window that can be believed, as shares of the figure. */
+#define THROUGHPUT_MARGIN 0.017
+#define CPU_MARGIN 0.035
+#define RTT_MARGIN 0.08
+#define ROUGH_RTT_MARGIN 0.25
+#define OFF_THE_LOAD 0.008 /* how far random arrivals may be from their mean rate */
+
+#define FEWEST_REPLIES 32
+#define FEWEST_RESENT 200
+/* How often a window spans the wait in the queues: if they are full, and if nothing is lost. */
+#define FEWEST_TURNOVERS 3
+#define LOSSLESS_TURNOVERS 80
+#define BATCHING 32      /* requests that a backlog may differ by with no cause */
+#define FEWEST_LOSSES 6  /* that the window would hold, if the loss were just too much */
+#define RAREST_LOSS 1e-3 /* that we look for unasked */
+#define LOSS_DEVIATIONS 3
+
+/* By Little's law, the wait of the requests that were answered is the backlog that they stood in,
+ * over their rate. Unlike a count of unanswered requests, it leaves out those that were dropped. */
+static struct record {
+    struct series wait;      /* over replies */
+    struct series rate;      /* bytes delivered, over time */
+    struct series share;     /* the same, over bytes sent */
+    struct series shortfall; /* replies lost over replies due or, for TCP, time held over time */
+    struct flow opened;
+    struct flow latest;
+    uint64_t opening_backlog;
+    uint64_t backlog;
+} records[MAX_FLOWS];
+
+static struct series cpu;
+static unsigned blocks;
+
+static void note(struct series *series, double numerator, double denominator) {
+    series->numerator[blocks] = numerator;
+    series->denominator[blocks] = denominator;
+}
+
+static void note_flow(struct record *record, const struct flow *flow, time_ps now) {
+    double time = (double)now;
+    double delivered = (double)flow->received_bytes;
+    double sent = (double)flow->sent_bytes;
+    if (flow->workload->reported_by) { /* nothing is known beyond its latest report */
+        time = flow->received ? (double)flow->last_reply_end : time;
+        sent = (double)flow->answered_up_to * flow->mean_size;
+    } else {
+        delivered = flow_delivered_by(flow, now).bytes;
+    }
+    note(&record->wait, flow->waited, (double)flow->timed);
+    note(&record->rate, delivered, time);
+    note(&record->share, delivered, sent * flow->replies);
+    if (flow->workload->has_room) {
+        note(&record->shortfall, (double)flow_held_by(flow, now), time);
+    } else {
+        note(&record->shortfall, flow->lost, (double)flow->answered_up_to * flow->replies);
+    }
+    record->latest = *flow;
+    record->backlog = flow_backlog(flow);
+}
+
+static void note_all(time_ps now) {
+    time_ps busy = 0;
+    for (unsigned i = 0; i < thread_count; i++) {
+        for (unsigned core = 0; core < core_count; core++) {
+            busy += threads[i]->accounts[core].busy;
+        }
+    }
+    note(&cpu, (double)busy, (double)now);
+    for (unsigned i = 0; i < flow_count; i++) {
+        note_flow(&records[i], &flows[i], now);
+    }
+}
+
+void evidence_open(time_ps now) {
+    blocks = 0;
+    note_all(now);
+    for (struct record *record = records; record < records + flow_count; record++) {
+        record->opened = record->latest;
+        record->opening_backlog = record->backlog;
+    }
+}
+
+void evidence_end_block(time_ps now) {
+    blocks++;
+    note_all(now);
+}
+
+unsigned evidence_blocks(void) { return blocks; }
+
+void evidence_halve(void) {
+    series_halve(&cpu);
+    for (struct record *record = records; record < records + flow_count; record++) {
+        series_halve(&record->wait);
+        series_halve(&record->rate);
+        series_halve(&record->share);
+        series_halve(&record->shortfall);
+    }
+    blocks /= 2;
+}
+
+static double relative_margin(const struct series *series) {
+    double mean = series_mean(series, blocks);
+    return mean > 0 ? series_margin(series, blocks) / mean : INFINITY;
+}
+
+static double span(void) { return series_denominator(&cpu, blocks); }
+
+static double replies_timed(const struct record *record) {
+    return series_denominator(&record->wait, blocks);
+}
+
+static double shortfall(const struct record *record) {
+    return series_mean(&record->shortfall, blocks);
+}
+
+/* It had sent more than the board can hold, and still nothing comes back. */
+static bool is_starved(const struct record *record) {
+    return record->latest.received == record->opened.received &&
+           record->opening_backlog == record->opened.backlog_limit;
+}
+
+/* It answers one packet in many, so its backlog is counted and not timed. */
+static bool is_seldom_timed(const struct record *record) {
+    return record->opened.ratio > 1 && replies_timed(record) < FEWEST_REPLIES;
+}
+
+static bool is_moving(const struct record *record) {
+    const struct flow *opened = &record->opened;
+    if (!opened->received && (record->latest.received || opened->workload->reported_by)) {
+        return true;
+    }
+    if (record->latest.received == opened->received) {
+        return record->backlog > record->opening_backlog + FEWEST_REPLIES;
+    }
+    if (is_seldom_timed(record)) {
+        double backlog = (double)record->backlog;
+        double allowed = BATCHING + RAREST_LOSS * (record->latest.sent - opened->sent) +
+                         (shortfall(record) > 0 ? 0.1 * backlog : 0);
+        return fabs(backlog - (double)record->opening_backlog) > allowed;
+    }
+    double replies = replies_timed(record);
+    bool is_held_back = opened->ratio == 1 && shortfall(record) > RAREST_LOSS;
+    return replies >= FEWEST_REPLIES &&
+           (series_has_moved(&record->wait, blocks, replies) ||
+            (is_held_back && series_has_moved(&record->rate, blocks, replies)));
+}
+
+/* A queue that takes long to pass through may be creeping, too slowly for any trend to show. The
+ * more is lost, the sooner it would have filled. */
+static bool has_settled(const struct record *record) {
+    if (is_starved(record)) {
+        return true;
+    }
+    if (is_seldom_timed(record)) {
+        return !is_moving(record) && replies_timed(record) >= 2;
+    }
+    double turnovers = fmin(fmax(1 / shortfall(record), FEWEST_TURNOVERS), LOSSLESS_TURNOVERS);
+    return !is_moving(record) && replies_timed(record) >= FEWEST_REPLIES &&
+           span() >= turnovers * series_mean(&record->wait, blocks);
+}
+
+static double loss_margin(const struct record *record) {
+    double margin = series_margin(&record->shortfall, blocks);
+    if (record->opened.workload->has_room || shortfall(record) <= 0) {
+        return margin;
+    }
+    double due = series_denominator(&record->shortfall, blocks) / record->opened.replies;
+    return fmax(margin, LOSS_DEVIATIONS * sqrt(setting("max_loss") / due));
+}
+
+static bool surely_loses(const struct record *record) {
+    return is_starved(record) || shortfall(record) - loss_margin(record) > setting("max_loss");
+}
+
+/* Where losses come by chance, a short window may have seen none by luck. */
+static bool loss_is_resolved(const struct record *record) {
+    bool by_chance = setting("faulty_wire");
+    for (unsigned i = 0; i < flow_count; i++) {
+        by_chance |= records[i].latest.lost > 0 || flows[i].arrivals != EVEN;
+    }
+    double rarest = fmax(setting("max_loss"), RAREST_LOSS);
+    double needed = (by_chance ? FEWEST_LOSSES : 1) / rarest;
+    return surely_loses(record) ||
+           (shortfall(record) + loss_margin(record) <= setting("max_loss") &&
+            span() >= (needed - 1) * busiest->interval);
+}
+
+/* How many more requests it sent than its mean rate would have. */
+static double excess_requests(const struct record *record) {
+    double bytes = (double)(record->latest.sent_bytes - record->opened.sent_bytes);
+    return bytes / record->opened.mean_size - span() / record->opened.interval;
+}
+
+static bool sent_its_load(const struct record *record) {
+    return fabs(excess_requests(record)) <= OFF_THE_LOAD * span() / record->opened.interval;
+}
+
+/* Whether its throughput is known as the bytes that it got in the window's time. */
+static bool rate_is_known(const struct record *record) {
+    const struct flow *flow = &record->opened;
+    double rate = series_mean(&record->rate, blocks);
+    if (shortfall(record) <= RAREST_LOSS) {
+        return fabs(rate * flow->interval / flow->mean_size / flow->replies - 1) <= OFF_THE_LOAD;
+    }
+    return relative_margin(&record->rate) <= THROUGHPUT_MARGIN &&
+           (flow->workload->has_room || sent_its_load(record));
+}
+
+/* A TCP writer that is held back sends less, so its share says nothing. */
+static double share_margin(const struct record *record) {
+    return record->opened.workload->has_room ? INFINITY : relative_margin(&record->share);
+}
+
+/* Or as the share that it got of what it sent. A quiet client may be far from its mean rate by
+ * chance, and yet make no difference to the system. */
+static bool share_is_known(const struct record *record) {
+    double share = series_mean(&record->share, blocks);
+    return fabs(excess_requests(record)) <= OFF_THE_LOAD * span() / busiest->interval &&
+           (shortfall(record) <= RAREST_LOSS ? fabs(share - 1) <= OFF_THE_LOAD
+                                             : share_margin(record) <= THROUGHPUT_MARGIN);
+}
+
+/* A TCP timeout is rare and costs much, so a window with few of them may be far off. */
+static bool lacks_timeouts(const struct record *record) {
+    const struct flow *latest = &record->latest;
+    return latest->workload->has_room && (latest->resent || setting("faulty_wire")) &&
+           latest->resent - record->opened.resent < FEWEST_RESENT;
+}
+
+static bool throughput_is_resolved(const struct record *record) {
+    return is_starved(record) ||
+           (!lacks_timeouts(record) && (rate_is_known(record) || share_is_known(record)));
+}
+
+static double rtt_margin(const struct record *record) {
+    bool is_timed = record->opened.workload != &udp_push && !is_starved(record);
+    return is_timed && !is_seldom_timed(record) ? relative_margin(&record->wait) : 0;
+}
+
+/* The first thing that the window can't tell of this flow, or "". */
+static const char *doubt_about(const struct record *record) {
+    bool overloaded = false; /* then the point is not carried, whatever this flow loses */
+    for (unsigned i = 0; i < flow_count; i++) {
+        overloaded |= surely_loses(&records[i]);
+    }
+    return is_moving(record)                          ? "moving"
+           : !has_settled(record)                     ? "settling"
+           : !throughput_is_resolved(record)          ? "throughput"
+           : !overloaded && !loss_is_resolved(record) ? "loss"
+           : rtt_margin(record) > ROUGH_RTT_MARGIN    ? "rtt"
+                                                      : "";
+}
+
+static bool cpu_is_resolved(void) { return relative_margin(&cpu) <= CPU_MARGIN; }
+
+enum verdict evidence_verdict(void) {
+    for (const struct record *record = records; record < records + flow_count; record++) {
+        if (is_moving(record)) {
+            return MOVING;
+        }
+    }
+    enum verdict verdict = cpu_is_resolved() ? RESOLVED : UNRESOLVED;
+    for (unsigned i = 0; i < flow_count && verdict != UNRESOLVED; i++) {
+        if (*doubt_about(&records[i])) {
+            verdict = UNRESOLVED;
+        } else if (rtt_margin(&records[i]) > RTT_MARGIN) {
+            verdict = ROUGH;
+        }
+    }
+    return verdict;
+}
+
+double evidence_growth_needed(void) {
+    double growth = 1;
+    for (const struct record *record = records; record < records + flow_count; record++) {
+        if (shortfall(record) > RAREST_LOSS && !is_starved(record)) {
+            double margin = fmin(relative_margin(&record->rate), share_margin(record));
+            growth = fmax(growth, pow(margin / THROUGHPUT_MARGIN, 2));
+        }
+    }
+    return growth;
+}
+
+static void print_margin(const char *key, double margin) {
+    if (isfinite(margin)) {
+        json_real(key, margin);
+    }
+}
+
+void evidence_print(void) {
+    json_integer("cpu_resolved", cpu_is_resolved());
+    print_margin("cpu_margin", relative_margin(&cpu));
+}
+
+void evidence_print_flow(unsigned index) {
+    const struct record *record = &records[index];
+    json_text("doubt", doubt_about(record));
+    json_integer("seldom_timed", is_seldom_timed(record));
+    if (!is_starved(record) && !rate_is_known(record) && share_is_known(record) &&
+        !sent_its_load(record)) {
+        json_real("share", series_mean(&record->share, blocks));
+    }
+    print_margin("throughput_margin", relative_margin(&record->rate));
+    print_margin("rtt_margin", relative_margin(&record->wait));
+}

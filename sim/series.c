@@ -1,0 +1,115 @@
+/* Noise is measured by the series' slowest cosine terms (Müller, "A theory of robust long-run
+ * variance estimation", 2007). They take in correlation between blocks, and leave out the sawtooth
+ * of batching, which cancels over a window. */
+#include "series.h"
+
+#include <math.h>
+
+#define TERMS 12
+#define SLOWEST_TERMS 3
+#define FEWEST_TO_MOVE 16 /* blocks */
+#define FEWEST_SAMPLES 64 /* or one slow packet would pass for a change */
+#define SURE 6            /* standard errors */
+#define MATTERS 0.002     /* of the window's mean */
+
+struct part {
+    const struct series *series;
+    unsigned from;
+    unsigned to;
+};
+
+static double numerator_of(struct part part) {
+    return part.series->numerator[part.to] - part.series->numerator[part.from];
+}
+
+static double denominator_of(struct part part) {
+    return part.series->denominator[part.to] - part.series->denominator[part.from];
+}
+
+static double mean_of(struct part part) {
+    return denominator_of(part) > 0 ? numerator_of(part) / denominator_of(part) : 0;
+}
+
+static unsigned terms_of(struct part part) {
+    return part.to - part.from > TERMS ? TERMS : part.to - part.from - 1;
+}
+
+/* The standard error of the part's mean. A series that wanders has more in its slowest terms, so
+ * the estimate from those alone counts if it is greater. */
+static double error_of(struct part part) {
+    unsigned blocks = part.to - part.from;
+    unsigned terms = terms_of(part);
+    double mean = mean_of(part);
+    double sums[TERMS] = {0};
+    for (unsigned i = 0; i < blocks; i++) {
+        struct part block = {part.series, part.from + i, part.from + i + 1};
+        double residual = numerator_of(block) - mean * denominator_of(block);
+        double first = cos(M_PI * (i + 0.5) / blocks);
+        double before = 1;
+        double cosine = first;
+        for (unsigned k = 0; k < terms; k++) {
+            sums[k] += residual * cosine;
+            double next = 2 * first * cosine - before;
+            before = cosine;
+            cosine = next;
+        }
+    }
+    double squares = 0;
+    double variance = 0;
+    for (unsigned k = 1; k <= terms; k++) {
+        squares += 2 * sums[k - 1] * sums[k - 1];
+        if (k == SLOWEST_TERMS || k == terms) {
+            variance = fmax(variance, squares / k);
+        }
+    }
+    return sqrt(variance) / denominator_of(part);
+}
+
+double series_numerator(const struct series *series, unsigned blocks) {
+    return numerator_of((struct part){series, 0, blocks});
+}
+
+double series_denominator(const struct series *series, unsigned blocks) {
+    return denominator_of((struct part){series, 0, blocks});
+}
+
+double series_mean(const struct series *series, unsigned blocks) {
+    return mean_of((struct part){series, 0, blocks});
+}
+
+double series_margin(const struct series *series, unsigned blocks) {
+    struct part whole = {series, 0, blocks};
+    if (blocks < 2 || denominator_of(whole) <= 0) {
+        return INFINITY;
+    }
+    double student = 2.8 * (1 + 3.0 / terms_of(whole));
+    return student * error_of(whole);
+}
+
+bool series_has_moved(const struct series *series, unsigned blocks, double samples) {
+    struct part whole = {series, 0, blocks};
+    struct part late = {series, blocks / 2, blocks};
+    if (blocks < FEWEST_TO_MOVE || denominator_of(late) <= 0) {
+        return false;
+    }
+    double error = error_of(late);
+    for (struct part early = {series, 0, blocks / 2}; early.to >= blocks / 16; early.to /= 2) {
+        bool is_too_small = early.to < late.from && samples * early.to < FEWEST_SAMPLES * blocks;
+        if (denominator_of(early) <= 0 || is_too_small) {
+            break;
+        }
+        double step = fabs(mean_of(early) - mean_of(late));
+        double noise = error * sqrt(1 + denominator_of(late) / denominator_of(early));
+        if (step > SURE * noise && step * denominator_of(early) > MATTERS * numerator_of(whole)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void series_halve(struct series *series) {
+    for (unsigned i = 0, from = 0; from <= MOST_BLOCKS; i++, from += 2) {
+        series->numerator[i] = series->numerator[from];
+        series->denominator[i] = series->denominator[from];
+    }
+}
