@@ -24,7 +24,8 @@ from coresweep.commands.options import (
 from coresweep.commands.shipped import every_file
 from coresweep.commands.targets import chosen_target
 from coresweep.compare.command import compare
-from coresweep.config.adapt import for_image
+from coresweep.config.adapt import REAL_LINK_MBPS, for_image
+from coresweep.config.names import printable
 from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import PLACEMENT, Sweep, load_sweep
 from coresweep.doctor import SWEEPS, examine
@@ -104,17 +105,43 @@ def study(
 
 @app.command("import")
 def import_(
-    files: Annotated[list[Path], typer.Argument(help="ipbench's output, or sDDF's sweep CSVs.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="ipbench's output, or a sweep script's logs or CSV files.")
+    ],
     out: Out,
     cores: Annotated[
-        int | None, typer.Option(min=1, help="How many cores idle and total are summed over.")
+        int | None, typer.Option(min=1, help="How many cores the target's CPU figure covers.")
     ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="udp|tcp", help="By default what a log says, or else udp."),
+    ] = None,
+    link_mbps: Annotated[
+        int, typer.Option(min=1, help="The link's rate. No load above it is carried.")
+    ] = REAL_LINK_MBPS,
+    repeats: Annotated[
+        bool,
+        typer.Option(
+            help="Take runs of the same load and packet size as repeats. Otherwise each run is a "
+            "point, and each file a curve."
+        ),
+    ] = True,
     figures: Figures = True,
 ) -> None:
     """Make a result folder from runs of ipbench."""
-    results = import_files(files, out, cores or 1)
-    if cores is None and any(r.cores and not r.components for r in results):
-        messages.print("Idle and total are taken to be one core's; if they are sums, give --cores.")
+    if protocol is not None and protocol.lower() not in ("udp", "tcp"):
+        raise InputError(f"--protocol {protocol}: should be udp or tcp")
+    results = import_files(
+        files,
+        out,
+        cores or 1,
+        protocol and protocol.lower(),
+        link_mbps=link_mbps,
+        repeats=repeats,
+        say=lambda note: messages.print(printable(note)),
+    )
+    if cores is None and any(len(r.cores) == 1 and not r.components for r in results):
+        messages.print("The CPU figure is taken to be one core's; if it covers more, give --cores.")
     conclude(numbered(results), out, figures)
 
 

@@ -21,8 +21,12 @@ MANIFEST = "manifest.json"
 RERUNS = "reruns.csv"
 SEARCH = "search.csv"
 PREDICTED = "predicted.csv"
+IMPORTED = "imported.csv"
 REPORT = "report.html"
-DATA = (*FILES, RERUNS, SEARCH, PREDICTED, "best/placement.*", "best/point_*", "consoles/*.txt")
+DATA = (
+    *(*FILES, RERUNS, SEARCH, PREDICTED, IMPORTED),
+    *("best/placement.*", "best/point_*", "consoles/*.txt"),
+)
 DRAWN = ("figures/*.png", "figures/*.pdf", "tables/*.tex")
 DERIVED = (*DATA, REPORT, *DRAWN)
 STUDY, CALIBRATION = "study.json", "residuals.csv"  # by which the other kinds of folder are known

@@ -20,7 +20,7 @@ NO_INTERVAL = {"bottleneck_percent", "window_us", "warmup_us", "capacity_runs", 
 
 @dataclass(frozen=True)
 class Repeat:
-    seed: int
+    seed: int | None  # None for an imported run
     order: int | None  # None if it could not run
     result: Result
 

@@ -23,6 +23,8 @@ SEEDS = [
     (HEADER + RUN).replace(b",", b";").replace(b"1472", b"1.472") + b";1,23457E+11;2,46914E+11",
     b"Ipbench failed: no reply\n" + RUN + b",10,40\n",
     PROBES,
+    RUN + b"\n12.5,CPU0: 11.0\n" + RUN + b"0 -0.5\n",
+    b"[1:2.3] dbg: socktype=tcp\n" + HEADER + RUN + b",0,0\nSummary\n" + HEADER + RUN + b",0,0",
 ]
 
 
