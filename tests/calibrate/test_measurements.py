@@ -4,6 +4,7 @@ import pytest
 
 from coresweep.calibrate.plan import load_plan
 from coresweep.errors import InputError
+from coresweep.importer import import_files
 from harness_rig import coresweep
 
 CLEAN = """series,load_mbps,achieved_mbps,cpu_percent,rtt_mean_us
@@ -135,3 +136,35 @@ def test_a_result_folder_gives_back_the_points_that_were_run(tmp_path):
     manifest.write_text(manifest.read_text().replace('"target": "sim"', '"target": "qemu"'))
     with pytest.raises(InputError, match="was not run on a board"):
         load_plan([tmp_path / "x"], tmp_path, None, [])
+
+
+@pytest.mark.parametrize("column", ["payload", "packet_size", "Packet Size"])
+def test_a_packet_size_is_honoured(tmp_path, column):
+    (measured,) = read(tmp_path, f"load_mbps,cpu_percent,{column}\n100,60,64\n").measurements
+    assert measured.point.experiment.traffic.payload == 64
+
+
+def test_a_column_that_is_ignored_is_named(tmp_path, capsys):
+    read(tmp_path)
+    assert capsys.readouterr().err == ""
+    plan = PLAN + 'components_measured = "c.csv"'
+    parts = "load_mbps,component,busy_percent,core\n100,driver,20,1\n"
+    read(tmp_path, "load_mbps,cpu_percent,achived_mbps,\n100,60,90,x\n", plan, c=parts)
+    warnings = capsys.readouterr().err
+    assert "m.csv: these columns are ignored: achived_mbps, column 4." in warnings
+    assert "c.csv: these columns are ignored: core." in warnings
+
+
+@pytest.mark.parametrize("repeats", [True, False])
+def test_a_series_takes_its_own_file_from_an_import_of_several(tmp_path, repeats):
+    files = {tmp_path / "one.txt": 20, tmp_path / "two.txt": 40}
+    for path, cpu in files.items():
+        rows = (f"{f'{n}00000000,' * 3}1460,90,200,900,9,180\n{n * cpu}.0\n" for n in (1, 2))
+        path.write_text("".join(rows))
+    import_files(list(files), tmp_path / "i", 1, "tcp", repeats=repeats)
+    plan = read(tmp_path, plan='[series.two]\nmeasured = "i"')
+    assert figures(plan) == [(100, 100, 40, 200), (200, 200, 80, 200)]
+    assert plan.measurements[0].point.experiment.traffic.protocol == "tcp"
+    if repeats:
+        means = read(tmp_path, plan='[series.board]\nmeasured = "i"').measurements
+        assert [each.cpu_percent for each in means] == [30, 60]

@@ -4,7 +4,7 @@ import json
 import os
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,12 +12,18 @@ from typing import Any
 from pydantic import Field
 
 from coresweep.calibrate.sheets import Line, read_sheet
+from coresweep.commands.concluding import messages, shown
 from coresweep.config.files import Document, Table, flattened, nested, read_text
 from coresweep.config.schema import Client, Experiment
 from coresweep.config.sweep import PLACEMENT, Point, sweep_of
 from coresweep.errors import InputError, suggest
+from coresweep.folder import IMPORTED
+from coresweep.importer import FILE, LOAD, PAYLOAD, PROTOCOL
 
-LOAD, PAYLOAD = "traffic.load_mbps", "traffic.payload"
+# The columns that a file must have, and those that it may.
+MEASURED = ("load_mbps", "cpu_percent"), ("series", "payload", "achieved_mbps", "rtt_mean_us")
+OF_COMPONENTS = ("load_mbps", "component", "busy_percent"), ("series", "kernel_percent")
+ALIASES = {"packet_size": "payload", "payload_size": "payload", "payload_bytes": "payload"}
 TIMED_TARGETS = ("board", "imported", "sim")
 
 
@@ -52,7 +58,7 @@ def read_series(name: str, series: Series, plan: Path) -> list[Measurement]:
     path = plan.parent / _expanded(series.measured)
     if path.is_dir():
         return _from_folder(name, path, document, plan)
-    lines = read_sheet(path, ("load_mbps", "cpu_percent"))
+    lines = _read_typed(path, *MEASURED)
     measurements = []
     for line in _of_series(lines, "series", name, path):
         values = {LOAD: line.number("load_mbps")}
@@ -68,7 +74,7 @@ def read_series(name: str, series: Series, plan: Path) -> list[Measurement]:
         measurements.append(Measurement(name, point, cpu, achieved, rtt))
     if series.components_measured:
         path = plan.parent / _expanded(series.components_measured)
-        lines = read_sheet(path, ("load_mbps", "component", "busy_percent"))
+        lines = _read_typed(path, *OF_COMPONENTS)
         for line in _of_series(lines, "series", name, path):
             load = line.number("load_mbps")
             same = [m for m in measurements if m.point.experiment.traffic.load_mbps == load]
@@ -78,6 +84,21 @@ def read_series(name: str, series: Series, plan: Path) -> list[Measurement]:
                 raise InputError(f"{line.where}: gives {line.text('component')} a second time")
             _add_component(same[0], line)
     return measurements
+
+
+def _read_typed(path: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> list[Line]:
+    """A column that is not read may be what tells the rows apart, so each is named."""
+    known = (*required, *optional)
+    lines = read_sheet(path, required, {name: name for name in known} | ALIASES)
+    filled = dict.fromkeys(column for line in lines for column, cell in line.cells.items() if cell)
+    if ignored := [column for column in filled if column not in known]:
+        messages.print(
+            shown(
+                f"coresweep: warning: {path}: these columns are ignored: {', '.join(ignored)}. "
+                f"Only {', '.join(known)} are read; other settings belong in the plan."
+            )
+        )
+    return lines
 
 
 def read_results(folder: Path) -> list[Measurement]:
@@ -120,17 +141,37 @@ def _from_folder(name: str, folder: Path, document: Document, plan: Path) -> lis
     if _manifest(folder)["target"] != "imported":
         raise InputError(f"{folder}: is no import, and needs no series; list it under `results`")
     points = _usable_points(folder)
-    if len({line.text("import.file") for line, _, _ in points}) > 1 and "import.file" in _manifest(
-        folder
-    )["experiment"].get("sweep", {}):
-        kept = _of_series([line for line, _, _ in points], "import.file", name, folder)
-        points = [each for each in points if each[0] in kept]
+    if FILE in _manifest(folder)["experiment"].get("sweep", {}):
+        if len({line.text(FILE) for line, _, _ in points}) > 1:
+            kept = _of_series([line for line, _, _ in points], FILE, name, folder)
+            points = [each for each in points if each[0] in kept]
+    elif runs := _runs_of_file(folder, name):
+        if any(components for _, _, components in points):
+            raise InputError(
+                f"{folder}: its components' figures are means over its files; to fit to {name} "
+                "alone, import with --no-repeats"
+            )
+        points = [(line, [line], []) for line in runs if _usable(line)]
     measurements = []
     for line, flows, components in points:
-        values = {LOAD: line.number(LOAD), PAYLOAD: int(line.number(PAYLOAD))}
+        values: Document = {LOAD: line.number(LOAD), PAYLOAD: int(line.number(PAYLOAD))}
+        if line.text(PROTOCOL) == "tcp":  # udp may only be the default, which a plan can correct
+            values[PROTOCOL] = "tcp"
         point = _point(nested(values, document), plan)
         measurements.append(_measurement(name, point, line, flows, components))
     return measurements
+
+
+def _runs_of_file(folder: Path, name: str) -> list[Line]:
+    """If the series is named after one of several sweeps that were imported as repeats."""
+    if not (folder / IMPORTED).exists():
+        return []
+    runs = read_sheet(folder / IMPORTED, ("point", FILE))
+    if not 1 < len({line.text(FILE) for line in runs}) < len(runs):
+        return []
+    # The user's own columns may have decimal commas, but ours never do.
+    own = (line for line in runs if line.text(FILE).lower() == name.lower())
+    return [replace(line, decimal_comma=False) for line in own]
 
 
 def _expanded(path: str) -> str:
@@ -189,10 +230,16 @@ def _usable_points(folder: Path) -> list[tuple[Line, list[Line], list[Line]]]:
     return [
         (line, rows["flows"][line.text("point")], rows["components"][line.text("point")])
         for line in read_sheet(folder / "points.csv", ("point", "status", "steady", "cpu_percent"))
-        if (line.text("status").lower(), line.text("steady").lower()) == ("ok", "true")
-        and line.text("cpu_percent")
-        and "lower bound" not in line.text("caveat")
+        if _usable(line)
     ]
+
+
+def _usable(line: Line) -> bool:
+    return (
+        (line.text("status").lower(), line.text("steady").lower()) == ("ok", "true")
+        and bool(line.text("cpu_percent"))
+        and "lower bound" not in line.text("caveat")
+    )
 
 
 def _swept_value(line: Line, key: str, values: list[Any]) -> Any:  # noqa: ANN401 (it is JSON)

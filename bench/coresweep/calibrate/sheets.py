@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,11 +43,13 @@ class Line:
         return value
 
 
-def read_sheet(path: Path, required: Collection[str]) -> list[Line]:
+def read_sheet(
+    path: Path, required: Collection[str], aliases: Mapping[str, str] | None = None
+) -> list[Line]:
     """The rows under the first line that has these columns. Names are in lower case."""
     lines = read_text(path).splitlines(keepends=True)
     try:
-        start, separator, header = _find_header(lines, required)
+        start, separator, header = _find_header(lines, required, aliases or {})
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
         rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except (ValueError, csv.Error) as error:
@@ -62,16 +64,19 @@ def read_sheet(path: Path, required: Collection[str]) -> list[Line]:
             continue
         if any(cells[len(header) :]) or any(header[len(cells) :]):
             raise InputError(f"{path}: line {number} has {len(cells)} cells, not {len(header)}")
-        named = dict(zip(header, cells, strict=False))
+        named = {name or f"column {i + 1}": cells[i] for i, name in enumerate(header[: len(cells)])}
         sheet.append(Line(f"{path}: line {number}", named, decimal_comma))
     return sheet
 
 
-def _find_header(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    lines: list[str], required: Collection[str], aliases: Mapping[str, str]
+) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines, start=1):
         for separator in SEPARATORS:
             (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
-            header = [cell.strip().lower() for cell in cells]
+            names = (cell.strip().lower() for cell in cells)
+            header = [aliases.get(re.sub(r"[\s_-]+", "_", name), name) for name in names]
             if set(required) <= set(header):
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise ValueError(f"has the column {twice[0]} twice")
