@@ -27,7 +27,7 @@ NO_INTERVAL = {
 
 @dataclass(frozen=True)
 class Repeat:
-    seed: int
+    seed: int | None  # None for an imported run
     order: int | None  # None if it could not run
     result: Result
 
