@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from coresweep_analysis.answer import answer_of
-from coresweep_analysis.figures import redraw
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.latex import write_latex
 from coresweep_analysis.listings import listings_of
 from coresweep_analysis.ranking import rank_placements
-from coresweep_analysis.report import render
 from coresweep_analysis.robustness import contenders
 from coresweep_analysis.saving import save_text
 from coresweep_analysis.tables import FolderError
@@ -28,6 +26,9 @@ def leading_points(folder: Path) -> list[list[int]]:
 def write_report(folder: Path, *, column_width: bool = False) -> list[str]:
     """Redraw figures/, tables/ and report.html, and return the answer as lines for a terminal.
     With `column_width`, figures/ also gets figures for one column of a paper."""
+    from coresweep_analysis.figures import redraw  # here, since matplotlib is slow to import
+    from coresweep_analysis.report import render
+
     results = read_folder(folder)
     answer = answer_of(results)
     gallery = redraw(results, folder / "figures", column_width=column_width)

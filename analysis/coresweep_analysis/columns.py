@@ -43,6 +43,10 @@ class Column:
         return float(getattr(point, self.name))
 
     def _worst(self, point: Point) -> str:
+        for client, row in point.flows.items():
+            # One that gets no reply has no RTT, and a neighbour's must not pass for the worst.
+            if math.isnan(row[self.name]) and row["loss_percent"] == 100:
+                return client
         values = ((row[self.name], client) for client, row in point.flows.items())
         return max((pair for pair in values if not math.isnan(pair[0])), default=(0, ""))[1]
 

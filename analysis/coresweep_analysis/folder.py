@@ -63,9 +63,14 @@ POINTS: dict[str, Parser] = {
 }
 FLOW_MEASURES = (
     *("offered_mbps", "demand_mbps", "achieved_mbps", "corrupt", "loss_percent"),
-    *("rtt_mean_us", "rtt_p50_us", "rtt_p99_us", "own_cpu_percent"),
+    *("rtt_mean_us", "rtt_p50_us", "rtt_p99_us", "own_cpu_percent", "sent", "sent_mbps"),
 )
-FLOWS: dict[str, Parser] = {"client": str, **dict.fromkeys(FLOW_MEASURES, number)}
+FLOW_VERDICTS = ("client_steady", "client_carried")
+FLOWS: dict[str, Parser] = {
+    "client": str,
+    **dict.fromkeys(FLOW_MEASURES, number),
+    **dict.fromkeys(FLOW_VERDICTS, flag),
+}
 CORES: dict[str, Parser] = {
     "core": whole,
     **dict.fromkeys(("busy_percent", "kernel_percent", POLLING), number),
@@ -98,6 +103,7 @@ def read_folder(folder: Path) -> Results:
     axes = _axis_parsers(manifest)
     points = _points(folder / "points.csv", axes)
     optional: tuple[str, ...] = ("demand_mbps", "rtt_mean_us", "own_cpu_percent")
+    optional += ("sent", "sent_mbps", *FLOW_VERDICTS)
     for point, row in _joined(folder / "flows.csv", points, FLOWS, ["client"], *optional):
         point.flows[row["client"]] = row
     for point, row in _joined(folder / "cores.csv", points, CORES, ["core"], POLLING):

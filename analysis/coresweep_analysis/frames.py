@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from coresweep_analysis.folder import read_manifest
+from coresweep_analysis.folder import FLOW_VERDICTS, read_manifest
 from coresweep_analysis.tables import Parser, flag, read_cells, read_columns
 
 # Text whatever it looks like: a client may be called NA, or 1.
@@ -15,7 +15,7 @@ TEXT = {
     *("bottleneck", "bottleneck_where", "client", "component", "where", "cause", "stage"),
     *("column", "constant", "event", "detail"),
 }
-FLAGS = {"steady", "carried", "bottleneck_binds", "eligible", "best"}
+FLAGS = {"steady", "carried", "bottleneck_binds", "eligible", "best", *FLOW_VERDICTS}
 LABELS = ("status", "target", "placement")
 
 

@@ -16,6 +16,9 @@ LOAD = "traffic.load_mbps"
 SEED = "traffic.seed"
 VARIANT = "variant"
 
+USUAL_MAX_LOSS_PERCENT = 0.1
+EDGE_ERROR = 0.02  # of a throughput, from the replies that cross the edges of its window
+
 Settings = tuple[tuple[str, str], ...]
 Interval = tuple[float, float]  # of a mean over repeats, at 95%
 
@@ -97,6 +100,19 @@ class Point:
 
     def flow(self, client: str, column: str) -> float:
         return float(self.flows[client][column]) if client in self.flows else math.nan
+
+    def is_unsteady(self, client: str) -> bool:
+        """The point's verdict stands in where the client has none of its own."""
+        steady = self.flows.get(client, {}).get("client_steady")
+        return self.unsteady if steady is None else not steady
+
+    @property
+    def figures(self) -> str:
+        """All that was measured, as text so that NaN equals NaN."""
+        flows = [self.flows[client] | {"point": None} for client in sorted(self.flows)]
+        loads = sorted((row["component"], row["busy_percent"]) for row in self.components)
+        verdicts = self.status, self.steady, self.carried
+        return repr((verdicts, self.cpu_percent, self.capacity_mbps, flows, loads, self.timeline))
 
     def core(self, core: int, column: str) -> float:
         return float(self.cores[core][column]) if core in self.cores else math.nan
@@ -206,6 +222,24 @@ class Results:
         if point.at_capacity:
             return point.capacity_mbps
         return float(point.swept[self.load_key]) if self.load_key else point.total("offered_mbps")
+
+    def is_carried(self, point: Point, client: str) -> bool:
+        """Whether this client's load is, whatever becomes of the others'."""
+        if client not in point.flows:
+            return False
+        row = point.flows[client]
+        if row.get("client_carried") is not None:
+            return bool(row["client_carried"])
+        if point.carried or len(point.flows) == 1:
+            return bool(point.carried)
+        limit = self.value_at(point, "traffic.max_loss_percent")
+        max_loss = float(USUAL_MAX_LOSS_PERCENT if limit is None else limit)
+        asked = row["offered_mbps"] if math.isnan(row["demand_mbps"]) else row["demand_mbps"]
+        if row["sent_mbps"] > 0 and row["offered_mbps"] > 0:
+            asked *= row["sent_mbps"] / row["offered_mbps"]  # random arrivals send more or less
+        edges = EDGE_ERROR + (1 / row["sent"] if row["sent"] > 0 else 0)
+        keeps_pace = row["achieved_mbps"] >= (1 - max_loss / 100 - edges) * asked
+        return bool(keeps_pace and not row["loss_percent"] > max_loss)
 
     @cached_property
     def clients_at_the_swept_load(self) -> list[str]:

@@ -54,22 +54,26 @@ def judge(finding: Finding, run: Run) -> Verdict:
     if not finding.ours:
         return Verdict(UNTESTABLE)
     value, points = _read(finding.ours, run)
+    unsteady = _is_unsteady(finding.ours, points)
     parts: tuple[float, ...] = ()
     if finding.against:
         base, more = _read(finding.against, run)
         parts, points = (value, base), points + more
+        unsteady = unsteady or _is_unsteady(finding.against, more)
         value = 100 * (value / base - 1) if base else math.nan
     if math.isnan(value):
         return Verdict(NO_RESULT)
     low, high = bounds(finding)
     ways = dict.fromkeys(way for p in points for way in p.extrapolated.split(", ") if way)
-    return Verdict(
-        HOLDS if low <= value <= high else DIFFERS,
-        value,
-        parts,
-        any(point.unsteady for point in points),
-        ", ".join(ways),
-    )
+    word = HOLDS if low <= value <= high else DIFFERS
+    return Verdict(word, value, parts, unsteady, ", ".join(ways))
+
+
+def _is_unsteady(reading: Reading, points: list[Point]) -> bool:
+    """One client's figure is steady if that client is, whatever its neighbours do."""
+    measure = Measure.parse(reading.measure)
+    client = measure.subject if measure.of == "client" else ""
+    return any(point.is_unsteady(client) for point in points)
 
 
 def _read(reading: Reading, run: Run) -> tuple[float, list[Point]]:

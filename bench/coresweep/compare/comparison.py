@@ -1,5 +1,6 @@
 """Matching two folders' points, and all that there is to say of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from coresweep.compare.reading import ACHIEVED, Case, Side
 from coresweep.config.files import flattened
 from coresweep.errors import InputError
 from coresweep_analysis.model import PLACEMENT, SEED
+from coresweep_analysis.starvation import clients_text
 
 BORDERLINE = 0.01
 SETTINGS_SHOWN = 8
@@ -53,8 +55,7 @@ def compare_folders(before: Side, after: Side, tolerance: float) -> Comparison:
         comparison.matched += 1
         own = differences_of(label, old, new)
         differences += own
-        if change := _change_of_state(old, new, own):
-            regressed, text = change
+        for regressed, text in _changes_of_state(old, new, own):
             (comparison.losses if regressed else comparison.notes).append(f"{label}: {text}")
     if added := len(news.keys() - olds.keys()):
         comparison.notes.append(f"Points that are only in {after.path}: {added}")
@@ -62,26 +63,40 @@ def compare_folders(before: Side, after: Side, tolerance: float) -> Comparison:
     return comparison
 
 
-def _change_of_state(old: Case, new: Case, own: list[Difference]) -> tuple[bool, str] | None:
-    """Whether it is a regression, and what it is."""
+def _changes_of_state(old: Case, new: Case, own: list[Difference]) -> Iterator[tuple[bool, str]]:
+    """For each, whether it is a regression, and what it is."""
     if new.problem:
-        return not old.problem, f"is {'still' if old.problem else 'now'} {new.problem}"
+        yield not old.problem, f"is {'still' if old.problem else 'now'} {new.problem}"
+        return
     if old.problem:
-        return False, f"is now ok; it was {old.problem}"
-    if old.carried and not new.carried:
-        if own and all(
-            each.subject[0] == ACHIEVED and not each.exact and each.change > -BORDERLINE
-            for each in own
-        ):
-            return False, "is no longer carried, but by under 1%, which other runs can do by chance"
-        return True, "is no longer carried"
-    if clients := {c for _, c in old.estimates} - {c for _, c in new.estimates}:
-        return True, f"has no client {min(clients)} any more"
+        yield False, f"is now ok; it was {old.problem}"
+        return
+    clients = {client for _, client in new.estimates if client}
+    if gone := {client for _, client in old.estimates if client} - clients:
+        yield True, f"has no client {min(gone)} any more"
+    starved = new.starved_clients - old.starved_clients
+    if starved:
+        yield True, f"now starves {clients_text(sorted(starved))}"
+    dropped = (old.carried_clients & clients) - new.carried_clients
+    if len(clients) > 1 and dropped:
+        for client in sorted(dropped - starved):
+            theirs = [each for each in own if each.subject[1] == client]
+            yield _dropped(f"client {client} is no longer carried", theirs)
+    elif old.carried and not new.carried:
+        yield _dropped("is no longer carried", own)
     if new.carried and not old.carried:
-        return False, "is now carried"
+        yield False, "is now carried"
+    elif gained := new.carried_clients - old.carried_clients:
+        yield False, f"now carries {clients_text(sorted(gained))}"
     if lacking := {c for c, _ in old.estimates} ^ {c for c, _ in new.estimates}:
-        return False, f"only one folder has its {', '.join(sorted(lacking))}"
-    return None
+        yield False, f"only one folder has its {', '.join(sorted(lacking))}"
+
+
+def _dropped(text: str, differences: list[Difference]) -> tuple[bool, str]:
+    throughputs = [each for each in differences if each.subject[0] == ACHIEVED]
+    if throughputs and all(not each.exact and each.change > -BORDERLINE for each in throughputs):
+        return False, f"{text}, but by under 1%, which other runs can do by chance"
+    return True, text
 
 
 def _warnings(before: Side, after: Side, keys: list[str]) -> list[str]:

@@ -55,19 +55,24 @@ class Difference:
         return student(self.freedom) * self.error if self.repeated else math.nan
 
 
-def differences_of(label: str, old: Case, new: Case) -> list[Difference]:
+def _is_judged(subject: Subject, old: Case, new: Case) -> bool:
+    column, client = subject
     if (CAPACITY, "") in old.estimates or (CAPACITY, "") in new.estimates:
-        columns: Sequence[str] = (CAPACITY,)  # the other figures are at different loads
-    else:
-        # Under overload, more CPU may be more work done, and the RTT is that of a full queue.
-        columns = (CPU, *RTTS) if old.carried and new.carried else (ACHIEVED,)
+        return column == CAPACITY  # the other figures are at different loads
+    if column in RTTS:  # an overloaded client's is only that of a full queue
+        return client in old.carried_clients or client in new.carried_clients
+    # Under overload, more CPU may be more work done.
+    return column == (CPU if old.carried and new.carried else ACHIEVED)
+
+
+def differences_of(label: str, old: Case, new: Case) -> list[Difference]:
     exact = old.seeds is not None and old.seeds == new.seeds
     packets = min(old.packets or USUAL_PACKETS, new.packets or USUAL_PACKETS, USUAL_PACKETS)
     noisier = math.sqrt(USUAL_PACKETS / packets) * (1 if old.even and new.even else 2)
     differences = []
     for subject, before in old.estimates.items():
         after = new.estimates.get(subject)
-        if subject[0] in columns and after and before.mean > 0:
+        if _is_judged(subject, old, new) and after and before.mean > 0:
             error, freedom = _welch(before, after)
             differences.append(
                 Difference(

@@ -12,6 +12,7 @@ from typing import Any
 from coresweep.repeats import student
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.model import PLACEMENT, SEED, Point, Results, Settings
+from coresweep_analysis.starvation import starved_at
 from coresweep_analysis.tables import FolderError, Parser, number, read_table, whole
 
 CAPACITY, CPU, ACHIEVED = "capacity_mbps", "cpu_percent", "achieved_mbps"
@@ -39,6 +40,8 @@ class Case:
     number: int
     problem: str  # why it is not ok
     carried: bool
+    carried_clients: set[str]
+    starved_clients: set[str]
     estimates: dict[Subject, Estimate]
     offered_mbps: float
     seeds: tuple[str, ...] | None  # None unless they decide every figure, as in the simulator
@@ -89,6 +92,8 @@ class Side:
             first.number,
             next((f"{p.status}: {p.reason}" for p in points if not p.ok), ""),
             all(point.carried for point in points),
+            {c for c in first.flows if all(self.results.is_carried(p, c) for p in points)},
+            {client for point in points for client in starved_at(self.results, point)},
             {subject: _pooled([other[subject] for other in each]) for subject in shared},
             first.total("offered_mbps"),
             tuple(sorted(seeds)) if first.target == "sim" else None,

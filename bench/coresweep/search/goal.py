@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from coresweep.errors import InputError, suggest
-from coresweep.results import Result
+from coresweep.results import Result, Row
+from coresweep_analysis.starvation import starved_among
 
 TIE = 0.02  # as in a ranking
 CAPACITY = "capacity_mbps"
@@ -41,10 +42,19 @@ class Column:
             return (result.point | {CORES_USED: cores_used}).get(self.name)
         key = "achieved_mbps" if self.name == LEAST else self.name
         flows = [flow for flow in result.flows if self.client in ("", flow["client"])]
-        if not key.endswith("_mbps") and any(flow.get("achieved_mbps") == 0 for flow in flows):
-            return None  # a starved client has no loss or RTT that would keep a limit
+        if key.startswith("rtt_") and _lacks_replies(flows, starved_among(result.flows)):
+            return None  # the few replies that it gets, or its neighbours', must not keep a limit
+        if key == "loss_percent" and any(flow.get("achieved_mbps") == 0 for flow in flows):
+            return None  # a stalled TCP stream loses nothing
         measured = [flow[key] for flow in flows if flow.get(key) is not None]
         return OF_A_FLOW[self.name](measured) if measured else None
+
+
+def _lacks_replies(flows: Sequence[Row], starved: Collection[str]) -> bool:
+    return any(
+        flow["client"] in starved or flow.get("achieved_mbps") == 0 or flow.get("received") == 0
+        for flow in flows
+    )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,105 @@
+"""Which clients get nothing, or next to nothing, of their demand, and where."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from coresweep_analysis.incidents import rogues_of
+from coresweep_analysis.model import Point, Results
+from coresweep_analysis.tables import Row
+from coresweep_analysis.wording import amount, count, listed, settings_text, short_key
+
+# Shares of a client's demand.
+NOTHING = 0.01
+LITTLE = 0.1  # starvation if another client does much better; otherwise it is plain overload
+MUCH_BETTER = 2
+
+USUAL_LINK_MBPS = 1000
+MOST_LINES = 3
+MOST_VALUES_WIDTH = 60
+
+
+def starved_among(flows: Iterable[Row], link_mbps: float = USUAL_LINK_MBPS) -> list[str]:
+    """Of rows of flows.csv. Demand counts only up to the link's rate, since none can get more."""
+    shares = {
+        row["client"]: achieved / min(demand, link_mbps)
+        for row in flows
+        if (achieved := row.get("achieved_mbps")) is not None and achieved >= 0
+        if (demand := row.get("demand_mbps") or 0) > 0
+    }
+    best = max(shares.values(), default=0)
+    return [
+        client
+        for client, share in shares.items()
+        if share < NOTHING or (share < LITTLE and MUCH_BETTER * share <= best)
+    ]
+
+
+def starved_at(results: Results, point: Point) -> list[str]:
+    """A client that is meant to misbehave has only itself to blame."""
+    if point.carried:
+        return []
+    link_mbps = float(results.value_at(point, "system.link_mbps") or USUAL_LINK_MBPS)
+    starved = starved_among(point.flows.values(), link_mbps)
+    return [client for client in starved if client not in rogues_of(results, point)]
+
+
+def clients_text(clients: Collection[str]) -> str:
+    return f"client{'s' * (len(clients) > 1)} {listed(clients)}"
+
+
+def starves_text(results: Results, points: Sequence[Point]) -> str:
+    """To follow the name of one variant, whose points differ only in load. Empty if none does."""
+    starving = {point: found for point in points if (found := starved_at(results, point))}
+    if not starving:
+        return ""
+    text = f"starves {clients_text(sorted({c for found in starving.values() for c in found}))}"
+    if results.load_key and len(points) > 1:
+        text += f", first at {min(map(results.load_mbps, starving)):g} Mb/s"
+    return text
+
+
+def starvation_lines(results: Results, points: Sequence[Point]) -> list[str]:
+    """A sentence for each starved client. Those starved at the same points share one."""
+    where: dict[str, list[Point]] = {}
+    for point in points:
+        for client in starved_at(results, point):
+            where.setdefault(client, []).append(point)
+    alike: dict[tuple[Point, ...], list[str]] = {}
+    for client in sorted(where):
+        alike.setdefault(tuple(where[client]), []).append(client)
+    groups = list(alike.items())
+    lines = [_line(results, points, *group) for group in groups[:MOST_LINES]]
+    if others := [client for _, clients in groups[MOST_LINES:] for client in clients]:
+        lines.append(f"Also starved at some points: {clients_text(others)}.")
+    return lines
+
+
+def _line(
+    results: Results, points: Sequence[Point], starving: Sequence[Point], clients: list[str]
+) -> str:
+    point, client = min(
+        ((point, client) for point in starving for client in clients),
+        key=lambda pair: pair[0].flow(pair[1], "achieved_mbps")
+        / pair[0].flow(pair[1], "demand_mbps"),
+    )
+    text = f"C{clients_text(clients)[1:]} {'are' if len(clients) > 1 else 'is'} starved"
+    if len(points) > 1:
+        text += f" at {len(starving)} of {count(len(points), 'point')}"
+    if conditions := [_values(results, key, points, starving) for key in results.axes]:
+        text += "".join(f", {condition}" for condition in conditions if condition)
+    worst = f"At worst (point {point.number})" if len(starving) > 1 else f"At point {point.number}"
+    return (
+        f"{text}. {worst} {client} gets {amount(point.flow(client, 'achieved_mbps'))} of the "
+        f"{point.flow(client, 'demand_mbps'):g} Mb/s that it asks for."
+    )
+
+
+def _values(results: Results, key: str, points: Sequence[Point], starving: Sequence[Point]) -> str:
+    """The key's values at which it happens. Empty if it happens at all of them."""
+    values, every = ([*dict.fromkeys(p.swept[key] for p in some)] for some in (starving, points))
+    if len(values) == len(every):
+        return ""
+    if len(text := listed(values, "or")) <= MOST_VALUES_WIDTH or len(values) == 1:
+        return f"with {settings_text(((key, text),))}"
+    if key in results.numeric:
+        return f"with {short_key(key)} from {min(values, key=float)} to {max(values, key=float)}"
+    return f"with {len(values)} of the {len(every)} values of {short_key(key)}"
