@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, Column
@@ -20,12 +20,14 @@ from coresweep_analysis.ranking import (
 )
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search_answer import search_answer
+from coresweep_analysis.starvation import starvation_lines, starved_at, starves_text
 from coresweep_analysis.ties import TIE, tie_rule
 from coresweep_analysis.views import ranking_views
 from coresweep_analysis.wording import (
     amount,
     bottleneck_text,
     count,
+    listed,
     load_scope,
     settings_text,
     target_lines,
@@ -35,6 +37,7 @@ from coresweep_analysis.wording import (
 
 COLUMNS = 100
 TERMINAL_LINES = 14
+LEAST_ROOM = 8  # for findings, however many caveats there are
 SEARCH_LINES = 26  # its terms are part of its answer
 
 
@@ -46,29 +49,31 @@ class Section:
 
 @dataclass(frozen=True)
 class Answer:
+    starvation: list[str]
     target: list[str]
     sections: list[Section]
     warnings: list[str]
     terminal_lines: int = TERMINAL_LINES
 
     def for_terminal(self) -> list[str]:
-        """Findings give way to fit; the target and the warnings never do."""
-        head, tail = _wrapped(*self.target), _wrapped(" ".join(self.warnings))
+        """Findings give way to fit; starvation, the target and the warnings never do."""
+        head, tail = wrapped(*self.target), wrapped(" ".join(self.warnings))
         findings = [
-            _wrapped(*([] if nth else [section.heading]), f"  {line}")
+            wrapped(*([] if nth else [section.heading]), f"  {line}")
             for section in self.sections
             for nth, line in enumerate(section.lines)
         ]
-        room = self.terminal_lines - len(head) - len(tail)
+        room = max(self.terminal_lines - len(head) - len(tail), LEAST_ROOM)
         shown = findings[: self.terminal_lines]
         while len(shown) > 1 and sum(map(len, shown)) + (len(shown) < len(findings)) > room:
             shown.pop()
         if left := len(findings) - len(shown):
             shown.append([f"  ... and {left} more in the report"])
-        return [*head, *(line for finding in shown for line in finding), *tail]
+        body = (line for finding in shown for line in finding)
+        return [*wrapped(*self.starvation), *head, *body, *tail]
 
 
-def _wrapped(*texts: str) -> list[str]:
+def wrapped(*texts: str) -> list[str]:
     wrapper = textwrap.TextWrapper(COLUMNS, subsequent_indent="    ", break_on_hyphens=False)
     return [line for text in texts for line in wrapper.wrap(text)]
 
@@ -88,7 +93,17 @@ def answer_of(results: Results) -> Answer:
         sections = list(_incidents(results)) or ranked or [_capacities(results, results.points)]
         sections = [*_predictions(results), *sections]
     target, warnings = target_lines(results, results.points), _warnings(results)
-    return Answer(target, sections, warnings, SEARCH_LINES if results.search else TERMINAL_LINES)
+    room = SEARCH_LINES if results.search else TERMINAL_LINES
+    return Answer(_starvation(results), target, sections, warnings, room)
+
+
+def _starvation(results: Results) -> list[str]:
+    lines = starvation_lines(results, results.points)
+    best = results.search.best if results.search else []
+    if starving := [str(t.point.number) for t in best if starved_at(results, t.point)]:
+        points = f"point{'s' * (len(starving) > 1)} {listed(starving)}"
+        lines.append(f"The search's best starves a client: {points}.")
+    return lines
 
 
 def _incidents(results: Results) -> Iterator[Section]:
@@ -171,6 +186,14 @@ def _limited(point: Point | None) -> str:
     return f", {bottleneck_text(point, labelled=True)}" if point and point.bottleneck_binds else ""
 
 
+def _starves(results: Results, points: Sequence[Point]) -> str:
+    return f"; {text}" if (text := starves_text(results, points)) else ""
+
+
+def _result(results: Results, capacity: Capacity) -> str:
+    return _carries(capacity) + _starves(results, capacity.points)
+
+
 def _units(results: Results) -> str:
     summed = len(results.clients) > 1 and not results.finds_capacity
     repeated = any(point.intervals for point in results.points)
@@ -196,6 +219,7 @@ def _capacities(results: Results, among: list[Point]) -> Section:
         elif not capacity.limit:
             text += "; no higher load was tried" if results.load_key else ""
             text += f"; {nearest}" if (nearest := bottleneck_text(capacity.carried)) else ""
+        text += _starves(results, capacity.points)
         lines.append(f"{settings_text(settings)}: {text}" if settings else text)
     what = f"Highest load{load_scope(results)} carried"
     if not results.load_key:
@@ -214,14 +238,14 @@ def _placements(results: Results) -> Iterator[Section]:
         rule = f"by capacity{', of all clients' * (len(results.clients) > 1)} ({_units(results)})"
     if len(rankings) > 1:
         lines = [
-            f"{where}: {_entry(ranking, ranking[0])}{_first_place(results, ranking)}"
+            f"{where}: {_entry(results, ranking, ranking[0])}{_first_place(results, ranking)}"
             for where, ranking in rankings.items()
         ]
         yield Section(f"The best placement {rule}:", lines)
         return
     for where, ranking in rankings.items():
         heading = f"{count(len(ranking), 'placement')} {rule}{where and f', with {where}'}:"
-        best, *others = _podium(ranking)
+        best, *others = _podium(results, ranking)
         yield Section(heading, [best, *_holding(results, ranking), *others])
 
 
@@ -246,31 +270,32 @@ def _holding(results: Results, ranking: list[Ranked]) -> Iterator[str]:
         )
 
 
-def _entry(ranking: list[Ranked], entry: Ranked) -> str:
+def _entry(results: Results, ranking: list[Ranked], entry: Ranked) -> str:
     mark = " (extrapolated)" if entry.capacity.extrapolated else ""
-    return f"{entry.name}{tie_text(ranking, entry)}: {_carries(entry.capacity)}{mark}"
+    text = f"{entry.name}{tie_text(ranking, entry)}: {_carries(entry.capacity)}{mark}"
+    return text + _starves(results, entry.capacity.points)
 
 
-def _podium(ranking: list[Ranked]) -> Iterator[str]:
+def _podium(results: Results, ranking: list[Ranked]) -> Iterator[str]:
     best = ranking[0]
-    yield f"Best: {_entry(ranking, best)}"
+    yield f"Best: {_entry(results, ranking, best)}"
     if len(ranking) > 1:
         second = ranking[1]
-        tied = f"Tied with it: {second.name}: {_carries(second.capacity)}"
-        yield tied if second.rank == 1 else f"Runner-up: {_entry(ranking, second)}"
+        tied = f"Tied with it: {second.name}: {_result(results, second.capacity)}"
+        yield tied if second.rank == 1 else f"Runner-up: {_entry(results, ranking, second)}"
     if single := single_core(ranking):
         rank = f"{'tied at ' if single.sharing > 1 else ''}rank {single.rank}"
-        yield f"Single core: {rank}: {_carries(single.capacity)}"
+        yield f"Single core: {rank}: {_result(results, single.capacity)}"
     word, worst = worst_known(ranking)
     if worst and worst is not ranking[1]:
-        yield f"{word.capitalize()}: {_entry(ranking, worst)}"
+        yield f"{word.capitalize()}: {_entry(results, ranking, worst)}"
     if best.capacity.searched:
         yield f"A tie is {ranking_tie_rule(ranking)}."
         return
     # A coarse grid of loads hides differences in capacity, which the peak still shows.
     fastest = max(ranking, key=lambda entry: entry.capacity.peak_mbps)
     if fastest.capacity.peak_mbps * (1 - TIE) > best.capacity.peak_mbps:
-        yield f"Highest peak: {fastest.name}: {_carries(fastest.capacity)}"
+        yield f"Highest peak: {fastest.name}: {_result(results, fastest.capacity)}"
     level = sum(entry.capacity.load_mbps == best.capacity.load_mbps for entry in ranking)
     if best.capacity.carried and level > 1:
         yield (
@@ -309,4 +334,4 @@ def _shares(results: Results, point: Point) -> str:
         return f"no result (point {point.number}: {point.status})"
     shares = (f"{name} {Column('achieved_mbps', name).text(point)}" for name in results.clients)
     unsteady = " (unsteady)" if point.unsteady else ""
-    return ", ".join(shares) + unsteady + _limited(point) + _fairness(point)
+    return ", ".join(shares) + unsteady + _limited(point) + _starves(results, [point]) + _fairness(point)

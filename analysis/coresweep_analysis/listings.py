@@ -15,6 +15,7 @@ from coresweep_analysis.search import (
     search_tie_rule,
     tied_with_best,
 )
+from coresweep_analysis.starvation import starved_at, starves_text
 from coresweep_analysis.views import ranking_views
 from coresweep_analysis.wording import amount, bottleneck_text, load_scope, short_key, target_name
 
@@ -86,8 +87,9 @@ def _identity(results: Results, points: Sequence[Point], *without: str | None) -
     ]
 
 
-def _explained(points: Sequence[Point]) -> list[Cells]:
+def _explained(results: Results, points: Sequence[Point]) -> list[Cells]:
     return [
+        _cells("Starved", "text", points, lambda point: ", ".join(starved_at(results, point))),
         _cells("Bottleneck", "text", points, bottleneck_text),
         _cells("Extrapolated in", "text", points, lambda point: point.extrapolated),
     ]
@@ -111,7 +113,8 @@ def _search(results: Results) -> Listing | None:
         "The best first, then the others that meet the constraints, then the nearest misses. "
         f"Points are numbered in the order tried. A tie is {search_tie_rule(search)}."
     )
-    return _listing("search", "What the search tried", note, [*columns, *_explained(points)])
+    columns += _explained(results, points)
+    return _listing("search", "What the search tried", note, columns)
 
 
 def _verdicts(search: Search) -> dict[Trial, str]:
@@ -180,6 +183,7 @@ def _ranking(results: Results) -> Listing | None:
         _cells("CPU there (% of one core)", "number", entries, cpu),
         _cells("Peak throughput (Mb/s)", "number", [] if searched else entries, peak),
         _cells(f"Bottleneck{' at the next load' * (not searched)}", "text", entries, limit),
+        _cells("Starvation", "text", entries, lambda e: starves_text(results, e.capacity.points)),
         _cells("Extrapolated in", "text", entries, lambda entry: entry.capacity.extrapolated),
     ]
     note = (
@@ -205,7 +209,7 @@ def _points(results: Results) -> Listing:
         *_identity(results, points),
         _cells("Carried", "text", points, carried),
         *(_cells(column.label(clients), "number", points, column.text) for column in measures),
-        *_explained(points),
+        *_explained(results, points),
     ]
     note = LIMITS if any(point.bottleneck for point in points) else "The points that are ok."
     return _listing("points", "Every point", note, columns)

@@ -13,6 +13,7 @@ from coresweep_analysis.search import (
     tied_with_best,
     trial_name,
 )
+from coresweep_analysis.starvation import starves_text
 from coresweep_analysis.wording import bottleneck_text, count
 
 WINNER_FORMS = ("toml", "json", "system")
@@ -44,7 +45,8 @@ def _values(trial: Trial) -> str:
 
 
 def _entry(results: Results, trial: Trial) -> str:
-    return f"{trial_name(results, trial)} (point {trial.point.number}): {_values(trial)}"
+    text = f"{trial_name(results, trial)} (point {trial.point.number}): {_values(trial)}"
+    return "; ".join(filter(None, [text, starves_text(results, [trial.point])]))
 
 
 def _terms(search: Search) -> Iterator[str]:
@@ -69,7 +71,8 @@ def _winner(results: Results, search: Search) -> Iterator[str]:
     yield f"Best{'' if search.exhaustive else ' found'}{among}: {trial_name(results, best)}"
     limit = bottleneck_text(best.point, labelled=True)
     unsteady = "never settled" if best.point.unsteady else ""
-    yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", unsteady, limit]))
+    remarks = [starves_text(results, [best.point]), unsteady, limit]
+    yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", *remarks]))
     yield from _terms(search)
     yield f"Its placement is in {winner_stem(search, best)}.{{{','.join(WINNER_FORMS)}}}."
     for trial in list(tied)[: LEADERS - 1]:
@@ -94,4 +97,5 @@ def _front(results: Results, search: Search) -> Iterator[str]:
 def _misses(results: Results, search: Search) -> Iterator[str]:
     for trial in nearest_misses(search)[:LEADERS]:
         name = f"{trial_name(results, trial)} (point {trial.point.number})"
-        yield f"Near miss: {name}: {miss_text(search, trial)}"
+        reasons = [miss_text(search, trial), starves_text(results, [trial.point])]
+        yield f"Near miss: {name}: {'; '.join(filter(None, reasons))}"

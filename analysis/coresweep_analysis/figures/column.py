@@ -10,6 +10,7 @@ from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, measured
 from coresweep_analysis.model import Point, Results
 from coresweep_analysis.ranking import rank_placements, ranking_tie_rule
+from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import load_scope
 
@@ -96,6 +97,7 @@ def _ranking(results: Results, view: View) -> Sheet:
             label += ", no verdict" if capacity.lower_bound else ", no load carried"
         rows.append((label, capacity.carried if column == CPU else capacity.deciding))
     sheet = _bars(results, view, column, rows)
+    sheet.notes += starvation_lines(results, view.points)
     rule = {CPU: f"load{load_scope(results)} carried, then CPU", CAPACITY: "capacity"}
     sheet.notes.append(
         f"The first {len(rows)} of {len(ranking)} by {rule.get(column, 'peak: none is carried')}. "

@@ -17,6 +17,7 @@ from coresweep_analysis.ranking import (
     ranking_tie_rule,
     single_core,
 )
+from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View, ranking_views
 from coresweep_analysis.wording import amount, count, load_scope
 
@@ -54,6 +55,7 @@ def draw(results: Results, view: View) -> Sheet:
     widths = [characters * CHARACTER_INCHES, *[BAR_INCHES] * 3]
     title = f"{count(len(ranking), 'placement')}, best first"
     sheet = Sheet(results, view, title, sum(widths) + 0.7, 0.95 + ROW_INCHES * len(rows))
+    sheet.notes += starvation_lines(results, view.points)
     [[cores, load, cpu, peak]] = sheet.panels(1, 4, width_ratios=widths)
     _draw_placements(results, cores, rows, characters)
 

@@ -4,16 +4,17 @@ from pathlib import Path
 
 import matplotlib.style
 
-from coresweep_analysis import wording
 from coresweep_analysis.figures import save
 from coresweep_analysis.figures.style import RC
 from coresweep_analysis.report import template
 from coresweep_analysis.saving import save_text
+from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.study.changes import changed_settings, changes_of
-from coresweep_analysis.study.declaration import CONFIGURED, INDEX, TUNED
+from coresweep_analysis.study.declaration import CONFIGURED, INDEX
 from coresweep_analysis.study.drawing import draw
 from coresweep_analysis.study.findings import rows_of, tally, write_csv
 from coresweep_analysis.study.reading import read_study
+from coresweep_analysis.study.summary import starvation_of, summary_of, targets_of
 from coresweep_analysis.study.verdicts import RULE
 
 __all__ = ["INDEX", "write_study"]
@@ -37,11 +38,6 @@ def write_study(folder: Path) -> list[str]:
             for each in experiments
             for run in runs
         }
-    results = [run.results for each in experiments for run in each.runs.values()]
-    targets = dict.fromkeys(wording.target_lines(each, each.points)[0] for each in results)
-    summary = [*targets, f"Findings as configured. {tally(every_row, CONFIGURED)}"]
-    if TUNED in runs:
-        summary.append(f"With the tuned defaults. {tally(every_row, TUNED)}")
     page = template("study/report.html.j2").render(
         name=folder.resolve().name,
         experiments=experiments,
@@ -49,11 +45,13 @@ def write_study(folder: Path) -> list[str]:
         every_row=every_row,
         drawn=drawn,
         runs=runs,
-        targets=targets,
+        starvation=starvation_of(experiments),
+        starvation_lines=starvation_lines,
+        targets=targets_of(experiments),
         tally=tally,
         rule=RULE,
         changed_settings=changed_settings,
         changes_of=changes_of,
     )
     save_text(folder / "report.html", page)
-    return summary
+    return summary_of(experiments)
