@@ -12,7 +12,7 @@ from coresweep_analysis.saving import save_text
 from coresweep_analysis.tables import FolderError
 from coresweep_analysis.views import ranking_views
 
-__all__ = ["FolderError", "leading_points", "write_report"]
+__all__ = ["FolderError", "leading_points", "read_answer", "write_report"]
 
 
 def leading_points(folder: Path) -> list[list[int]]:
@@ -21,6 +21,11 @@ def leading_points(folder: Path) -> list[list[int]]:
     rankings = (rank_placements(results, view.points) for view in ranking_views(results))
     leaders = ([point.number for _, point in contenders(results, each)] for each in rankings)
     return [numbers for numbers in leaders if len(numbers) > 1]
+
+
+def read_answer(folder: Path) -> list[str]:
+    """What `write_report` returns, with nothing drawn or written."""
+    return answer_of(read_folder(folder)).for_terminal()
 
 
 def write_report(folder: Path, *, column_width: bool = False) -> list[str]:

@@ -11,6 +11,7 @@ from coresweep.earlier import EARLIER
 from coresweep.errors import InputError
 from coresweep.folder import check_folder, open_folder
 from coresweep.measuring import Measurer
+from coresweep.progress import building
 from coresweep.provenance import manifest_of
 from coresweep.results import Result, labels_of, result_files
 from coresweep.target import Target
@@ -23,7 +24,7 @@ def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Conso
     sweep = adapted(sweep, target)
     check_folder(out, identity_of(sweep, target))
     started = time.monotonic()
-    with console.status("Building"):
+    with building(console):
         target.build(sweep.points)
     with open_folder(out) as folder:
         measurer = Measurer(folder, target, jobs, console)

@@ -5,16 +5,10 @@ from contextlib import closing
 from typing import Any, Protocol
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
 
 from coresweep.config.sweep import Point
 from coresweep.folder import ResultFolder
+from coresweep.progress import progress
 from coresweep.results import Outcome
 
 
@@ -46,20 +40,9 @@ def run_missing(
     """Run and record those that the folder lacks. With no label, no progress is shown."""
     to_run = {key: point for key, point in points.items() if key not in folder.results}
     with (
-        progress_bar(console, shown=bool(to_run and label)) as progress,
+        progress(console, label, len(to_run)) as advance,
         closing(target.run_all(to_run, jobs)) as outcomes,
     ):
-        for outcome in progress.track(outcomes, len(to_run), description=label):
+        for outcome in outcomes:
             folder.record(outcome)
-
-
-def progress_bar(console: Console, *, shown: bool) -> Progress:
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(elapsed_when_finished=True),
-        console=console,
-        disable=not shown,
-        speed_estimate_period=600,  # a point on a board can take a minute
-    )
+            advance(1)

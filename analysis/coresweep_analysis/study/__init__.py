@@ -2,26 +2,32 @@
 
 from pathlib import Path
 
-import matplotlib.style
-
-from coresweep_analysis.figures import save
-from coresweep_analysis.figures.style import RC
-from coresweep_analysis.report import template
 from coresweep_analysis.saving import save_text
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.study.changes import changed_settings, changes_of
 from coresweep_analysis.study.declaration import CONFIGURED, INDEX
-from coresweep_analysis.study.drawing import draw
 from coresweep_analysis.study.findings import rows_of, tally, write_csv
 from coresweep_analysis.study.reading import read_study
 from coresweep_analysis.study.summary import starvation_of, summary_of, targets_of
 from coresweep_analysis.study.verdicts import RULE
 
-__all__ = ["INDEX", "write_study"]
+__all__ = ["INDEX", "read_summary", "write_study"]
+
+
+def read_summary(folder: Path) -> list[str]:
+    """What `write_study` returns, with nothing drawn or written."""
+    return summary_of(read_study(folder))
 
 
 def write_study(folder: Path) -> list[str]:
     """Redraw figures/, findings.csv and report.html, and return a summary for a terminal."""
+    import matplotlib.style  # here, since it is slow to import
+
+    from coresweep_analysis.figures import save
+    from coresweep_analysis.figures.style import RC
+    from coresweep_analysis.report import template
+    from coresweep_analysis.study.drawing import draw
+
     experiments = read_study(folder)
     runs = list(experiments[0].runs)
     rows = {each.name: rows_of(each) for each in experiments}

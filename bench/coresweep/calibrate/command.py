@@ -13,8 +13,8 @@ from coresweep import earlier
 from coresweep.commands.concluding import messages
 from coresweep.errors import InputError
 from coresweep.folder import CALIBRATION, open_folder, refuse_other_kinds
+from coresweep.progress import progress
 from coresweep.results import Row
-from coresweep.target import progress_bar
 
 POOR_FIT_PERCENT = 20
 
@@ -42,11 +42,11 @@ def calibrate(
     if out.is_file() or plan.extends == findings.PROFILE:
         raise InputError(f"--out {out}: would overwrite what is there; choose another folder")
     refuse_other_kinds(out, CALIBRATION)
-    with open_folder(out) as folder, progress_bar(messages, shown=True) as progress:
-        task = progress.add_task("calibrate", total=passes(plan, rounds))
-        calibrator = Calibrator(
-            plan, folder, jobs or os.cpu_count() or 1, lambda: progress.advance(task)
-        )
+    with (
+        open_folder(out) as folder,
+        progress(messages, "calibrate", passes(plan, rounds)) as advance,
+    ):
+        calibrator = Calibrator(plan, folder, jobs or os.cpu_count() or 1, lambda: advance(1))
         found = calibrator.run(rounds)
         files = findings.files_of(plan, found)
         earlier.keep(out, files)

@@ -1,5 +1,6 @@
 """How a command that has written a result folder ends."""
 
+import shlex
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NoReturn
@@ -12,6 +13,8 @@ from coresweep.errors import InputError, writing_to
 from coresweep.folder import JOURNAL
 from coresweep.locking import locked
 from coresweep.results import Result
+from coresweep_analysis import FolderError, read_answer, write_report
+from coresweep_analysis.study import INDEX, read_summary, write_study
 
 FAILURES_SHOWN = 5
 
@@ -38,16 +41,24 @@ def conclude(results: dict[str, Result], out: Path, figures: bool) -> NoReturn:
         messages.print(shown(f"{name}: {result.status}: {result.reason}"))
     if failures:
         messages.print(f"{len(failures)} of {len(results)} points are not ok; see points.csv")
-    if figures:
-        print_report(out)
+    print_answer(out, figures)
     raise typer.Exit(1 if failures else 0)
 
 
-def print_report(folder: Path, *, column_width: bool = False) -> None:
-    # Here, since pandas and matplotlib take a second to import.
-    from coresweep_analysis import FolderError, write_report
-    from coresweep_analysis.study import INDEX, write_study
+def print_answer(folder: Path, figures: bool) -> None:
+    if figures:
+        print_report(folder)
+        return
+    try:
+        answer = read_summary(folder) if (folder / INDEX).is_file() else read_answer(folder)
+    except FolderError as error:  # the tables were all that was asked for, and they are written
+        messages.print(shown(f"There is no answer: {error}"))
+        return
+    command = shlex.join(["coresweep", "report", str(folder)])
+    print(shown("\n".join([*answer, f"For the figures and the report, run: {command}"])))
 
+
+def print_report(folder: Path, *, column_width: bool = False) -> None:
     is_study = (folder / INDEX).is_file()
     if is_study and column_width:
         raise InputError(f"--column-width: {folder} is a study; give one of its result folders")

@@ -35,7 +35,7 @@ Settings = Annotated[
         "picks a variant.",
     ),
 ]
-Figures = Annotated[bool, typer.Option(help="Draw the figures and the report.")]
+Figures = Annotated[bool, typer.Option(help="Draw the figures and the report. The answer is printed either way.")]
 
 
 def jobs_or_cores(jobs: int | None) -> int:

@@ -6,7 +6,11 @@ from typing import Annotated
 import typer
 
 from coresweep.commands.concluding import messages, shown
+from coresweep.compare.comparison import compare_folders
+from coresweep.compare.reading import Side
+from coresweep.compare.wording import lines_of
 from coresweep.errors import InputError
+from coresweep_analysis import FolderError
 
 
 def compare(
@@ -18,12 +22,6 @@ def compare(
     everything: Annotated[bool, typer.Option("--all", help="Show every difference.")] = False,
 ) -> None:
     """Show how B differs from A. The exit status is 1 if B is worse."""
-    # Here, since pandas is slow to import.
-    from coresweep.compare.comparison import compare_folders
-    from coresweep.compare.reading import Side
-    from coresweep.compare.wording import lines_of
-    from coresweep_analysis import FolderError
-
     if not 0 <= tolerance <= 1000:
         raise InputError(f"--tolerance {tolerance:g}: should be from 0 to 1000")
     try:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from coresweep.commands.concluding import messages, print_report
+from coresweep.commands.concluding import messages, print_answer
 from coresweep.commands.options import (
     Config,
     Figures,
@@ -82,8 +82,5 @@ def search(
         results, best = run_search(sweep, request, chosen, out, jobs_or_cores(jobs), messages)
     if failed := sum(result.status != "ok" for result in results):
         messages.print(f"{failed} of {len(results)} points are not ok; see points.csv")
-    if figures:
-        print_report(out)
-    elif not best:
-        messages.print("No point that was tried meets the constraints.")
+    print_answer(out, figures)
     raise typer.Exit(1 if failed or not best else 0)

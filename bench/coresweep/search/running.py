@@ -10,6 +10,7 @@ from rich.console import Console
 from coresweep.config.sweep import PLACEMENT, Point, Sweep
 from coresweep.folder import SEARCH, check_folder, open_folder
 from coresweep.measuring import Measurer
+from coresweep.progress import building, progress
 from coresweep.provenance import manifest_of
 from coresweep.results import Result, Row, csv_text
 from coresweep.runner import adapted, identity_of, tables_of
@@ -19,7 +20,7 @@ from coresweep.search.rules import Rules
 from coresweep.search.space import Space
 from coresweep.search.strategy import Candidate, Search
 from coresweep.search.winner import winner_files
-from coresweep.target import Target, progress_bar
+from coresweep.target import Target
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,19 @@ def run_search(
     search = Search(spaces, request.goal, request.seed)
     check_folder(out, identity_of(sweep, target))
     started = time.monotonic()
-    with console.status("Building"):
+    with building(console):
         target.build(sweep.points)
     tried: list[Point] = []
-    with open_folder(out) as folder, progress_bar(console, shown=True) as progress:
+    most = min(request.budget, len(search.listed or ()) or request.budget)
+    with open_folder(out) as folder, progress(console, sweep.path.stem, most) as advance:
         measurer = Measurer(folder, target, jobs, console)
         folder.begin(manifest_of(sweep, measurer.where, measurer.sources))
-        most = min(request.budget, len(search.listed or ()) or request.budget)
-        task = progress.add_task(sweep.path.stem, total=most)
 
         def measure(candidates: list[Candidate]) -> list[Result]:
             points = [spaces[n].point_of(layout, folder_of_config) for n, layout in candidates]
             tried.extend(adapted(replace(sweep, points=points), target).points)
             results = measurer.measure(tried[-len(points) :], "")
-            progress.advance(task, len(points))
+            advance(len(points))
             return results
 
         search.run(measure, request.budget, request.at_once)

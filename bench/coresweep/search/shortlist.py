@@ -19,6 +19,8 @@ from coresweep.results import Result, Row, csv_text
 from coresweep.runner import adapted, run_sweep
 from coresweep.search.goal import CAPACITY, Column
 from coresweep.sim.target import SimTarget
+from coresweep_analysis import FolderError, leading_points
+from coresweep_analysis.folder import read_folder
 
 COMPARED = ("achieved_mbps", "cpu_percent", "rtt_mean_us", "rtt_p99_us", CAPACITY)
 
@@ -64,9 +66,6 @@ def shortlist(
 
 def _leaders(folder: Path, top: int) -> tuple[dict[str, Any], list[dict[str, str]]]:
     """The manifest, and the swept keys of each of the best points."""
-    from coresweep_analysis import FolderError, leading_points  # pandas is slow to import
-    from coresweep_analysis.folder import read_folder
-
     try:
         results = read_folder(folder)
         if results.manifest.get("target") != "sim":

@@ -20,6 +20,7 @@ from coresweep.folder import (
     refuse_other_kinds,
 )
 from coresweep.measuring import Measurer
+from coresweep.progress import building
 from coresweep.provenance import manifest_of
 from coresweep.results import Result
 from coresweep.runner import tables_of
@@ -38,7 +39,7 @@ def run_study(
     """Each sweep's results, by its folder within `out`."""
     _check_folder(out)
     sweeps = {f"{run}/{plan.name}": sweep for plan in plans for run, sweep in plan.sweeps.items()}
-    with console.status("Building"):
+    with building(console):
         target.build([point for sweep in sweeps.values() for point in sweep.points])
     index = {
         "format": FORMAT,
