@@ -20,14 +20,13 @@ from coresweep_analysis.ranking import (
 )
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search_answer import search_answer
-from coresweep_analysis.starvation import starvation_lines, starved_at, starves_text
+from coresweep_analysis.starvation import starvation_lines, starves_text
 from coresweep_analysis.ties import TIE, tie_rule
 from coresweep_analysis.views import ranking_views
 from coresweep_analysis.wording import (
     amount,
     bottleneck_text,
     count,
-    listed,
     load_scope,
     settings_text,
     target_lines,
@@ -39,6 +38,8 @@ COLUMNS = 100
 TERMINAL_LINES = 14
 LEAST_ROOM = 8  # for findings, however many caveats there are
 SEARCH_LINES = 26  # its terms are part of its answer
+# Two keys that are meant to leave the figures alone, and one that is not the user's.
+NEVER_IDLE = ("system.check", "system.probes", "repeat")
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,10 @@ def answer_of(results: Results) -> Answer:
 
 def _starvation(results: Results) -> list[str]:
     lines = starvation_lines(results, results.points)
-    best = results.search.best if results.search else []
-    if starving := [str(t.point.number) for t in best if starved_at(results, t.point)]:
-        points = f"point{'s' * (len(starving) > 1)} {listed(starving)}"
-        lines.append(f"The search's best starves a client: {points}.")
+    search = results.search
+    if search and (starves := starves_text(results, [trial.point for trial in search.best])):
+        best = "A point on the Pareto front" if search.has_front else "The best point found"
+        lines.append(f"{best} {starves}.")
     return lines
 
 
@@ -149,7 +150,25 @@ def _warnings(results: Results) -> list[str]:
         "Never settled": sum(point.unsteady for point in points),
         "Corrupt replies": sum(map(has_corrupt, points)),
     }
-    return [f"{what}: {n} of {count(len(points), 'point')}." for what, n in counts.items() if n]
+    return [
+        *(f"{what}: {n} of {count(len(points), 'point')}." for what, n in counts.items() if n),
+        *(
+            f"Sweeping {key} changed nothing: every simulated figure is identical at its values."
+            for key in _keys_without_effect(results)
+        ),
+    ]
+
+
+def _keys_without_effect(results: Results) -> Iterator[str]:
+    """Judged by the points that differ in that key alone."""
+    if results.search and not results.search.exhaustive:  # it may have tried few such pairs
+        return
+    simulated = [point for point in results.points if point.target == "sim"]
+    for key in results.axes_but(*NEVER_IDLE):
+        groups = grouped(simulated, results.axes_but(key)).values()
+        compared = [same for same in groups if len(same) > 1 and any(p.ok for p in same)]
+        if compared and all(p.figures == same[0].figures for same in compared for p in same):
+            yield key
 
 
 def _cpu(point: Point) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from rich.console import Console
 
+from coresweep.config.idle import idle_key_warnings
+from coresweep.config.names import printable
 from coresweep.config.sweep import Point, Sweep
 from coresweep.earlier import EARLIER
 from coresweep.errors import InputError
@@ -23,6 +25,7 @@ def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Conso
     """Write the tables and the manifest. The results are in the order of the points."""
     sweep = adapted(sweep, target)
     check_folder(out, identity_of(sweep, target))
+    warn_of_waste(sweep, target, console)
     started = time.monotonic()
     with building(console):
         target.build(sweep.points)
@@ -42,6 +45,11 @@ def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Conso
     if (out / EARLIER).is_dir():
         console.print(f"The results that runs have replaced are in {out / EARLIER}")
     return results
+
+
+def warn_of_waste(sweep: Sweep, target: Target, console: Console) -> None:
+    for warning in idle_key_warnings(sweep, target.name):
+        console.print(printable(f"coresweep: warning: {sweep.path}: {warning}"))
 
 
 def identity_of(sweep: Sweep, target: Target) -> dict[str, object]:

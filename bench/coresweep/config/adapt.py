@@ -12,6 +12,7 @@ from coresweep.errors import InputError
 
 REAL_LINK_MBPS = 1000
 SDK_CORES = 4  # what the SDK's SMP kernels are built for
+LINUX_CLIENT_KEYS = {"replies", "work", "load_mbps", "payload"}
 
 
 def changed(point: Point, *, network: Network | None = None, **system: Any) -> Point:  # noqa: ANN401
@@ -95,12 +96,11 @@ def for_linux(point: Point) -> Point:
     for name, client in point.experiment.clients.items():
         if not client.echoes:
             raise InputError(f"clients.{name}.app: the Linux baseline only echoes")
-    kept = {"replies", "work", "load_mbps", "payload"}
     experiment = point.experiment.model_copy(
         update={
             "system": System(os="linux", probes=_probed(point)),
             "clients": {
-                name: Client(**client.model_dump(include=kept))
+                name: Client(**client.model_dump(include=LINUX_CLIENT_KEYS))
                 for name, client in point.experiment.clients.items()
             },
             "components": {},

@@ -20,7 +20,7 @@ from coresweep.config.names import check_name, check_printable
 from coresweep.config.overrides import overridden
 from coresweep.config.parts import Parts, Shelf
 from coresweep.config.schema import Experiment
-from coresweep.config.variants import idle_keys
+from coresweep.config.variants import keys_of_absent_muxes
 from coresweep.config.window import window_packets
 from coresweep.errors import InputError, suggest
 
@@ -101,7 +101,7 @@ def sweep_of(
             _refuse_idle_axes([document], axes)
             sweep = Sweep(path, axes, _expand(document, axes, path.parent, spread))
         for key in (key for key, values in axes.items() if len(values) > 1):
-            if all(key in idle_keys(point.experiment) for point in sweep.points):
+            if all(key in keys_of_absent_muxes(point.experiment) for point in sweep.points):
                 raise InputError(f'sweep."{key}": changes nothing in a pipeline with no muxes')
         return sweep
     except InputError as error:

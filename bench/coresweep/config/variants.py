@@ -13,7 +13,7 @@ def check_variants(experiment: Experiment) -> None:
         raise InputError(problem)
 
 
-def idle_keys(experiment: Experiment) -> set[str]:
+def keys_of_absent_muxes(experiment: Experiment) -> set[str]:
     """They may be set, for the sake of another variant, but a sweep of one would be a flat line."""
     system = experiment.system
     if system.pipeline not in WITHOUT_MUXES:

@@ -13,7 +13,7 @@ from coresweep.measuring import Measurer
 from coresweep.progress import building, progress
 from coresweep.provenance import manifest_of
 from coresweep.results import Result, Row, csv_text
-from coresweep.runner import adapted, identity_of, tables_of
+from coresweep.runner import adapted, identity_of, tables_of, warn_of_waste
 from coresweep.search.goal import Goal, winners_of
 from coresweep.search.problem import doubtful_axes, spaces_of
 from coresweep.search.rules import Rules
@@ -44,6 +44,7 @@ def run_search(
     sweep = adapted(replace(sweep, points=examples), target)
     search = Search(spaces, request.goal, request.seed)
     check_folder(out, identity_of(sweep, target))
+    warn_of_waste(sweep, target, console)
     started = time.monotonic()
     with building(console):
         target.build(sweep.points)

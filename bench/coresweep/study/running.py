@@ -23,7 +23,7 @@ from coresweep.measuring import Measurer
 from coresweep.progress import building
 from coresweep.provenance import manifest_of
 from coresweep.results import Result
-from coresweep.runner import tables_of
+from coresweep.runner import tables_of, warn_of_waste
 from coresweep.study.plan import Plan
 from coresweep.target import Target
 from coresweep_analysis.study.declaration import CONFIGURED, FORMAT, INDEX, TUNED
@@ -39,6 +39,8 @@ def run_study(
     """Each sweep's results, by its folder within `out`."""
     _check_folder(out)
     sweeps = {f"{run}/{plan.name}": sweep for plan in plans for run, sweep in plan.sweeps.items()}
+    for plan in plans:
+        warn_of_waste(plan.sweeps[CONFIGURED], target, console)
     with building(console):
         target.build([point for sweep in sweeps.values() for point in sweep.points])
     index = {
