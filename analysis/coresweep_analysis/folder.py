@@ -120,6 +120,8 @@ def read_folder(folder: Path) -> Results:
     if not ordered:
         raise FolderError(f"{folder / 'points.csv'}: no point has a value for each swept key")
     ordered = _with_linux_once(ordered, manifest["experiment"])
+    if "search" not in manifest:
+        ordered = _without_duplicates(ordered)
     _tell_apart(ordered)
     return Results(
         name=str(manifest.get("name") or folder.resolve().name),
@@ -294,6 +296,23 @@ def _with_linux_once(points: list[Point], experiment: dict[str, Any]) -> list[Po
             point.swept |= dict.fromkeys(ours, LINUX)
         kept.setdefault(point.settings(point.swept) if linux else point.number, point)
     return list(kept.values())
+
+
+def _without_duplicates(points: list[Point]) -> list[Point]:
+    """An older sweep has a row for each spelling of a value, such as 100 and 100.0, or of a
+    placement. They are one measurement. Imported runs at one load are several."""
+    firsts: dict[object, Point] = {}
+    kept = []
+    for point in points:
+        meant = point.swept | {PLACEMENT: point.placement or point.swept.get(PLACEMENT, "")}
+        first = firsts.setdefault((point.target, *meant.values()), point)
+        if first is point or point.target == "imported":
+            kept.append(point)
+            continue
+        respelt = point.target == "sim" and point.swept != first.swept
+        if not respelt and point.figures != first.figures:
+            kept.append(point)
+    return kept
 
 
 def _tell_apart(points: list[Point]) -> None:

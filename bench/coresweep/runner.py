@@ -48,7 +48,8 @@ def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Conso
 
 
 def warn_of_waste(sweep: Sweep, target: Target, console: Console) -> None:
-    for warning in idle_key_warnings(sweep, target.name):
+    twice = (f"{text}, so it is run once." for text in sweep.duplicates)
+    for warning in (*twice, *idle_key_warnings(sweep, target.name)):
         console.print(printable(f"coresweep: warning: {sweep.path}: {warning}"))
 
 

@@ -21,7 +21,7 @@ LEAST_MBPS, MOST_MBPS = 0.01, 100_000
 SMALLEST_PAYLOAD, LARGEST_PAYLOAD = 8, 1472
 
 
-def _sizes_in(mix: str) -> dict[int, int]:
+def sizes_in(mix: str) -> dict[int, int]:
     pairs = [
         re.fullmatch(r" *([0-9]{1,9}) *: *([1-9][0-9]{0,5}) *", each) for each in mix.split(",")
     ]
@@ -38,7 +38,7 @@ def _sizes_in(mix: str) -> dict[int, int]:
 
 Load = Annotated[float, Field(ge=LEAST_MBPS, le=MOST_MBPS)]
 Payload = Annotated[int, Field(ge=SMALLEST_PAYLOAD, le=LARGEST_PAYLOAD)]
-Mix = Annotated[str, AfterValidator(lambda mix: _sizes_in(mix) and mix)]
+Mix = Annotated[str, AfterValidator(lambda mix: sizes_in(mix) and mix)]
 Protocol = Literal["udp", "tcp", "ping"]
 Buffers = Annotated[int, Field(ge=1, le=4096)]
 RingSlots = Literal[1, 2, 4, 8, 16, 32, 64, 128, 256]
@@ -399,7 +399,7 @@ class Experiment(Table):
     def sizes(self, client: str) -> dict[int, int]:
         """Each payload size, with its weight."""
         own, mix = self.clients[client].payload, self.traffic.payload_mix
-        return _sizes_in(mix) if mix and not own else {own or self.traffic.payload: 1}
+        return sizes_in(mix) if mix and not own else {own or self.traffic.payload: 1}
 
     def payload(self, client: str) -> float:
         """The mean, of a mix."""
