@@ -28,8 +28,8 @@ from coresweep_analysis.wording import (
     bottleneck_text,
     count,
     load_scope,
+    report_target_lines,
     settings_text,
-    target_lines,
     target_name,
     with_margin,
 )
@@ -93,7 +93,7 @@ def answer_of(results: Results) -> Answer:
         ranked = [*_placements(results), *_policies(results)]
         sections = list(_incidents(results)) or ranked or [_capacities(results, results.points)]
         sections = [*_predictions(results), *sections]
-    target, warnings = target_lines(results, results.points), _warnings(results)
+    target, warnings = report_target_lines(results), _warnings(results)
     room = SEARCH_LINES if results.search else TERMINAL_LINES
     return Answer(_starvation(results), target, sections, warnings, room)
 

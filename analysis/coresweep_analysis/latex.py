@@ -29,8 +29,9 @@ def write_latex(results: Results, listings: list[Listing], folder: Path) -> None
     folder.mkdir(exist_ok=True)
     for stem in STEMS:
         (folder / f"{stem}.tex").unlink(missing_ok=True)
-    target = " ".join(target_lines(results, results.points, brief=True))
     for listing in listings:
+        columns = ["rtt_mean_us"] * any("RTT" in heading.label for heading in listing.headings)
+        target = " ".join(target_lines(results, results.points, columns, brief=True))
         text = _table(results.name, target, listing)
         (folder / f"{listing.stem}.tex").write_text(text, encoding="utf-8")
 

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from coresweep_analysis.model import (
     LINUX,
@@ -18,6 +18,8 @@ from coresweep_analysis.model import (
 
 MACHINE = "system.machine"
 CLIENTS_DESCRIBED = 4
+CAVEATS_SHOWN = 4
+UNFITTED_RTT = "RTT is not fitted, so the simulator's error in it is unknown."
 WITHOUT_MUXES = ("direct", "monolithic")
 # By the end of a swept key's name.
 UNITS = {
@@ -129,13 +131,28 @@ def x_text(results: Results, point: Point) -> str:
     return f"{results.load_mbps(point):g} Mb/s offered{load_scope(results)}"
 
 
-def _error_text(checked: object) -> str:
-    if not isinstance(checked, dict) or checked.get("mean_error_percent") is None:
+def cpu_error_text(checked: object) -> str:
+    """Of a profile's [checked] table. A fit flatters itself, so data left out of it comes first."""
+    if not isinstance(checked, dict):
         return ""
-    text = f" There its CPU is {checked['mean_error_percent']}% off on average"
-    if (left_out := checked.get("left_out_error_percent")) is not None:
-        text += f" ({left_out}% for a series left out of the fit)"
-    return f"{text}, {checked.get('worst_error_percent')}% at worst."
+
+    def error(worst: str, mean: str) -> str:
+        figures = {"at worst": checked.get(worst), "on average": checked.get(mean)}
+        known = [f"{value}% {how}" for how, value in figures.items() if value is not None]
+        return " and ".join(known).replace(".0%", "%")
+
+    left_out = error("left_out_worst_error_percent", "left_out_error_percent")
+    fitted = error("worst_error_percent", "mean_error_percent")
+    if not fitted:
+        return ""
+    if not left_out:
+        return (
+            "No data was left out of the fit, so its error on new data is unknown. On the fitted "
+            f"data, CPU is off by {fitted}."
+        )
+    if checked.get("left_out_worst_error_percent") is None:
+        left_out += "; the worst case was not recorded"
+    return f"On data left out of the fit, CPU is off by {left_out} (on the fitted data, {fitted})."
 
 
 def _extrapolation_lines(points: Sequence[Point]) -> list[str]:
@@ -144,7 +161,7 @@ def _extrapolation_lines(points: Sequence[Point]) -> list[str]:
         return []
     ways = dict.fromkeys(way for text in beyond for way in text.split(", "))
     where = f" at {len(beyond)} of {len(points)} points" if len(beyond) < len(points) else ""
-    return [f"Extrapolated{where}, so the error is unknown: {', '.join(ways)}."]
+    return [f"Extrapolated beyond measured data{where}, with unknown error: {', '.join(ways)}."]
 
 
 def target_name(results: Results, point: Point) -> str:
@@ -152,8 +169,13 @@ def target_name(results: Results, point: Point) -> str:
     return "emulated in QEMU" if results.is_emulated(point) else names.get(point.target, "imported")
 
 
-def target_lines(results: Results, points: Sequence[Point], *, brief: bool = False) -> list[str]:
-    """Where these points' numbers come from. Nothing is shown without it."""
+def target_lines(
+    results: Results, points: Sequence[Point], columns: Collection[str] = (), *, brief: bool = False
+) -> list[str]:
+    """Where these points' numbers come from. Nothing is shown without it. `columns` are those
+    that are shown: the CPU's error says nothing of an RTT."""
+    has_rtt = any(name.startswith("rtt_") for name in columns)
+    has_cpu = any("cpu" in name or name.startswith(("busy", "kernel", "cycles")) for name in columns)
     lines = []
     targets = {"qemu" if results.is_emulated(point) else point.target for point in points}
     if "sim" in targets:
@@ -169,7 +191,11 @@ def target_lines(results: Results, points: Sequence[Point], *, brief: bool = Fal
                 continue
             description = results.setting("machine_profiles", name, "description")
             lines[-1] += f" Profile {name}" + (f": {description}." if description else ".")
-            lines[-1] += _error_text(results.setting("machine_profiles", name, "checked"))
+            error = cpu_error_text(results.setting("machine_profiles", name, "checked"))
+            if error and (has_cpu or not has_rtt):
+                lines[-1] += f" {error}"
+        if has_rtt:
+            lines[-1] += f" {UNFITTED_RTT}"
         lines += _extrapolation_lines(points)
     board = str(results.setting("board") or "")
     labels = {
@@ -178,15 +204,23 @@ def target_lines(results: Results, points: Sequence[Point], *, brief: bool = Fal
         "imported": "Imported from ipbench's output, which does not say what it ran against.",
     }
     lines += [label for target, label in labels.items() if target in targets]
-    for caveat, n in Counter(point.caveat for point in points).items():
-        if caveat and caveat not in lines:
-            lines.append(
-                caveat if n == len(points) else f"At {n} of {len(points)} points: {caveat}"
-            )
+    caveats = Counter(p.caveat for p in points if p.caveat and p.caveat not in lines).most_common()
+    for caveat, n in caveats[:CAVEATS_SHOWN]:
+        lines.append(caveat if n == len(points) else f"At {n} of {len(points)} points: {caveat}")
+    if others := sum(n for _, n in caveats[CAVEATS_SHOWN:]):
+        lines.append(f"points.csv has other caveats, for {count(others, 'point')}.")
     if what_ifs := dict.fromkeys(point.what_if for point in points if point.what_if):
         where = "" if all(point.what_if for point in points) else " at some points"
         lines.append(f"What-if{where}, unlike the real machine: {'; '.join(what_ifs)}.")
     return lines
+
+
+def report_target_lines(results: Results) -> list[str]:
+    """For an answer or a report, which may quote any column. A profile that was never fitted
+    has no CPU error that could pass for the RTT's."""
+    profiles = results.setting("machine_profiles") or {}
+    fitted = any(results.setting("machine_profiles", name, "checked") for name in profiles)
+    return target_lines(results, results.points, ("cpu_percent", "rtt_mean_us") if fitted else ())
 
 
 def payload_text(results: Results, points: Sequence[Point]) -> str:

@@ -24,6 +24,7 @@ def views(results: Results) -> list[View]:
 def draw(results: Results, view: View, title: str = "what each client gets") -> Sheet:
     columns, clients = len(view.series), results.clients
     sheet = Sheet(results, view, title, 0.8 + COLUMN_INCHES * columns, 7.4)
+    sheet.columns += ROWS
     grid = sheet.panels(len(ROWS), columns, sharex=True, sharey="row", height_ratios=[3, 2, 2, 2])
     for (column, label), row in zip(ROWS.items(), grid, strict=True):
         for series, axes in zip(view.series, row, strict=True):

@@ -73,6 +73,7 @@ def _curves(results: Results, view: View, columns: dict[str, Column]) -> Named:
             continue
         label = column.label(len(results.clients))
         sheet = Sheet(results, view, label, COLUMN_WIDTH, HEIGHT)
+        sheet.columns.append(column.name)
         grid = sheet.panels(1, 1)
         curves.plot_view(sheet, grid[0][0], column)
         if column.name == "achieved_mbps":
@@ -120,6 +121,7 @@ def _bars(
         values += [*[None] * len(above), column(point) if point else math.nan]
     label = column.label(len(results.clients))
     sheet = Sheet(results, view, label, COLUMN_WIDTH, 0.55 + 0.13 * len(lines))
+    sheet.columns.append(column.name)
     [[axes]] = sheet.panels(1, 1)
     hollow = [bool(point and point.unsteady) for point in points]
     intervals = [column.interval(point) if point else None for point in points]

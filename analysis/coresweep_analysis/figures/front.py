@@ -19,6 +19,7 @@ def draw(results: Results, view: View, width: float = 7.5) -> Sheet:
     assert search
     height = 2.6 if width == COLUMN_WIDTH else 4.2
     sheet = Sheet(results, view, "the Pareto front", width, height)
+    sheet.columns += (aim.column for aim in search.objectives)
     [[axes]] = sheet.panels(1, 1)
     x, y = (aim.column for aim in search.objectives)
     marks = {

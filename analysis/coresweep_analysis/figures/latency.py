@@ -17,6 +17,7 @@ def draw(results: Results, view: View) -> Sheet | None:
     if not measured(p.flow(c, key) for p in view.points for c in clients for key in COLUMNS):
         return None
     sheet = Sheet(results, view, "round-trip time", 9, max(3.7, 0.6 + 2.1 * len(clients)))
+    sheet.columns += COLUMNS
     grid = sheet.panels(len(clients), len(COLUMNS), sharex=True, sharey=True)
     for client, row in zip(clients, grid, strict=True):
         for (column, name), axes in zip(COLUMNS.items(), row, strict=True):

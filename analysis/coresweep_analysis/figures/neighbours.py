@@ -29,6 +29,7 @@ def draw(results: Results, view: View) -> Sheet:
     bad = suspects(results)
     title = f"what {' and '.join(bad)} does to its neighbour"
     sheet = Sheet(results, view, title, 10.5, 0.7 + 0.24 * len(view.series))
+    sheet.columns += ["rtt_p99_us", "cpu_percent"]
     [panels] = sheet.panels(1, len(COLUMNS))
     rows = [
         neighbour_figures(results, point, bad)

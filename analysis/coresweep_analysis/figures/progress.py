@@ -26,6 +26,7 @@ def draw(results: Results, view: View, width: float = 8) -> Sheet:
     assert search
     height = HEIGHT if width == COLUMN_WIDTH else 1.25 * HEIGHT
     sheet = Sheet(results, view, "the best so far", width, height * len(search.objectives))
+    sheet.columns += (aim.column for aim in search.objectives)
     grid = sheet.panels(len(search.objectives), 1, sharex=True)
     nth = {trial: n for n, trial in enumerate(search.trials, start=1)}
     eligible = [trial for trial in search.trials if trial.eligible]

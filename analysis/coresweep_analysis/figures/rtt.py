@@ -60,6 +60,7 @@ def draw(results: Results, view: View) -> Sheet:
 
 def draw_panel(sheet: Sheet, axes: Axes, client: str) -> None:
     results, view = sheet.results, sheet.view
+    sheet.columns.append("rtt_us")
     shown = _shown(results, view)
     places = {n: x_text(results, point) if results.x_key else "" for n, point in shown.items()}
     common = next(iter(places.values())) if len(set(places.values())) == 1 else ""

@@ -44,6 +44,7 @@ class Sheet:
         self._canvas = FigureCanvasAgg(self.figure)
         self.legend: dict[str, Artist] = {}
         self.notes: list[str] = []
+        self.columns: list[str] = []  # those that are drawn; it matters only if one is an RTT
         self.has_hollow = False
         self.has_intervals = False
         self.has_background = False
@@ -73,7 +74,7 @@ class Sheet:
             self.notes.append("Error bars are 95% intervals of the mean over repeats.")
         if any(point.at_capacity for point in points):
             self.notes.append("Each point is measured at its own capacity.")
-        target = target_lines(self.results, points, brief=self.narrow)
+        target = target_lines(self.results, points, self.columns, brief=self.narrow)
         if self.narrow:
             above = [self._text(" ".join(target), 7, color=TARGET)]
         else:

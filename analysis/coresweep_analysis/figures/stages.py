@@ -58,6 +58,7 @@ def draw(results: Results, view: View) -> Sheet:
     width = columns * (PANEL_INCHES + 0.07 * longest)
     height = len(rows) * (1.3 + 0.17 * max(map(len, paths)))
     sheet = Sheet(results, view, "mean RTT by stage", width, height)
+    sheet.columns.append("rtt_mean_us")
     for panels, row in zip(sheet.panels(len(rows), columns), rows, strict=True):
         for axes, (label, point, client) in zip(panels, row, strict=False):
             where = x_text(results, point) + (f"; client {client}" * (len(results.clients) > 1))

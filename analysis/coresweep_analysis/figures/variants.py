@@ -32,6 +32,7 @@ def draw(results: Results, view: View) -> Sheet:
     lines = max(label.count("\n") + 1 for label in labels)
     height = 0.6 + len(rows) * (0.12 + 0.16 * lines)
     sheet = Sheet(results, view, "throughput, latency and CPU", 8.6 + LABEL_INCHES, height)
+    sheet.columns += [*COLUMNS, CPU.name]
     [[*panels, cpu]] = sheet.panels(1, len(COLUMNS) + 1)
     hollow = [point.unsteady for point in points]
     for axes, (column, (title, colour)) in zip(panels, COLUMNS.items(), strict=True):

@@ -50,6 +50,7 @@ class _Drawing:
         rows = math.ceil(len(panels) / columns)
         self.sheet = sheet = Sheet(self.run.results, view, "", WIDTH, ROW_HEIGHT * rows + 0.3)
         sheet.title = figure.title + (", with the tuned defaults" if run == TUNED else "")
+        sheet.columns += (line.measure.name for _, lines in panels for line in lines)
         labels = dict.fromkeys(line.label for _, lines in panels for line in lines)
         self.styles = {label: series_style(nth) for nth, label in enumerate(labels)}
         for label, style in self.styles.items():

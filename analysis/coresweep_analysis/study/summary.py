@@ -5,7 +5,7 @@ from coresweep_analysis.starvation import starved_at
 from coresweep_analysis.study.declaration import CONFIGURED, TUNED
 from coresweep_analysis.study.findings import rows_of, tally
 from coresweep_analysis.study.reading import Experiment
-from coresweep_analysis.wording import listed, target_lines
+from coresweep_analysis.wording import listed, report_target_lines
 
 
 def starvation_of(experiments: list[Experiment]) -> list[str]:
@@ -25,7 +25,7 @@ def starvation_of(experiments: list[Experiment]) -> list[str]:
 
 def targets_of(experiments: list[Experiment]) -> list[str]:
     results = (run.results for each in experiments for run in each.runs.values())
-    return list(dict.fromkeys(target_lines(each, each.points)[0] for each in results))
+    return list(dict.fromkeys(report_target_lines(each)[0] for each in results))
 
 
 def summary_of(experiments: list[Experiment]) -> list[str]:

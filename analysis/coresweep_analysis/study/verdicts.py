@@ -11,14 +11,14 @@ from coresweep_analysis.study.declaration import Finding, Reading
 from coresweep_analysis.study.measures import Measure
 from coresweep_analysis.study.reading import Run
 
-# The default profile's CPU is this far off the board's: at worst, and on average.
-WORST_ERROR = 0.10
-MEAN_ERROR_POINTS = 3
+# Tighter than the default profile's error on data left out of its fit, so that "holds" is a test.
+TOLERANCE = 0.10
+TOLERANCE_POINTS = 3
 
 HOLDS, DIFFERS, UNTESTABLE, NO_RESULT = "holds", "differs", "can't be tested here", "no result"
 RULE = (
-    f"A published number holds if ours is within {WORST_ERROR:.0%} of it. If the number is itself "
-    f"a percentage by which two figures differ, {MEAN_ERROR_POINTS} points will do too. “Same”, "
+    f"A published number holds if ours is within {TOLERANCE:.0%} of it. If the number is itself "
+    f"a percentage by which two figures differ, {TOLERANCE_POINTS} points will do too. “Same”, "
     f"“above” and “below” are decided by a tie of {TIE:.0%}, or of {100 * TIE:g} points for such a "
     "percentage."
 )
@@ -38,7 +38,7 @@ def bounds(finding: Finding) -> tuple[float, float]:
     """Between which our number must lie for the finding to hold."""
     published = finding.published or 0
     tie = 100 * TIE if finding.against else TIE * abs(published)
-    error = max(WORST_ERROR * abs(published), MEAN_ERROR_POINTS if finding.against else 0)
+    error = max(TOLERANCE * abs(published), TOLERANCE_POINTS if finding.against else 0)
     low, high = {
         "about": (-error, error),
         "same": (-tie, tie),

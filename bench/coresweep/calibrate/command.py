@@ -15,6 +15,7 @@ from coresweep.errors import InputError
 from coresweep.folder import CALIBRATION, open_folder, refuse_other_kinds
 from coresweep.progress import progress
 from coresweep.results import Row
+from coresweep_analysis.wording import cpu_error_text
 
 POOR_FIT_PERCENT = 20
 
@@ -55,7 +56,11 @@ def calibrate(
         earlier.settle(out, files)
     _show("Constants, with about 95% intervals", findings.constant_rows(plan, found))
     errors = findings.error_rows(found)
-    _show("Error of simulated CPU; in points at light loads", errors)
+    if headline := cpu_error_text(findings.checked_of(plan, errors[-1]).model_dump()):
+        print(headline)
+    columns = sorted(errors[0], key=lambda name: not name.startswith(("series", "left_out")))
+    rows = [{name: row[name] for name in columns} for row in errors]
+    _show("Error of simulated CPU; in points at light loads", rows)
     if (errors[-1]["mean_percent"] or 0) > POOR_FIT_PERCENT:
         print(
             "This profile does not fit the data. Check that the plan describes what was measured."

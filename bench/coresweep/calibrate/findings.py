@@ -89,17 +89,18 @@ def _residual_row(residual: Residual, left_out: Residual | None) -> Row:
     }
 
 
-def _checked(plan: Plan, errors: Row) -> Checked:
+def checked_of(plan: Plan, errors: Row) -> Checked:
     points = [each.point for each in plan.measurements]
     experiments = [point.experiment for point in points]
     simulated = any(each.simulated for each in plan.measurements)
     return Checked(
         data=plan.data + (" (simulated, not measured on a board)" if simulated else ""),
         points=len(points),
+        left_out_worst_error_percent=errors["left_out_worst_percent"],
+        left_out_error_percent=errors["left_out_mean_percent"],
         mean_error_percent=errors["mean_percent"],
         worst_error_percent=errors["worst_percent"],
         light_error_points=errors["light_points"],
-        left_out_error_percent=errors["left_out_mean_percent"],
         payloads=sorted(
             {n for each in experiments for name in each.clients for n in each.sizes(name)}
         ),
@@ -150,6 +151,6 @@ def files_of(plan: Plan, found: Calibration) -> dict[str, str]:
     constants, errors = constant_rows(plan, found), error_rows(found)
     residuals = list(starmap(_residual_row, zip_longest(found.residuals, found.left_out)))
     tables = {"constants": constants, "errors": errors, "residuals": residuals}
-    return {PROFILE: _profile(plan, constants, found.ends, _checked(plan, errors[-1]))} | {
+    return {PROFILE: _profile(plan, constants, found.ends, checked_of(plan, errors[-1]))} | {
         f"{name}.csv": csv_text(list(rows[0]), rows) for name, rows in tables.items()
     }

@@ -38,10 +38,12 @@ class Checked(Table):
 
     data: str
     points: int
-    mean_error_percent: float | None = None  # of CPU, where the load is not light
+    # Of CPU, where the load is not light. Left out: each series as predicted from the others.
+    left_out_worst_error_percent: float | None = None
+    left_out_error_percent: float | None = None  # the mean
+    mean_error_percent: float | None = None  # on the data that was fitted
     worst_error_percent: float | None = None
-    light_error_points: float | None = None  # the worst where it is
-    left_out_error_percent: float | None = None  # the mean, each series predicted from the others
+    light_error_points: float | None = None  # the worst where the load is light
     payloads: list[int]
     most_cores: int
     most_clients: int
