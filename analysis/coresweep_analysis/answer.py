@@ -36,7 +36,7 @@ from coresweep_analysis.wording import (
 
 COLUMNS = 100
 TERMINAL_LINES = 14
-LEAST_ROOM = 8  # for findings, however many caveats there are
+LEAST_ROOM = 11  # for findings, however many caveats there are
 SEARCH_LINES = 26  # its terms are part of its answer
 # Two keys that are meant to leave the figures alone, and one that is not the user's.
 NEVER_IDLE = ("system.check", "system.probes", "repeat")
@@ -113,7 +113,7 @@ def _incidents(results: Results) -> Iterator[Section]:
         if calm := [p for p in results.points if not p.events and not rogues_of(results, p)]:
             yield _capacities(results, calm)
     if lines := list(neighbour_lines(results)):
-        yield Section("Beside a misbehaving client, a neighbour's worst:", lines)
+        yield Section("The worst that a well-behaved client gets beside a misbehaving one:", lines)
 
 
 def _predictions(results: Results) -> Iterator[Section]:
@@ -194,7 +194,8 @@ def _carries(capacity: Capacity) -> str:
     else:
         text = f"{capacity.load_mbps:g} Mb/s at {_cpu(capacity.carried)}"
     if limit and capacity.lower_bound:
-        text += f" (point {limit.number}: {'carried is empty' if limit.ok else limit.status})"
+        why = " does not say if its load was carried" if limit.ok else f": {limit.status}"
+        text += f" (point {limit.number}{why})"
     if capacity.peak:
         peak = "unsteady peak" if capacity.peak.unsteady else "peak"
         text += f", {peak} {ACHIEVED.text(capacity.peak)} Mb/s"
@@ -217,9 +218,7 @@ def _units(results: Results) -> str:
     summed = len(results.clients) > 1 and not results.finds_capacity
     repeated = any(point.intervals for point in results.points)
     return (
-        "100% is one core"
-        + "; peak is of all clients" * summed
-        + "; ± is a 95% interval" * repeated
+        "100% is one core" + "; peak sums the clients" * summed + "; ± is a 95% interval" * repeated
     )
 
 
@@ -242,8 +241,9 @@ def _capacities(results: Results, among: list[Point]) -> Section:
         lines.append(f"{settings_text(settings)}: {text}" if settings else text)
     what = f"Highest load{load_scope(results)} carried"
     if not results.load_key:
-        how = "the highest that trials found" if results.finds_capacity else "the only one tried"
-        what = f"Load{load_scope(results)} carried, {how}"
+        what = f"Result at the one load offered{load_scope(results)}"
+    if results.finds_capacity:
+        what = f"Capacity, the highest load{load_scope(results)} that is carried"
     return Section(f"{what} ({_units(results)}):", lines)
 
 
@@ -257,7 +257,8 @@ def _placements(results: Results) -> Iterator[Section]:
         rule = f"by capacity{', of all clients' * (len(results.clients) > 1)} ({_units(results)})"
     if len(rankings) > 1:
         lines = [
-            f"{where}: {_entry(results, ranking, ranking[0])}{_first_place(results, ranking)}"
+            f"{where}: {_entry(results, ranking, ranking[0])}"
+            + (f". {reruns}" if (reruns := _first_place(results, ranking)) else "")
             for where, ranking in rankings.items()
         ]
         yield Section(f"The best placement {rule}:", lines)
@@ -265,28 +266,20 @@ def _placements(results: Results) -> Iterator[Section]:
     for where, ranking in rankings.items():
         heading = f"{count(len(ranking), 'placement')} {rule}{where and f', with {where}'}:"
         best, *others = _podium(results, ranking)
-        yield Section(heading, [best, *_holding(results, ranking), *others])
+        yield Section(heading, [best, *filter(None, [_first_place(results, ranking)]), *others])
 
 
 def _first_place(results: Results, ranking: list[Ranked]) -> str:
+    """Empty if the leaders were not rerun."""
     found = robustness_of(results, ranking)
     if not found:
         return ""
-    return f"; first place {'holds' if found.verdicts[0].holds else 'may not hold'} when rerun"
-
-
-def _holding(results: Results, ranking: list[Ranked]) -> Iterator[str]:
-    if found := robustness_of(results, ranking):
-        *judged, _ = found.verdicts  # none that could overtake the last was rerun
-        places = {
-            word: ", ".join(str(nth) for nth, v in enumerate(judged, start=1) if v.holds == holds)
-            for word, holds in (("hold", True), ("may not", False))
-        }
-        said = "; ".join(f"places that {word}: {which}" for word, which in places.items() if which)
-        yield (
-            f"The first {len(found.verdicts)}, rerun with each of "
-            f"{count(found.constants, 'weakly known constant')} at its ends: {said}."
-        )
+    first = found.verdicts[0]
+    text = (
+        f"First place is {'robust' if first.holds else 'uncertain'}: it won {first.wins} of "
+        f"{count(first.reruns, 'rerun')} with other plausible hardware costs, counting ties."
+    )
+    return text + (f" {len(first.unknown)} had no result." if first.unknown else "")
 
 
 def _entry(results: Results, ranking: list[Ranked], entry: Ranked) -> str:
@@ -353,4 +346,10 @@ def _shares(results: Results, point: Point) -> str:
         return f"no result (point {point.number}: {point.status})"
     shares = (f"{name} {Column('achieved_mbps', name).text(point)}" for name in results.clients)
     unsteady = " (unsteady)" if point.unsteady else ""
-    return ", ".join(shares) + unsteady + _limited(point) + _starves(results, [point]) + _fairness(point)
+    return (
+        ", ".join(shares)
+        + unsteady
+        + _limited(point)
+        + _starves(results, [point])
+        + _fairness(point)
+    )

@@ -14,6 +14,12 @@ class Verdict:
     entry: Ranked
     overtaken: dict[str, list[str]]  # by which placement, under which changes
     unknown: list[str]  # changes under which it, or a rival, had no result
+    reruns: int
+
+    @property
+    def wins(self) -> int:
+        """A tie counts."""
+        return self.reruns - len(set(self.unknown).union(*self.overtaken.values()))
 
     @property
     def holds(self) -> bool:
@@ -58,7 +64,7 @@ def robustness_of(results: Results, ranking: Sequence[Ranked]) -> Robustness | N
                     unknown.append(change)
                 elif _beats(other, own):
                     overtaken.setdefault(rival.name, []).append(change)
-        verdicts.append(Verdict(entry, overtaken, list(dict.fromkeys(unknown))))
+        verdicts.append(Verdict(entry, overtaken, list(dict.fromkeys(unknown)), len(point.reruns)))
     constants = {change.partition(" = ")[0] for change in rerun[0][1].reruns}
     return Robustness(results.load_mbps(rerun[0][1]), len(constants), verdicts)
 

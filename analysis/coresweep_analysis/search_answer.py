@@ -53,11 +53,16 @@ def _terms(search: Search) -> Iterator[str]:
     yield f"Constraints: {'; '.join(search.constraints) or 'none'}."
     eligible = sum(trial.eligible for trial in search.trials)
     tried = (
-        f"Tried {len(search.trials):,} of {search.candidates:,} candidates (counted before rules "
-        f"and symmetry) on a budget of {search.budget:,}; {eligible:,} met the constraints."
+        f"Tried {len(search.trials):,} of {search.candidates:,} candidates on a budget of "
+        f"{search.budget:,}; {eligible:,} met the constraints."
     )
-    if search.exhaustive:
-        yield f"{tried} That is all that rules and symmetry leave: the search is exhaustive."
+    if search.exhaustive and len(search.trials) < search.candidates:
+        yield (
+            f"{tried} The search is exhaustive: each other candidate is not allowed, or only "
+            "swaps alike cores or clients."
+        )
+    elif search.exhaustive:
+        yield f"{tried} The search is exhaustive."
     elif search.best:
         yield f"{tried} This is the best found, not proven best."
     else:

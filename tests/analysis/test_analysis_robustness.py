@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from coresweep_analysis import write_report
+from coresweep_analysis import read_answer, write_report
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.ranking import rank_placements
 from coresweep_analysis.robustness import robustness_of
@@ -48,7 +48,8 @@ def test_a_place_that_hangs_on_a_constant_is_named_with_it(folder):
     best, *_ = verdicts(folder).values()
     assert best.entry.name == "isolate_client"
     assert best.overtaken["single_core"] == ["kernel.smp.ipi_send_cycles = 900000"]
-    assert "places that may not: 1" in " ".join(" ".join(write_report(folder)).split())
+    said = "First place is uncertain: it won 1 of 2 reruns with other plausible hardware costs"
+    assert said in " ".join(" ".join(write_report(folder)).split())
     page = (folder / "report.html").read_text()
     assert "Beaten by single_core with kernel.smp.ipi_send_cycles = 900000" in page
 
@@ -66,9 +67,11 @@ def test_it_holds_within_a_tie_and_is_unknown_without_a_result(folder):
         return verdicts(folder)["isolate_client"]
 
     assert first_with(cpu_percent=49.5).holds
+    assert "First place is robust: it won 2 of 2 reruns" in " ".join(read_answer(folder))
     assert first_with(cpu_percent=10, carried="false").holds
     assert first_with(cpu_percent=48).overtaken
     assert first_with(status="failed").unknown
+    assert verdicts(folder)["isolate_client"].wins == 1
     path.write_bytes(saved)
 
 

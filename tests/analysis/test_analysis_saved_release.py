@@ -21,7 +21,7 @@ SAVED = Path(__file__).with_name("saved_by_0.1.0")
     [
         (
             "sweep",
-            ["own policy: single_core", "900 Mb/s at 91.7 ± 5.0% CPU", "may not hold when rerun"],
+            ["own policy: single_core", "900 Mb/s at 91.7 ± 5.0% CPU", "First place is uncertain"],
             {"ranking-1", "ranking-2", "throughput", "latency", "cores", "components"},
         ),
         (
