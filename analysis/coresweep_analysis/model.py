@@ -112,7 +112,8 @@ class Point:
         flows = [self.flows[client] | {"point": None} for client in sorted(self.flows)]
         loads = sorted((row["component"], row["busy_percent"]) for row in self.components)
         verdicts = self.status, self.steady, self.carried
-        return repr((verdicts, self.cpu_percent, self.capacity_mbps, flows, loads, self.timeline))
+        totals = self.cpu_percent, self.capacity_mbps, self.jain_index
+        return repr((verdicts, totals, flows, loads, self.timeline))
 
     def core(self, core: int, column: str) -> float:
         return float(self.cores[core][column]) if core in self.cores else math.nan

@@ -35,8 +35,6 @@ def starved_among(flows: Iterable[Row], link_mbps: float = USUAL_LINK_MBPS) -> l
 
 def starved_at(results: Results, point: Point) -> list[str]:
     """A client that is meant to misbehave has only itself to blame."""
-    if point.carried:
-        return []
     link_mbps = float(results.value_at(point, "system.link_mbps") or USUAL_LINK_MBPS)
     starved = starved_among(point.flows.values(), link_mbps)
     return [client for client in starved if client not in rogues_of(results, point)]
@@ -78,8 +76,9 @@ def _line(
 ) -> str:
     point, client = min(
         ((point, client) for point in starving for client in clients),
-        key=lambda pair: pair[0].flow(pair[1], "achieved_mbps")
-        / pair[0].flow(pair[1], "demand_mbps"),
+        key=lambda pair: (
+            pair[0].flow(pair[1], "achieved_mbps") / pair[0].flow(pair[1], "demand_mbps")
+        ),
     )
     text = f"C{clients_text(clients)[1:]} {'are' if len(clients) > 1 else 'is'} starved"
     if len(points) > 1:

@@ -19,7 +19,7 @@ from coresweep_analysis.model import (
 MACHINE = "system.machine"
 CLIENTS_DESCRIBED = 4
 CAVEATS_SHOWN = 4
-UNFITTED_RTT = "RTT is not fitted, so the simulator's error in it is unknown."
+UNFITTED_RTT = "RTT is not fitted, so its error is unknown."
 WITHOUT_MUXES = ("direct", "monolithic")
 # By the end of a swept key's name.
 UNITS = {
@@ -175,7 +175,9 @@ def target_lines(
     """Where these points' numbers come from. Nothing is shown without it. `columns` are those
     that are shown: the CPU's error says nothing of an RTT."""
     has_rtt = any(name.startswith("rtt_") for name in columns)
-    has_cpu = any("cpu" in name or name.startswith(("busy", "kernel", "cycles")) for name in columns)
+    has_cpu = any(
+        "cpu" in name or name.startswith(("busy", "kernel", "cycles")) for name in columns
+    )
     lines = []
     targets = {"qemu" if results.is_emulated(point) else point.target for point in points}
     if "sim" in targets:

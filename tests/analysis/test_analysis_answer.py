@@ -96,9 +96,11 @@ def test_policies_are_compared_at_the_highest_load(tmp_path):
         return {"replies": 2} | (top[swept[POLICY]] if swept[LOAD] == 300 else {})
 
     sweep = {POLICY: ["fifo", "deficit", "priority"], LOAD: [300, 100]}
-    assert answer(write_folder(tmp_path, sweep, model, clients=("a", "b")))[1:] == [
+    lines = answer(write_folder(tmp_path, sweep, model, clients=("a", "b")))
+    assert lines[0].startswith("Client a is starved at 1 of 6 points, with tx_policy = fifo")
+    assert lines[3:] == [
         "Mb/s achieved at 300 Mb/s offered to each client (demand: 600 each):",
-        "  fifo:     a 0, b 590 (unsteady)",
+        "  fifo:     a 0, b 590 (unsteady); starves client a",
         "  deficit:  a 295, b 295",
         "  priority: no result (point 4: failed)",
         "Not ok, and left out: 1 of 6 points. Never settled: 1 of 6 points.",
@@ -111,7 +113,11 @@ def test_policies_are_compared_at_the_highest_load(tmp_path):
         ({}, {}, "100 Mb/s at 10.0% CPU, peak 100 Mb/s"),
         ({}, {"capacity": 80}, "100 Mb/s not carried, achieves 80.0 Mb/s at 10.0% CPU"),
         ({}, {"cpu_percent": ""}, "100 Mb/s, CPU not measured, peak 100 Mb/s"),
-        ({}, {"carried": ""}, "no verdict (point 0: carried is empty), peak 100 Mb/s"),
+        (
+            {},
+            {"carried": ""},
+            "no verdict (point 0 does not say if its load was carried), peak 100 Mb/s",
+        ),
         ({LOAD: LOADS}, {"capacity": 50}, "no load carried, peak 50.0 Mb/s"),
         ({LOAD: LOADS}, {}, "300 Mb/s at 30.0% CPU, peak 300 Mb/s; no higher load was tried"),
     ],

@@ -69,7 +69,9 @@ def test_every_point_is_in_one_series_of_points_that_differ_only_in_load(tmp_pat
         "system.kernel": ["smp", "smp"],
         LOAD: [100, 200],
     }
-    series = [one for view in views_of(write_folder(tmp_path, sweep), kind) for one in view.series]
+    cpu = iter(range(1, 161))  # with the same figures, the two of "smp" would be one measurement
+    folder = write_folder(tmp_path, sweep, lambda _: {"cpu_percent": next(cpu)})
+    series = [one for view in views_of(folder, kind) for one in view.series]
     assert sorted([p.number for p in one.points] for one in series) == [
         [n, n + 1] for n in range(0, 160, 2)
     ]

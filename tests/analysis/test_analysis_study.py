@@ -177,3 +177,23 @@ def test_a_damaged_study_is_refused(tmp_path, old, new, message):
     edit(tmp_path / "study.json", old, new)
     with pytest.raises(FolderError, match=message):
         write_study(tmp_path)
+
+
+def test_a_clients_finding_goes_by_its_own_steadiness(tmp_path):
+    readings = [
+        {"measure": m, "variant": "cheap", "at": 100} for m in ("rtt_p50_us.a", "cpu_percent")
+    ]
+    study(
+        tmp_path, [{"ours": each, "published": 1} for each in readings], lambda _: {"steady": False}
+    )
+    flows = tmp_path / "configured/fig/flows.csv"
+    edit(flows, "\n", ",true\n")
+    edit(flows, "rtt_p99_us,true", "rtt_p99_us,client_steady")
+    assert [verdict.unsteady for verdict in verdicts(read_study(tmp_path)[0])] == [False, True]
+
+
+def test_a_study_says_first_that_a_client_is_starved(tmp_path):
+    study(tmp_path, [], lambda swept: {"capacity": 0} if swept["variant"] == "dear" else {})
+    assert write_study(tmp_path)[0] == "A client is starved at some points of fig (a)."
+    page = (tmp_path / "report.html").read_text()
+    assert "Client a is starved at 2 of 4 points, with variant = dear." in page

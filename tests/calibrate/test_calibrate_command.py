@@ -58,7 +58,10 @@ def test_it_recovers_them_or_says_that_it_cant(calibrated):
     assert "simulated, not measured" in profile.description
 
     before = {path: path.read_bytes() for path in out.iterdir()}
-    assert coresweep(*command).returncode == 0
+    again = coresweep(*command)
+    worst = profile.checked.left_out_worst_error_percent
+    assert (again.returncode, worst) == (0, float(errors[-1]["left_out_worst_percent"]))
+    assert f"On data left out of the fit, CPU is off by {worst:g}% at worst" in again.stdout
     assert {path: path.read_bytes() for path in out.iterdir()} == before  # nothing ran again
 
 
@@ -78,4 +81,7 @@ def test_a_shipped_profile_is_what_its_fit_wrote(name, pytestconfig):
     assert tomllib.loads(shipped.read_text())["extends"] == f"{name}_unfitted"
     for row in table(fit, "constants"):
         assert profile.cost(row["constant"]) == float(row["value"])
-    assert profile.checked.mean_error_percent == float(table(fit, "errors")[-1]["mean_percent"])
+    errors = table(fit, "errors")[-1]
+    assert profile.checked.mean_error_percent == float(errors["mean_percent"])
+    worst = errors["left_out_worst_percent"]
+    assert profile.checked.left_out_worst_error_percent == (float(worst) if worst else None)

@@ -10,8 +10,10 @@ from coresweep.compare.comparison import compare_folders
 from coresweep.compare.reading import Side
 from coresweep.compare.wording import lines_of
 from coresweep.errors import InputError
+from coresweep.results import csv_text
 from coresweep_analysis import FolderError
-from harness_rig import coresweep
+from coresweep_analysis.folder import read_folder
+from harness_rig import coresweep, table
 from made_up_target import MadeUpTarget, folder_of
 
 
@@ -115,3 +117,68 @@ def test_an_older_folder_opens_and_a_damaged_one_is_refused(tmp_path):
     (out / "intervals.csv").write_text((out / "intervals.csv").read_text().replace(",2\n", ",1\n"))
     with pytest.raises(FolderError, match="needs two repeats"):
         Side(out)
+
+
+CONTROL_AND_BULK = """
+clients.bulk = {replies = 2, load_mbps = 600}
+clients.ctl = {payload = 64, load_mbps = 4, tx_priority = 10}
+components.driver.budget_us = 400
+[system]
+tx_policy = "priority"
+placement = "bulk+bulk_copier|ctl+ctl_copier|driver+tx_mux|rx_mux"
+tx_inflight = %d
+"""
+
+
+def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, target):
+    short, deep = (folder_of(tmp_path / f"n{n}", CONTROL_AND_BULK % n, target) for n in (8, 256))
+    worse = {each.subject for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"}
+    assert worse == {("rtt_mean_us", "ctl"), ("rtt_p99_us", "ctl")}
+    assert not compared(deep, short).regressions
+
+
+def beside_overload(out, settings="", **ctl):
+    """Client a always loses half of its load."""
+
+    def edit(_, result):
+        (a,) = result.flows
+        result.flows.append(a | {"client": "ctl", "loss_percent": 0} | ctl)
+        a |= {"achieved_mbps": 250, "loss_percent": 50}
+        result.point["carried"] = False
+
+    return folder_of(
+        out, f"clients = {{a = {{}}, ctl = {{}}}}\n{settings}", MadeUpTarget(edit=edit)
+    )
+
+
+def test_a_client_that_is_dropped_or_starved_is_a_regression_at_an_overloaded_point(tmp_path):
+    carried = beside_overload(tmp_path / "carried")
+    lossy = beside_overload(tmp_path / "lossy", loss_percent=0.5, achieved_mbps=497.5)
+    starved = beside_overload(tmp_path / "starved", loss_percent=100, achieved_mbps=0)
+    assert compared(carried, lossy).losses == ["point 0: client ctl is no longer carried"]
+    assert compared(lossy, starved, tolerance=10).losses == ["point 0: now starves client ctl"]
+    assert compared(lossy, carried).notes == ["point 0: now carries client ctl"]
+    assert not compared(starved, starved).regressions
+
+
+@pytest.mark.parametrize(
+    ("settings", "ctl", "column", "carried"),
+    [
+        ("", {}, "", True),
+        ("", {}, "false", False),
+        ("", {"loss_percent": 1, "achieved_mbps": 495}, "", False),
+        ("", {"loss_percent": 1, "achieved_mbps": 495}, "true", True),
+        ("traffic.max_loss_percent = 5", {"loss_percent": 4, "achieved_mbps": 480}, "", True),
+        ("", {"achieved_mbps": 470}, "", False),  # its backlog grows
+        ("", {"achieved_mbps": 470, "sent_mbps": 470}, "", True),  # random arrivals sent less
+    ],
+)
+def test_a_client_is_carried_by_its_column_or_by_its_figures(
+    tmp_path, settings, ctl, column, carried
+):
+    out = beside_overload(tmp_path / "x", settings, **ctl)
+    a, own = table(out, "flows")
+    rows = [a | {"client_carried": ""}, own | {"client_carried": column}]
+    (out / "flows.csv").write_text(csv_text(list(rows[0]), rows))
+    results = read_folder(out)
+    assert [results.is_carried(results.points[0], c) for c in ("a", "ctl")] == [False, carried]

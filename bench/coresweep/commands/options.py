@@ -35,7 +35,9 @@ Settings = Annotated[
         "picks a variant.",
     ),
 ]
-Figures = Annotated[bool, typer.Option(help="Draw the figures and the report. The answer is printed either way.")]
+Figures = Annotated[
+    bool, typer.Option(help="Draw the figures and the report. The answer is printed either way.")
+]
 
 
 def jobs_or_cores(jobs: int | None) -> int:

@@ -1,0 +1,59 @@
+"""What answers and figures say of the simulator's error."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from synthetic_results import (
+    LOAD,
+    add_to_manifest,
+    answer_text,
+    figure_of,
+    words_around,
+    write_folder,
+)
+
+from coresweep.config.machine import load_machine
+
+SAVED = Path(__file__).with_name("saved_by_0.1.0")
+UNFITTED = "RTT is not fitted"
+
+
+def simulated_on(folder, profile):
+    write_folder(folder, {LOAD: [100, 200]}, clients=("a", "b"))
+    add_to_manifest(folder, machine_profiles={"toy": load_machine(profile, folder).model_dump()})
+    return folder
+
+
+def test_the_error_on_data_left_out_comes_first(tmp_path):
+    assert (
+        "of sDDF. On data left out of the fit, CPU is off by 19% at worst and 6.5% on average (on "
+        f"the fitted data, 10.1% at worst and 3% on average). {UNFITTED}"
+    ) in answer_text(simulated_on(tmp_path, "imx8mm"))
+
+
+def test_a_profile_with_nothing_left_out_says_so_first(tmp_path):
+    text = answer_text(simulated_on(tmp_path, "maaxboard"))
+    assert text.index("No data was left out of the fit") < text.index("3.9% at worst")
+
+
+def test_an_older_folder_leads_with_the_mean_that_it_has(tmp_path):
+    text = answer_text(shutil.copytree(SAVED / "sweep", tmp_path / "sweep"))
+    assert "left out of the fit, CPU is off by 6.5% on average; the worst case was not" in text
+
+
+@pytest.mark.parametrize(
+    ("kind", "has_rtt", "has_cpu"),
+    [
+        *((kind, True, False) for kind in ("latency", "rtt", "stages")),
+        *((kind, False, True) for kind in ("throughput", "cores")),
+    ],
+)
+def test_a_latency_figure_does_not_quote_the_cpus_error(kind, has_rtt, has_cpu):
+    words = words_around(figure_of(SAVED / "sweep", kind))
+    assert (UNFITTED in words, "CPU is off" in words) == (has_rtt, has_cpu)
+
+
+def test_a_figure_of_both_says_both():
+    words = words_around(figure_of(SAVED / "search", "variants"))
+    assert UNFITTED in words and "CPU is off" in words
