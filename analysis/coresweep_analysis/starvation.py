@@ -83,8 +83,8 @@ def _line(
     text = f"C{clients_text(clients)[1:]} {'are' if len(clients) > 1 else 'is'} starved"
     if len(points) > 1:
         text += f" at {len(starving)} of {count(len(points), 'point')}"
-    if conditions := [_values(results, key, points, starving) for key in results.axes]:
-        text += "".join(f", {condition}" for condition in conditions if condition)
+    if conditions := [c for key in results.axes if (c := _values(results, key, points, starving))]:
+        text += f", with {listed(conditions)}"
     worst = f"At worst (point {point.number})" if len(starving) > 1 else f"At point {point.number}"
     return (
         f"{text}. {worst} {client} gets {amount(point.flow(client, 'achieved_mbps'))} of the "
@@ -98,7 +98,7 @@ def _values(results: Results, key: str, points: Sequence[Point], starving: Seque
     if len(values) == len(every):
         return ""
     if len(text := listed(values, "or")) <= MOST_VALUES_WIDTH or len(values) == 1:
-        return f"with {settings_text(((key, text),))}"
+        return settings_text(((key, text),))
     if key in results.numeric:
-        return f"with {short_key(key)} from {min(values, key=float)} to {max(values, key=float)}"
-    return f"with {len(values)} of the {len(every)} values of {short_key(key)}"
+        return f"{short_key(key)} from {min(values, key=float)} to {max(values, key=float)}"
+    return f"{len(values)} of the {len(every)} values of {short_key(key)}"

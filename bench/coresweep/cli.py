@@ -25,6 +25,7 @@ from coresweep.commands.shipped import every_file
 from coresweep.commands.targets import chosen_target
 from coresweep.compare.command import compare
 from coresweep.config.adapt import for_image
+from coresweep.config.duplicates import without_duplicates
 from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import PLACEMENT, Sweep, load_sweep
 from coresweep.doctor import SWEEPS, examine
@@ -69,7 +70,7 @@ def run(
     figures: Figures = True,
 ) -> None:
     """Run an experiment's points. Run it again to go on after an interruption."""
-    sweep = load_sweep(config, settings=parse_settings(settings or ()))
+    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
     jobs = jobs_or_cores(jobs)
     with chosen_target(target, lab, len(sweep.points[0].experiment.clients), scheduler) as chosen:
         results = run_sweep(sweep, chosen, out, jobs, messages)
@@ -138,7 +139,7 @@ def build(
     """Build one variant's bootable image with the Microkit SDK."""
     if board not in BOARDS:
         raise InputError(f"--board {board}: no such board; {suggest(board, BOARDS)}")
-    sweep = load_sweep(config, settings=parse_settings(settings or ()))
+    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
     try:
         points = [for_image(each, BOARDS[board].kernel_config) for each in sweep.points]
         variants = [variant_of(each, BOARDS[board]) for each in points[: 1 if point else None]]

@@ -55,7 +55,7 @@ def test_the_winner_that_starves_at_a_clients_own_next_load_is_named_first(tmp_p
     sweep = {POLICY: ["fifo", "priority"], PLACEMENT: ["a|b", "a|c"], BULK_LOAD: [200, 450, 600]}
     folder = write_folder(tmp_path, sweep, model, CLIENTS)
     said = (
-        "Client ctl is starved at 2 of 12 points, with tx_policy = fifo, with bulk.load_mbps = "
+        "Client ctl is starved at 2 of 12 points, with tx_policy = fifo and bulk.load_mbps = "
         "600. At worst (point 2) ctl gets 0 of the 100 Mb/s that it asks for."
     )
     text = answer_text(folder)
@@ -76,7 +76,9 @@ def test_it_is_said_of_a_middle_load_and_never_gives_way(tmp_path):
 
     sweep = {"traffic.seed": list(range(40)), LOAD: [100, 200, 300]}
     lines = answer(write_folder(tmp_path, sweep, model, CLIENTS))
-    assert lines[0].startswith("Client ctl is starved at 1 of 120 points, with seed = 39, with")
+    assert lines[0].startswith(
+        "Client ctl is starved at 1 of 120 points, with seed = 39 and load_mbps = 200."
+    )
     assert lines[-1].endswith("more in the report")
 
 

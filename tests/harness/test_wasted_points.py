@@ -1,18 +1,18 @@
 """Sweeps of a key that has no effect, and of a value that is listed twice."""
 
 import io
-from dataclasses import replace
 
 import pytest
 from rich.console import Console
 
+from coresweep.config.duplicates import without_duplicates
 from coresweep.config.idle import idle_key_warnings
 from coresweep.config.sweep import PLACEMENT, load_sweep
 from coresweep.runner import run_sweep
 from coresweep_analysis import read_answer
 from coresweep_analysis.folder import read_folder
-from harness_rig import table
-from made_up_target import MadeUpTarget, folder_of
+from harness_rig import coresweep, table
+from made_up_target import folder_of
 
 TWO = "clients = {a = {}, b = {}}\n"
 BY_PRIORITY = 'system.tx_policy = "priority"\n'
@@ -107,19 +107,20 @@ def test_the_warning_comes_before_the_run_and_the_answer_catches_other_keys(tmp_
     assert "Sweeping clients.a.work" not in answer
 
 
-DUPLICATES = """[sweep]
+DUPLICATES = """traffic.packets = 200
+[sweep]
 "traffic.load_mbps" = [300, 100, 100.0]
 "system.placement" = ["single_core", "a+a_copier+driver+rx_mux+tx_mux", "two_core"]
 """
 
 
 def test_a_value_that_is_spelt_twice_is_run_once(tmp_path):
-    sweep = sweep_of(tmp_path, DUPLICATES)
+    sweep, out = without_duplicates(sweep_of(tmp_path, DUPLICATES)), tmp_path / "out"
     assert sweep.axes == {"traffic.load_mbps": [300, 100], PLACEMENT: ["single_core", "two_core"]}
-    assert len(sweep.points) == 4
-    assert "traffic.load_mbps = 100.0 is the same as 100" in sweep.duplicates
-    answer = " ".join(read_answer(folder_of(tmp_path / "out", DUPLICATES)))
-    assert "2 placements" in answer and "repeat" not in answer
+    done = coresweep("run", sweep.path, "--out", out, "--no-figures", "--jobs", 1)
+    assert "traffic.load_mbps = 100.0 is the same as 100, so it is run once" in done.stderr
+    assert len(table(out, "points")) == 4
+    assert "2 placements" in done.stdout and "repeat" not in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -132,20 +133,13 @@ def test_a_value_that_is_spelt_twice_is_run_once(tmp_path):
     ],
 )
 def test_other_values_that_are_the_same(tmp_path, key, values, points):
-    sweep = sweep_of(tmp_path, f'[sweep]\n"{key}" = {values}')
+    sweep = without_duplicates(sweep_of(tmp_path, f'[sweep]\n"{key}" = {values}'))
     assert len(sweep.points) == points
     assert [key in text for text in sweep.duplicates] == [True]
 
 
 def test_a_folder_that_was_saved_with_duplicates_gives_one_answer(tmp_path):
-    sweep = sweep_of(tmp_path, DUPLICATES)
-    respelt = {"traffic.load_mbps": {100: 100.0}, PLACEMENT: {"single_core": "a+a_copier"}}
-    points = list(sweep.points)
-    for key, names in respelt.items():
-        twice = [point for point in points if point.swept[key] in names]
-        points += [replace(p, swept=p.swept | {key: names[p.swept[key]]}) for p in twice]
-    out = tmp_path / "out"
-    run_sweep(replace(sweep, points=points), MadeUpTarget(), out, 1, Console(quiet=True))
+    out = folder_of(tmp_path / "out", DUPLICATES)
     assert len(table(out, "points")) == 9
     assert read_folder(out).axes == {"traffic.load_mbps": 2, PLACEMENT: 2}
     assert len(read_folder(out).points) == 4

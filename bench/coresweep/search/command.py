@@ -17,6 +17,7 @@ from coresweep.commands.options import (
     jobs_or_cores,
 )
 from coresweep.commands.targets import chosen_target
+from coresweep.config.duplicates import without_duplicates
 from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import MAX_POINTS, load_sweep
 from coresweep.search.goal import CAPACITY, parse_goal
@@ -73,6 +74,7 @@ def search(
     if any(text.strip().lower().startswith(CAPACITY) for text in named):
         given["traffic.find_capacity"] = True
     sweep = load_sweep(config, default_placement="all", settings=given, spread=False)
+    sweep = without_duplicates(sweep)
     clients = sweep.points[0].experiment.clients
     goal = parse_goal(minimise or (), maximise or (), require or (), clients, carried=carried)
     names = {name for point in sweep.points for name in data_path(point)}
@@ -82,5 +84,7 @@ def search(
         results, best = run_search(sweep, request, chosen, out, jobs_or_cores(jobs), messages)
     if failed := sum(result.status != "ok" for result in results):
         messages.print(f"{failed} of {len(results)} points are not ok; see points.csv")
+    if not (figures or best):
+        messages.print("No point that was tried meets the constraints.")
     print_answer(out, figures)
     raise typer.Exit(1 if failed or not best else 0)

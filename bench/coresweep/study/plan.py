@@ -58,9 +58,7 @@ def _tuned(document: Document) -> Document:
 def _check(declaration: Declaration, sweep: Sweep) -> None:
     swept = [key for key in sweep.axes if key != VARIANT]
     values = sweep.axes[swept[0]] if len(swept) == 1 else []
-    if sweep.duplicates and len(swept) == 1:
-        raise InputError(f'sweep."{swept[0]}": has a value twice')
-    if len(values) < 2 or any(type(value) not in (int, float) for value in values):
+    if len(set(map(str, values))) < 2 or any(type(value) not in (int, float) for value in values):
         raise InputError(
             "sweep: a figure needs one swept key, with at least two numbers for its x axis; "
             "other differences go in [variants.NAME]"
@@ -70,6 +68,8 @@ def _check(declaration: Declaration, sweep: Sweep) -> None:
     xs: dict[str, list[float]] = {}
     for point in sweep.points:
         xs.setdefault(point.swept.get(VARIANT, ""), []).append(point.swept[swept[0]])
+    if any(len(set(each)) < len(each) for each in xs.values()):
+        raise InputError(f'sweep."{swept[0]}": has a value twice')
     for use in declaration.uses():
         for name in use.variants:
             if VARIANT not in sweep.axes:

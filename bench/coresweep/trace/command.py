@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from coresweep.commands.options import Config, Settings
+from coresweep.config.duplicates import without_duplicates
 from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import Point, Sweep, load_sweep
 from coresweep.errors import InputError
@@ -32,7 +33,8 @@ def trace(
     """Write one simulated point as a Perfetto trace, and say where its time goes."""
     if not SHORTEST_MS <= ms <= LONGEST_MS:
         raise InputError(f"--ms {ms:g}: should be from {SHORTEST_MS} to {LONGEST_MS:,}")
-    chosen = _one_point(load_sweep(config, settings=parse_settings(settings or ())), point)
+    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+    chosen = _one_point(sweep, point)
     if out.is_dir() or (out.exists() and out.samefile(config)):
         raise InputError(f"--out {out}: is a folder or the experiment; name a file for the trace")
     target = SimTarget()
