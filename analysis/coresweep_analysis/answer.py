@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, Column
@@ -20,6 +20,7 @@ from coresweep_analysis.ranking import (
 )
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search_answer import search_answer
+from coresweep_analysis.starvation import starvation_lines, starves_text
 from coresweep_analysis.ties import TIE, tie_rule
 from coresweep_analysis.views import ranking_views
 from coresweep_analysis.wording import (
@@ -27,15 +28,18 @@ from coresweep_analysis.wording import (
     bottleneck_text,
     count,
     load_scope,
+    report_target_lines,
     settings_text,
-    target_lines,
     target_name,
     with_margin,
 )
 
 COLUMNS = 100
 TERMINAL_LINES = 14
+LEAST_ROOM = 11  # for findings, however many caveats there are
 SEARCH_LINES = 26  # its terms are part of its answer
+# Two keys that are meant to leave the figures alone, and one that is not the user's.
+NEVER_IDLE = ("system.check", "system.probes", "repeat")
 
 
 @dataclass(frozen=True)
@@ -46,29 +50,31 @@ class Section:
 
 @dataclass(frozen=True)
 class Answer:
+    starvation: list[str]
     target: list[str]
     sections: list[Section]
     warnings: list[str]
     terminal_lines: int = TERMINAL_LINES
 
     def for_terminal(self) -> list[str]:
-        """Findings give way to fit; the target and the warnings never do."""
-        head, tail = _wrapped(*self.target), _wrapped(" ".join(self.warnings))
+        """Findings give way to fit; starvation, the target and the warnings never do."""
+        head, tail = wrapped(*self.target), wrapped(" ".join(self.warnings))
         findings = [
-            _wrapped(*([] if nth else [section.heading]), f"  {line}")
+            wrapped(*([] if nth else [section.heading]), f"  {line}")
             for section in self.sections
             for nth, line in enumerate(section.lines)
         ]
-        room = self.terminal_lines - len(head) - len(tail)
+        room = max(self.terminal_lines - len(head) - len(tail), LEAST_ROOM)
         shown = findings[: self.terminal_lines]
         while len(shown) > 1 and sum(map(len, shown)) + (len(shown) < len(findings)) > room:
             shown.pop()
         if left := len(findings) - len(shown):
             shown.append([f"  ... and {left} more in the report"])
-        return [*head, *(line for finding in shown for line in finding), *tail]
+        body = (line for finding in shown for line in finding)
+        return [*wrapped(*self.starvation), *head, *body, *tail]
 
 
-def _wrapped(*texts: str) -> list[str]:
+def wrapped(*texts: str) -> list[str]:
     wrapper = textwrap.TextWrapper(COLUMNS, subsequent_indent="    ", break_on_hyphens=False)
     return [line for text in texts for line in wrapper.wrap(text)]
 
@@ -87,8 +93,18 @@ def answer_of(results: Results) -> Answer:
         ranked = [*_placements(results), *_policies(results)]
         sections = list(_incidents(results)) or ranked or [_capacities(results, results.points)]
         sections = [*_predictions(results), *sections]
-    target, warnings = target_lines(results, results.points), _warnings(results)
-    return Answer(target, sections, warnings, SEARCH_LINES if results.search else TERMINAL_LINES)
+    target, warnings = report_target_lines(results), _warnings(results)
+    room = SEARCH_LINES if results.search else TERMINAL_LINES
+    return Answer(_starvation(results), target, sections, warnings, room)
+
+
+def _starvation(results: Results) -> list[str]:
+    lines = starvation_lines(results, results.points)
+    search = results.search
+    if search and (starves := starves_text(results, [trial.point for trial in search.best])):
+        best = "A point on the Pareto front" if search.has_front else "The best point found"
+        lines.append(f"{best} {starves}.")
+    return lines
 
 
 def _incidents(results: Results) -> Iterator[Section]:
@@ -97,7 +113,7 @@ def _incidents(results: Results) -> Iterator[Section]:
         if calm := [p for p in results.points if not p.events and not rogues_of(results, p)]:
             yield _capacities(results, calm)
     if lines := list(neighbour_lines(results)):
-        yield Section("Beside a misbehaving client, a neighbour's worst:", lines)
+        yield Section("The worst that a well-behaved client gets beside a misbehaving one:", lines)
 
 
 def _predictions(results: Results) -> Iterator[Section]:
@@ -134,7 +150,25 @@ def _warnings(results: Results) -> list[str]:
         "Never settled": sum(point.unsteady for point in points),
         "Corrupt replies": sum(map(has_corrupt, points)),
     }
-    return [f"{what}: {n} of {count(len(points), 'point')}." for what, n in counts.items() if n]
+    return [
+        *(f"{what}: {n} of {count(len(points), 'point')}." for what, n in counts.items() if n),
+        *(
+            f"Sweeping {key} changed nothing: every simulated figure is identical at its values."
+            for key in _keys_without_effect(results)
+        ),
+    ]
+
+
+def _keys_without_effect(results: Results) -> Iterator[str]:
+    """Judged by the points that differ in that key alone."""
+    if results.search and not results.search.exhaustive:  # it may have tried few such pairs
+        return
+    simulated = [point for point in results.points if point.target == "sim"]
+    for key in results.axes_but(*NEVER_IDLE):
+        groups = grouped(simulated, results.axes_but(key)).values()
+        compared = [same for same in groups if len(same) > 1 and any(p.ok for p in same)]
+        if compared and all(p.figures == same[0].figures for same in compared for p in same):
+            yield key
 
 
 def _cpu(point: Point) -> str:
@@ -160,7 +194,8 @@ def _carries(capacity: Capacity) -> str:
     else:
         text = f"{capacity.load_mbps:g} Mb/s at {_cpu(capacity.carried)}"
     if limit and capacity.lower_bound:
-        text += f" (point {limit.number}: {'carried is empty' if limit.ok else limit.status})"
+        why = " does not say if its load was carried" if limit.ok else f": {limit.status}"
+        text += f" (point {limit.number}{why})"
     if capacity.peak:
         peak = "unsteady peak" if capacity.peak.unsteady else "peak"
         text += f", {peak} {ACHIEVED.text(capacity.peak)} Mb/s"
@@ -171,13 +206,19 @@ def _limited(point: Point | None) -> str:
     return f", {bottleneck_text(point, labelled=True)}" if point and point.bottleneck_binds else ""
 
 
+def _starves(results: Results, points: Sequence[Point]) -> str:
+    return f"; {text}" if (text := starves_text(results, points)) else ""
+
+
+def _result(results: Results, capacity: Capacity) -> str:
+    return _carries(capacity) + _starves(results, capacity.points)
+
+
 def _units(results: Results) -> str:
     summed = len(results.clients) > 1 and not results.finds_capacity
     repeated = any(point.intervals for point in results.points)
     return (
-        "100% is one core"
-        + "; peak is of all clients" * summed
-        + "; ± is a 95% interval" * repeated
+        "100% is one core" + "; peak sums the clients" * summed + "; ± is a 95% interval" * repeated
     )
 
 
@@ -196,11 +237,13 @@ def _capacities(results: Results, among: list[Point]) -> Section:
         elif not capacity.limit:
             text += "; no higher load was tried" if results.load_key else ""
             text += f"; {nearest}" if (nearest := bottleneck_text(capacity.carried)) else ""
+        text += _starves(results, capacity.points)
         lines.append(f"{settings_text(settings)}: {text}" if settings else text)
     what = f"Highest load{load_scope(results)} carried"
     if not results.load_key:
-        how = "the highest that trials found" if results.finds_capacity else "the only one tried"
-        what = f"Load{load_scope(results)} carried, {how}"
+        what = f"Result at the one load offered{load_scope(results)}"
+    if results.finds_capacity:
+        what = f"Capacity, the highest load{load_scope(results)} that is carried"
     return Section(f"{what} ({_units(results)}):", lines)
 
 
@@ -214,63 +257,57 @@ def _placements(results: Results) -> Iterator[Section]:
         rule = f"by capacity{', of all clients' * (len(results.clients) > 1)} ({_units(results)})"
     if len(rankings) > 1:
         lines = [
-            f"{where}: {_entry(ranking, ranking[0])}{_first_place(results, ranking)}"
+            f"{where}: {_entry(results, ranking, ranking[0])}"
+            + (f". {reruns}" if (reruns := _first_place(results, ranking)) else "")
             for where, ranking in rankings.items()
         ]
         yield Section(f"The best placement {rule}:", lines)
         return
     for where, ranking in rankings.items():
         heading = f"{count(len(ranking), 'placement')} {rule}{where and f', with {where}'}:"
-        best, *others = _podium(ranking)
-        yield Section(heading, [best, *_holding(results, ranking), *others])
+        best, *others = _podium(results, ranking)
+        yield Section(heading, [best, *filter(None, [_first_place(results, ranking)]), *others])
 
 
 def _first_place(results: Results, ranking: list[Ranked]) -> str:
+    """Empty if the leaders were not rerun."""
     found = robustness_of(results, ranking)
     if not found:
         return ""
-    return f"; first place {'holds' if found.verdicts[0].holds else 'may not hold'} when rerun"
+    first = found.verdicts[0]
+    text = (
+        f"First place is {'robust' if first.holds else 'uncertain'}: it won {first.wins} of "
+        f"{count(first.reruns, 'rerun')} with other plausible hardware costs, counting ties."
+    )
+    return text + (f" {len(first.unknown)} had no result." if first.unknown else "")
 
 
-def _holding(results: Results, ranking: list[Ranked]) -> Iterator[str]:
-    if found := robustness_of(results, ranking):
-        *judged, _ = found.verdicts  # none that could overtake the last was rerun
-        places = {
-            word: ", ".join(str(nth) for nth, v in enumerate(judged, start=1) if v.holds == holds)
-            for word, holds in (("hold", True), ("may not", False))
-        }
-        said = "; ".join(f"places that {word}: {which}" for word, which in places.items() if which)
-        yield (
-            f"The first {len(found.verdicts)}, rerun with each of "
-            f"{count(found.constants, 'weakly known constant')} at its ends: {said}."
-        )
-
-
-def _entry(ranking: list[Ranked], entry: Ranked) -> str:
+def _entry(results: Results, ranking: list[Ranked], entry: Ranked) -> str:
     mark = " (extrapolated)" if entry.capacity.extrapolated else ""
-    return f"{entry.name}{tie_text(ranking, entry)}: {_carries(entry.capacity)}{mark}"
+    text = f"{entry.name}{tie_text(ranking, entry)}: {_carries(entry.capacity)}{mark}"
+    return text + _starves(results, entry.capacity.points)
 
 
-def _podium(ranking: list[Ranked]) -> Iterator[str]:
+def _podium(results: Results, ranking: list[Ranked]) -> Iterator[str]:
     best = ranking[0]
-    yield f"Best: {_entry(ranking, best)}"
+    yield f"Best: {_entry(results, ranking, best)}"
     if len(ranking) > 1:
         second = ranking[1]
-        tied = f"Tied with it: {second.name}: {_carries(second.capacity)}"
-        yield tied if second.rank == 1 else f"Runner-up: {_entry(ranking, second)}"
+        tied = f"Tied with it: {second.name}: {_result(results, second.capacity)}"
+        yield tied if second.rank == 1 else f"Runner-up: {_entry(results, ranking, second)}"
     if single := single_core(ranking):
         rank = f"{'tied at ' if single.sharing > 1 else ''}rank {single.rank}"
-        yield f"Single core: {rank}: {_carries(single.capacity)}"
+        yield f"Single core: {rank}: {_result(results, single.capacity)}"
     word, worst = worst_known(ranking)
     if worst and worst is not ranking[1]:
-        yield f"{word.capitalize()}: {_entry(ranking, worst)}"
+        yield f"{word.capitalize()}: {_entry(results, ranking, worst)}"
     if best.capacity.searched:
         yield f"A tie is {ranking_tie_rule(ranking)}."
         return
     # A coarse grid of loads hides differences in capacity, which the peak still shows.
     fastest = max(ranking, key=lambda entry: entry.capacity.peak_mbps)
     if fastest.capacity.peak_mbps * (1 - TIE) > best.capacity.peak_mbps:
-        yield f"Highest peak: {fastest.name}: {_carries(fastest.capacity)}"
+        yield f"Highest peak: {fastest.name}: {_result(results, fastest.capacity)}"
     level = sum(entry.capacity.load_mbps == best.capacity.load_mbps for entry in ranking)
     if best.capacity.carried and level > 1:
         yield (
@@ -309,4 +346,10 @@ def _shares(results: Results, point: Point) -> str:
         return f"no result (point {point.number}: {point.status})"
     shares = (f"{name} {Column('achieved_mbps', name).text(point)}" for name in results.clients)
     unsteady = " (unsteady)" if point.unsteady else ""
-    return ", ".join(shares) + unsteady + _limited(point) + _fairness(point)
+    return (
+        ", ".join(shares)
+        + unsteady
+        + _limited(point)
+        + _starves(results, [point])
+        + _fairness(point)
+    )

@@ -63,9 +63,14 @@ POINTS: dict[str, Parser] = {
 }
 FLOW_MEASURES = (
     *("offered_mbps", "demand_mbps", "achieved_mbps", "corrupt", "loss_percent"),
-    *("rtt_mean_us", "rtt_p50_us", "rtt_p99_us", "own_cpu_percent"),
+    *("rtt_mean_us", "rtt_p50_us", "rtt_p99_us", "own_cpu_percent", "sent", "sent_mbps"),
 )
-FLOWS: dict[str, Parser] = {"client": str, **dict.fromkeys(FLOW_MEASURES, number)}
+FLOW_VERDICTS = ("client_steady", "client_carried")
+FLOWS: dict[str, Parser] = {
+    "client": str,
+    **dict.fromkeys(FLOW_MEASURES, number),
+    **dict.fromkeys(FLOW_VERDICTS, flag),
+}
 CORES: dict[str, Parser] = {
     "core": whole,
     **dict.fromkeys(("busy_percent", "kernel_percent", POLLING), number),
@@ -98,6 +103,7 @@ def read_folder(folder: Path) -> Results:
     axes = _axis_parsers(manifest)
     points = _points(folder / "points.csv", axes)
     optional: tuple[str, ...] = ("demand_mbps", "rtt_mean_us", "own_cpu_percent")
+    optional += ("sent", "sent_mbps", *FLOW_VERDICTS)
     for point, row in _joined(folder / "flows.csv", points, FLOWS, ["client"], *optional):
         point.flows[row["client"]] = row
     for point, row in _joined(folder / "cores.csv", points, CORES, ["core"], POLLING):
@@ -114,6 +120,8 @@ def read_folder(folder: Path) -> Results:
     if not ordered:
         raise FolderError(f"{folder / 'points.csv'}: no point has a value for each swept key")
     ordered = _with_linux_once(ordered, manifest["experiment"])
+    if "search" not in manifest:
+        ordered = _without_duplicates(ordered)
     _tell_apart(ordered)
     return Results(
         name=str(manifest.get("name") or folder.resolve().name),
@@ -288,6 +296,23 @@ def _with_linux_once(points: list[Point], experiment: dict[str, Any]) -> list[Po
             point.swept |= dict.fromkeys(ours, LINUX)
         kept.setdefault(point.settings(point.swept) if linux else point.number, point)
     return list(kept.values())
+
+
+def _without_duplicates(points: list[Point]) -> list[Point]:
+    """An older sweep has a row for each spelling of a value, such as 100 and 100.0, or of a
+    placement. They are one measurement. Imported runs at one load are several."""
+    firsts: dict[object, Point] = {}
+    kept = []
+    for point in points:
+        meant = point.swept | {PLACEMENT: point.placement or point.swept.get(PLACEMENT, "")}
+        first = firsts.setdefault((point.target, *meant.values()), point)
+        if first is point or point.target == "imported":
+            kept.append(point)
+            continue
+        respelt = point.target == "sim" and point.swept != first.swept
+        if not respelt and point.figures != first.figures:
+            kept.append(point)
+    return kept
 
 
 def _tell_apart(points: list[Point]) -> None:

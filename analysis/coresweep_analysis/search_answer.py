@@ -13,6 +13,7 @@ from coresweep_analysis.search import (
     tied_with_best,
     trial_name,
 )
+from coresweep_analysis.starvation import starves_text
 from coresweep_analysis.wording import bottleneck_text, count
 
 WINNER_FORMS = ("toml", "json", "system")
@@ -44,18 +45,24 @@ def _values(trial: Trial) -> str:
 
 
 def _entry(results: Results, trial: Trial) -> str:
-    return f"{trial_name(results, trial)} (point {trial.point.number}): {_values(trial)}"
+    text = f"{trial_name(results, trial)} (point {trial.point.number}): {_values(trial)}"
+    return "; ".join(filter(None, [text, starves_text(results, [trial.point])]))
 
 
 def _terms(search: Search) -> Iterator[str]:
     yield f"Constraints: {'; '.join(search.constraints) or 'none'}."
     eligible = sum(trial.eligible for trial in search.trials)
     tried = (
-        f"Tried {len(search.trials):,} of {search.candidates:,} candidates (counted before rules "
-        f"and symmetry) on a budget of {search.budget:,}; {eligible:,} met the constraints."
+        f"Tried {len(search.trials):,} of {search.candidates:,} candidates on a budget of "
+        f"{search.budget:,}; {eligible:,} met the constraints."
     )
-    if search.exhaustive:
-        yield f"{tried} That is all that rules and symmetry leave: the search is exhaustive."
+    if search.exhaustive and len(search.trials) < search.candidates:
+        yield (
+            f"{tried} The search is exhaustive: each other candidate is not allowed, or only "
+            "swaps alike cores or clients."
+        )
+    elif search.exhaustive:
+        yield f"{tried} The search is exhaustive."
     elif search.best:
         yield f"{tried} This is the best found, not proven best."
     else:
@@ -69,7 +76,8 @@ def _winner(results: Results, search: Search) -> Iterator[str]:
     yield f"Best{'' if search.exhaustive else ' found'}{among}: {trial_name(results, best)}"
     limit = bottleneck_text(best.point, labelled=True)
     unsteady = "never settled" if best.point.unsteady else ""
-    yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", unsteady, limit]))
+    remarks = [starves_text(results, [best.point]), unsteady, limit]
+    yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", *remarks]))
     yield from _terms(search)
     yield f"Its placement is in {winner_stem(search, best)}.{{{','.join(WINNER_FORMS)}}}."
     for trial in list(tied)[: LEADERS - 1]:
@@ -94,4 +102,5 @@ def _front(results: Results, search: Search) -> Iterator[str]:
 def _misses(results: Results, search: Search) -> Iterator[str]:
     for trial in nearest_misses(search)[:LEADERS]:
         name = f"{trial_name(results, trial)} (point {trial.point.number})"
-        yield f"Near miss: {name}: {miss_text(search, trial)}"
+        reasons = [miss_text(search, trial), starves_text(results, [trial.point])]
+        yield f"Near miss: {name}: {'; '.join(filter(None, reasons))}"

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from coresweep.batch import Entry, Say, as_repeats, load_mbps, named_files, read_batch
-from coresweep.capacity.trials import FRAMING, SMALLEST_ON_WIRE
 from coresweep.config.adapt import REAL_LINK_MBPS
+from coresweep.config.ceilings import payload_share
 from coresweep.config.names import FORMULA_STARTS, printable
 from coresweep.config.schema import CARRIED_LOSS
 from coresweep.folder import IMPORTED, check_folder, open_folder
@@ -23,7 +23,6 @@ from coresweep.results import Result, Row, csv_text, point_row, result_files
 TARGET = "imported"
 FILE, LINE = "import.file", "import.line"
 LOAD, PAYLOAD, PROTOCOL = "traffic.load_mbps", "traffic.payload", "traffic.protocol"
-TCP_SHARE = 1460 / 1538  # of the wire, at best: small writes can share a full segment
 BACKLOG_US = 1_000_000
 RUN_COLUMNS = (
     *("point", FILE, LINE, LOAD, PAYLOAD, PROTOCOL, "status", "steady", "carried", "cpu_percent"),
@@ -92,7 +91,7 @@ def _result(run: Run, cores: int, link_mbps: float = REAL_LINK_MBPS) -> Result:
     size, offered_mbps = run.values["size"], load_mbps(run)
     achieved_mbps, sent_mbps = run.values["achieved"] / 1e6, run.values["sent"] / 1e6
     tcp = run.protocol == "tcp"
-    wire_mbps = link_mbps * (TCP_SHARE if tcp else size / max(size + FRAMING, SMALLEST_ON_WIRE))
+    wire_mbps = link_mbps * payload_share(run.protocol, {size: 1})
     # TCP holds its sender back, and so does a full wire. Neither is the generator's fault.
     held_back = tcp or sent_mbps >= (1 - SEND_TOLERANCE) * wire_mbps
     problem = "" if held_back else run.problem()

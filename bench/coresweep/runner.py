@@ -6,11 +6,14 @@ from pathlib import Path
 
 from rich.console import Console
 
+from coresweep.config.idle import idle_key_warnings
+from coresweep.config.names import printable
 from coresweep.config.sweep import Point, Sweep
 from coresweep.earlier import EARLIER
 from coresweep.errors import InputError
 from coresweep.folder import check_folder, open_folder
 from coresweep.measuring import Measurer
+from coresweep.progress import building
 from coresweep.provenance import manifest_of
 from coresweep.results import Result, labels_of, result_files
 from coresweep.target import Target
@@ -22,8 +25,9 @@ def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Conso
     """Write the tables and the manifest. The results are in the order of the points."""
     sweep = adapted(sweep, target)
     check_folder(out, identity_of(sweep, target))
+    warn_of_waste(sweep, target, console)
     started = time.monotonic()
-    with console.status("Building"):
+    with building(console):
         target.build(sweep.points)
     with open_folder(out) as folder:
         measurer = Measurer(folder, target, jobs, console)
@@ -41,6 +45,12 @@ def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Conso
     if (out / EARLIER).is_dir():
         console.print(f"The results that runs have replaced are in {out / EARLIER}")
     return results
+
+
+def warn_of_waste(sweep: Sweep, target: Target, console: Console) -> None:
+    twice = (f"{text}, so it is run once." for text in sweep.duplicates)
+    for warning in (*twice, *idle_key_warnings(sweep, target.name)):
+        console.print(printable(f"coresweep: warning: {sweep.path}: {warning}"))
 
 
 def identity_of(sweep: Sweep, target: Target) -> dict[str, object]:

@@ -10,6 +10,7 @@ from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, measured
 from coresweep_analysis.model import Point, Results
 from coresweep_analysis.ranking import rank_placements, ranking_tie_rule
+from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import load_scope
 
@@ -72,6 +73,7 @@ def _curves(results: Results, view: View, columns: dict[str, Column]) -> Named:
             continue
         label = column.label(len(results.clients))
         sheet = Sheet(results, view, label, COLUMN_WIDTH, HEIGHT)
+        sheet.columns.append(column.name)
         grid = sheet.panels(1, 1)
         curves.plot_view(sheet, grid[0][0], column)
         if column.name == "achieved_mbps":
@@ -96,6 +98,7 @@ def _ranking(results: Results, view: View) -> Sheet:
             label += ", no verdict" if capacity.lower_bound else ", no load carried"
         rows.append((label, capacity.carried if column == CPU else capacity.deciding))
     sheet = _bars(results, view, column, rows)
+    sheet.notes += starvation_lines(results, view.points)
     rule = {CPU: f"load{load_scope(results)} carried, then CPU", CAPACITY: "capacity"}
     sheet.notes.append(
         f"The first {len(rows)} of {len(ranking)} by {rule.get(column, 'peak: none is carried')}. "
@@ -118,6 +121,7 @@ def _bars(
         values += [*[None] * len(above), column(point) if point else math.nan]
     label = column.label(len(results.clients))
     sheet = Sheet(results, view, label, COLUMN_WIDTH, 0.55 + 0.13 * len(lines))
+    sheet.columns.append(column.name)
     [[axes]] = sheet.panels(1, 1)
     hollow = [bool(point and point.unsteady) for point in points]
     intervals = [column.interval(point) if point else None for point in points]

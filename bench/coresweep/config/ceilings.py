@@ -7,24 +7,23 @@ TCP_SEGMENT = 1460
 SHORTEST_FRAME, FRAMING = 60, 24  # the latter is the preamble, the FCS and the gap
 
 
-def _frames(experiment: Experiment, client: str) -> dict[tuple[int, int], int]:
-    """Each frame's payload and length, with its weight. TCP may fill its segments."""
-    if experiment.protocol(client) == "tcp":
-        return {(TCP_SEGMENT, TCP_SEGMENT + TCP_HEADERS): 1}
-    return {(size, size + UDP_HEADERS): n for size, n in experiment.sizes(client).items()}
+def payload_share(protocol: str, sizes: dict[int, int], *, on_wire: bool = True) -> float:
+    """Of the wire's time, or else of the frames' bytes. At best, TCP fills every segment."""
+    sizes, headers = ({TCP_SEGMENT: 1}, TCP_HEADERS) if protocol == "tcp" else (sizes, UDP_HEADERS)
 
+    def length(size: int) -> int:
+        return max(size + headers, SHORTEST_FRAME) + FRAMING if on_wire else size + headers
 
-def _bytes_per_payload_byte(experiment: Experiment, client: str, *, on_wire: bool) -> float:
-    frames = _frames(experiment, client).items()
-    total = sum(n * (max(f, SHORTEST_FRAME) + FRAMING if on_wire else f) for (_, f), n in frames)
-    return total / sum(n * payload for (payload, _), n in frames)
+    return sum(n * size for size, n in sizes.items()) / sum(n * length(s) for s, n in sizes.items())
 
 
 def wire_shares(experiment: Experiment) -> tuple[float, float]:
     """How much of the link the clients' loads take, towards the board and from it."""
     inward = outward = 0.0
     for name, client in experiment.clients.items():
-        mbps = experiment.load_mbps(name) * _bytes_per_payload_byte(experiment, name, on_wire=True)
+        mbps = experiment.load_mbps(name) / payload_share(
+            experiment.protocol(name), experiment.sizes(name)
+        )
         inward += 0 if client.makes_packets else mbps
         outward += 0 if client.app == "rx_mostly" else mbps * client.replies
     return inward / experiment.system.link_mbps, outward / experiment.system.link_mbps
@@ -36,7 +35,8 @@ def limit_mbps(experiment: Experiment, client: str) -> float | None:
     kept = system.tx_limits or system.tx_policy == "bandwidth"
     if not (kept and own.tx_limit_mbps) or own.app == "rx_mostly" or experiment.changes:
         return None
-    return own.tx_limit_mbps / _bytes_per_payload_byte(experiment, client, on_wire=False)
+    share = payload_share(experiment.protocol(client), experiment.sizes(client), on_wire=False)
+    return own.tx_limit_mbps * share
 
 
 def _is_too_much(experiment: Experiment, share: float) -> bool:
