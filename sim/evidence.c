@@ -150,8 +150,8 @@ static bool is_moving(const struct record *record) {
     double replies = replies_timed(record);
     bool is_held_back = opened->ratio == 1 && shortfall(record) > RAREST_LOSS;
     return replies >= FEWEST_REPLIES &&
-           (series_has_moved(&record->wait, blocks, replies) ||
-            (is_held_back && series_has_moved(&record->rate, blocks, replies)));
+           (series_change(&record->wait, blocks, replies) == MOVE ||
+            (is_held_back && series_change(&record->rate, blocks, replies) == MOVE));
 }
 
 /* A queue that takes long to pass through may be creeping, too slowly for any trend to show. The
@@ -165,7 +165,8 @@ static bool has_settled(const struct record *record) {
     }
     double turnovers = fmin(fmax(1 / shortfall(record), FEWEST_TURNOVERS), LOSSLESS_TURNOVERS);
     return !is_moving(record) && replies_timed(record) >= FEWEST_REPLIES &&
-           span() >= turnovers * series_mean(&record->wait, blocks);
+           span() >= turnovers * series_mean(&record->wait, blocks) &&
+           series_change(&record->wait, blocks, replies_timed(record)) == NO_CHANGE;
 }
 
 static double loss_margin(const struct record *record) {
@@ -246,12 +247,17 @@ static double rtt_margin(const struct record *record) {
     return is_timed && !is_seldom_timed(record) ? relative_margin(&record->wait) : 0;
 }
 
-/* The first thing that the window can't tell of this flow, or "". */
-static const char *doubt_about(const struct record *record) {
-    bool overloaded = false; /* then the point is not carried, whatever this flow loses */
+static bool is_overloaded(void) {
+    bool overloaded = setting("overloaded");
     for (unsigned i = 0; i < flow_count; i++) {
         overloaded |= surely_loses(&records[i]);
     }
+    return overloaded;
+}
+
+/* The first thing that the window can't tell of this flow, or "". */
+static const char *doubt_about(const struct record *record) {
+    bool overloaded = is_overloaded(); /* then it is not carried, whatever this flow loses */
     return is_moving(record)                          ? "moving"
            : !has_settled(record)                     ? "settling"
            : !throughput_is_resolved(record)          ? "throughput"
@@ -278,6 +284,8 @@ enum verdict evidence_verdict(void) {
     }
     return verdict;
 }
+
+bool evidence_shows_it_carried(void) { return evidence_verdict() >= ROUGH && !is_overloaded(); }
 
 double evidence_growth_needed(void) {
     double growth = 1;

@@ -18,6 +18,7 @@ unsigned evidence_blocks(void);
 void evidence_halve(void);
 
 enum verdict evidence_verdict(void);
+bool evidence_shows_it_carried(void);
 /* About how many times longer a window would have to be, to give each throughput. */
 double evidence_growth_needed(void);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "burst.h"
 #include "events.h"
 #include "evidence.h"
 #include "json.h"
@@ -27,7 +28,7 @@
 #define EARLIEST_SURRENDER 0.1
 #define HOPELESS 8 /* the length that it seems to need */
 
-enum phase { STARTING, MEASURING, COOLING };
+enum phase { STARTING, MEASURING, COOLING, BURSTING };
 
 static enum phase phase;
 static uint64_t phase_began;
@@ -76,6 +77,7 @@ static void open_window(time_ps now) {
     }
     snapshot_take(&opened, now);
     evidence_open(now);
+    burst_window_opened();
     OBSERVE(window_opened, now)
     begin_block();
 }
@@ -159,15 +161,31 @@ static void halt_if_quiet(time_ps now) {
     }
 }
 
+static void stop_load(time_ps now) {
+    load_stop(now);
+    event_set(quiet_check, now + quiet_time);
+}
+
 /* A load that comes in bursts is looked at only between them, where its backlog should not vary. */
 static void before_request(time_ps now) {
+    if (phase == MEASURING) {
+        burst_watch();
+    } else if (phase == BURSTING) {
+        if (burst_is_over()) {
+            stop_load(now);
+        }
+        return;
+    }
     if (!busiest->starts_cycle) {
         return;
     }
     bool due = busiest->sent >= next_look;
     if (phase == COOLING && (due || window_is_through())) {
-        load_stop(now);
-        event_set(quiet_check, now + quiet_time);
+        if (setting("try_burst") && evidence_shows_it_carried()) {
+            phase = BURSTING;
+        } else {
+            stop_load(now);
+        }
     } else if (phase == STARTING && (due || run_ends)) {
         open_window(now);
     } else if (due) {
@@ -277,6 +295,7 @@ void measure_print(void) {
         }
     }
     evidence_print();
+    json_integer("left_behind", burst_left_it_behind());
     snapshot_print("opened", &opened);
     snapshot_print("closed", &closed);
     json_open("flows", '[');

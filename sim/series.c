@@ -4,13 +4,17 @@
 #include "series.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 #define TERMS 12
 #define SLOWEST_TERMS 3
 #define FEWEST_TO_MOVE 16 /* blocks */
 #define FEWEST_SAMPLES 64 /* or one slow packet would pass for a change */
-#define SURE 6            /* standard errors */
 #define MATTERS 0.002     /* of the window's mean */
+/* In standard errors. */
+#define LIKELY 4
+#define SURE 6
+#define PLAIN 15
 
 struct part {
     const struct series *series;
@@ -34,9 +38,14 @@ static unsigned terms_of(struct part part) {
     return part.to - part.from > TERMS ? TERMS : part.to - part.from - 1;
 }
 
-/* The standard error of the part's mean. A series that wanders has more in its slowest terms, so
- * the estimate from those alone counts if it is greater. */
-static double error_of(struct part part) {
+/* Of a part's mean. */
+struct errors {
+    double
+        cautious; /* from the slowest terms alone, if that is more, as in a series that wanders */
+    double quick; /* without the first, which has nearly all of a steady rise */
+};
+
+static struct errors errors_of(struct part part) {
     unsigned blocks = part.to - part.from;
     unsigned terms = terms_of(part);
     double mean = mean_of(part);
@@ -62,11 +71,9 @@ static double error_of(struct part part) {
             variance = fmax(variance, squares / k);
         }
     }
-    return sqrt(variance) / denominator_of(part);
-}
-
-double series_numerator(const struct series *series, unsigned blocks) {
-    return numerator_of((struct part){series, 0, blocks});
+    double quick = (squares - 2 * sums[0] * sums[0]) / fmax(terms - 1, 1);
+    return (struct errors){sqrt(variance) / denominator_of(part),
+                           sqrt(fmax(quick, 0)) / denominator_of(part)};
 }
 
 double series_denominator(const struct series *series, unsigned blocks) {
@@ -83,28 +90,33 @@ double series_margin(const struct series *series, unsigned blocks) {
         return INFINITY;
     }
     double student = 2.8 * (1 + 3.0 / terms_of(whole));
-    return student * error_of(whole);
+    return student * errors_of(whole).cautious;
 }
 
-bool series_has_moved(const struct series *series, unsigned blocks, double samples) {
+enum change series_change(const struct series *series, unsigned blocks, double samples) {
     struct part whole = {series, 0, blocks};
     struct part late = {series, blocks / 2, blocks};
     if (blocks < FEWEST_TO_MOVE || denominator_of(late) <= 0) {
-        return false;
+        return NO_CHANGE;
     }
-    double error = error_of(late);
+    struct errors errors = errors_of(late);
+    enum change change = NO_CHANGE;
     for (struct part early = {series, 0, blocks / 2}; early.to >= blocks / 16; early.to /= 2) {
         bool is_too_small = early.to < late.from && samples * early.to < FEWEST_SAMPLES * blocks;
         if (denominator_of(early) <= 0 || is_too_small) {
             break;
         }
         double step = fabs(mean_of(early) - mean_of(late));
-        double noise = error * sqrt(1 + denominator_of(late) / denominator_of(early));
-        if (step > SURE * noise && step * denominator_of(early) > MATTERS * numerator_of(whole)) {
-            return true;
+        if (step * denominator_of(early) <= MATTERS * numerator_of(whole)) {
+            continue;
         }
+        step /= sqrt(1 + denominator_of(late) / denominator_of(early));
+        if (step > SURE * errors.cautious || step > PLAIN * errors.quick) {
+            return MOVE;
+        }
+        change = step > LIKELY * errors.quick ? DRIFT : change;
     }
-    return false;
+    return change;
 }
 
 void series_halve(struct series *series) {

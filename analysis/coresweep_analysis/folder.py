@@ -44,7 +44,10 @@ BOTTLENECK: dict[str, Parser] = {
     "bottleneck_where": str,
     "bottleneck_percent": number,
     "bottleneck_binds": flag,
+    "second_bottleneck": str,
+    "second_bottleneck_where": str,
 }
+CPU_MARGIN = "cpu_margin_percent"
 POINTS: dict[str, Parser] = {
     "point": whole,
     "status": one_of("ok", "failed", "timeout", "invalid"),
@@ -59,6 +62,7 @@ POINTS: dict[str, Parser] = {
     POLLING: number,
     "extrapolated": str,
     **BOTTLENECK,
+    CPU_MARGIN: number,
     **dict.fromkeys((*PER_PACKET, *OF_ALL_CLIENTS), number),
 }
 FLOW_MEASURES = (
@@ -200,7 +204,7 @@ def _quantity(cell: str) -> str:
 
 def _points(path: Path, axes: dict[str, Parser]) -> dict[int, Point]:
     points = {}
-    optional = ["what_if", "caveat", "extrapolated", POLLING, *BOTTLENECK, *PER_PACKET]
+    optional = ["what_if", "caveat", "extrapolated", POLLING, CPU_MARGIN, *BOTTLENECK, *PER_PACKET]
     for row in read_table(path, POINTS | axes, [*optional, *OF_ALL_CLIENTS]):
         n = row.pop("point")
         if n in points:
@@ -306,11 +310,7 @@ def _without_duplicates(points: list[Point]) -> list[Point]:
     for point in points:
         meant = point.swept | {PLACEMENT: point.placement or point.swept.get(PLACEMENT, "")}
         first = firsts.setdefault((point.target, *meant.values()), point)
-        if first is point or point.target == "imported":
-            kept.append(point)
-            continue
-        respelt = point.target == "sim" and point.swept != first.swept
-        if not respelt and point.figures != first.figures:
+        if first is point or point.target == "imported" or point.figures != first.figures:
             kept.append(point)
     return kept
 

@@ -13,7 +13,7 @@ from coresweep_analysis.tables import Parser, flag, read_cells, read_columns
 TEXT = {
     *("status", "reason", "target", "placement", "what_if", "load_tool", "caveat", "extrapolated"),
     *("bottleneck", "bottleneck_where", "client", "component", "where", "cause", "stage"),
-    *("column", "constant", "event", "detail"),
+    *("column", "constant", "event", "detail", "second_bottleneck", "second_bottleneck_where"),
 }
 FLAGS = {"steady", "carried", "bottleneck_binds", "eligible", "best", *FLOW_VERDICTS}
 LABELS = ("status", "target", "placement")

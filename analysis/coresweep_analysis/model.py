@@ -55,6 +55,9 @@ class Point:
     bottleneck_where: str = ""
     bottleneck_percent: float = math.nan
     bottleneck_binds: bool | None = None
+    second_bottleneck: str = ""
+    second_bottleneck_where: str = ""
+    cpu_margin_percent: float = math.nan  # of one window, at about 99%
     flows: dict[str, Row] = field(default_factory=dict)
     cores: dict[int, Row] = field(default_factory=dict)
     components: list[Row] = field(default_factory=list)

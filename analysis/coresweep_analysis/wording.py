@@ -86,7 +86,7 @@ def settings_text(settings: Settings, *, bare: bool = False) -> str:
 
 
 def limit_name(kind: str, where: str) -> str:
-    if kind in ("budget", "queue") and where.startswith(("clients.", "system.")):
+    if kind in ("budget", "queue", "policy") and where.startswith(("clients.", "system.")):
         return short_key(where)
     phrases = {"budget": f"{where}'s budget", "lock": "the kernel lock", "queue": f"queue: {where}"}
     return phrases.get(kind, f"{kind} {where}")
@@ -97,6 +97,8 @@ def bottleneck_text(point: Point | None, *, labelled: bool = False) -> str:
     if not point or not point.bottleneck:
         return ""
     name = limit_name(point.bottleneck, point.bottleneck_where)
+    if point.second_bottleneck:
+        name += f" and {limit_name(point.second_bottleneck, point.second_bottleneck_where)}"
     if point.bottleneck_binds:
         return f"limited by {name}" if labelled else name
     return f"nearest limit: {name}, {point.bottleneck_percent:.0f}% full"

@@ -54,7 +54,9 @@ void arrivals_next(struct flow *flow) {
     } else {
         due = evenly_paced(flow);
     }
-    flow->next_at = llround(due) + flow->put_back;
+    flow->gained += (time_ps)(flow->hurry * flow->interval);
+    time_ps at = llround(due) + flow->put_back - flow->gained;
+    flow->next_at = flow->gained ? max(at, flow->next_at) : at;
 }
 
 void arrivals_start(struct flow *flow, time_ps now) {

@@ -65,6 +65,8 @@ struct flow {
     time_ps next_at;   /* NEVER while it is held */
     time_ps held_from;
     time_ps put_back; /* in all, by being held */
+    double hurry;     /* the share by which each gap is shortened for now */
+    time_ps gained;   /* in all, by that */
     time_ps last_reply_start;
     time_ps last_reply_end;
     uint32_t last_reply_size;

@@ -7,7 +7,8 @@ from coresweep.config.files import flattened, nested, validate
 from coresweep.config.schema import Experiment
 from coresweep.config.sweep import PLACEMENT, Point
 from coresweep.errors import InputError
-from coresweep.sim.bottleneck import RX_RING, Limit
+from coresweep.sim.bottleneck import POLICY, RX_RING
+from coresweep.sim.usage import Limit
 
 FASTER_CORES, FASTER_WIRE, MORE_BUDGET, LONGER_QUEUE = 1.5, 2, 2, 4
 LEAST_BUDGET_US = 30
@@ -30,6 +31,8 @@ def relaxed(point: Point, limit: Limit) -> Relaxed | None:
             faults = (f"wire.{kind}_percent" for kind in point.experiment.wire.damage_percent)
             settings = dict.fromkeys(("traffic.wire_loss_percent", *faults), 0)
             return Relaxed(_with(point, settings), "a wire with no faults")
+        if limit.kind == "policy":
+            return Relaxed(_with(point, {POLICY: "round_robin"}), f'{POLICY} = "round_robin"')
         if limit.kind == "wire":
             return _scaled(point, "system.link_mbps", FASTER_WIRE)
         key = "system.rx_ring" if limit.where == RX_RING else limit.where

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from coresweep.bottleneck.relaxing import relaxed
 from coresweep.config.sweep import Point
 from coresweep.results import Result
-from coresweep.sim.bottleneck import Limit, furthest_behind
+from coresweep.sim.bottleneck import furthest_behind
 from coresweep.sim.target import SimTarget
+from coresweep.sim.usage import Limit, throughput_mbps
 
 WORTHWHILE = 0.03  # less may be the noise of two windows
 
@@ -34,9 +35,9 @@ def try_relaxing(target: SimTarget, point: Point, base: Result, limits: Sequence
         hows.append(step.how)
     result, _ = target.perform(target.stage(point))
     before = furthest_behind(base.flows)
-    after = {row["client"]: row["achieved_mbps"] for row in result.flows if result.status == "ok"}
+    after = {row["client"]: throughput_mbps(row) for row in result.flows if result.status == "ok"}
     mbps, gain = after.get(before["client"]), None
     if mbps is not None:
-        had = before["achieved_mbps"] or 0
+        had = throughput_mbps(before)
         gain = (mbps - had) / (had or before["demand_mbps"])
     return Trial(tuple(limits), " and ".join(hows), result, mbps, gain)

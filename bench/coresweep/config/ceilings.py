@@ -55,6 +55,14 @@ def overloads_limit(experiment: Experiment, client: str) -> bool:
     return most_mbps is not None and _is_too_much(experiment, demand_mbps / most_mbps)
 
 
+def cannot_be_carried(experiment: Experiment) -> bool:
+    return overloads_wire(experiment) or any(
+        overloads_limit(experiment, name)
+        or wire_loss(experiment, name) > experiment.traffic.max_loss
+        for name in experiment.clients
+    )
+
+
 def has_faulty_wire(experiment: Experiment) -> bool:
     return bool(
         experiment.traffic.wire_loss_percent or any(experiment.wire.damage_percent.values())

@@ -36,10 +36,10 @@ def without_duplicates(sweep: Sweep) -> Sweep:
 
 
 def _meaning(point: Point, key: str) -> object:
-    """Equal for all spellings of this swept key's value. Cores are alike, as they are for "all"."""
+    """Equal for all spellings of this swept key's value."""
     value = point.swept[key]
     if key == PLACEMENT:
-        return point.canonical_placement
+        return frozenset(point.placement.items())
     if key == "traffic.payload_mix":
         sizes = sizes_in(value)
         return frozenset((size, weight / sum(sizes.values())) for size, weight in sizes.items())

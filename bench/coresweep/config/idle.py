@@ -156,7 +156,7 @@ def _simulated(point: Point) -> Needs:
     if traffic.arrivals == "poisson":
         yield "traffic.generators", 'with traffic.arrivals = "even" or "on_off"'
     if timed := timed_key(experiment):
-        for key in ("packets", "max_warmup_packets"):
+        for key in ("packets", "max_warmup_packets", "max_window_packets"):
             yield f"traffic.{key}", f"without {timed}, which gives the run a set length"
     if not wire.oversize_percent:
         yield "wire.oversize_bytes", "with wire.oversize_percent above 0"
@@ -167,7 +167,12 @@ def _simulated(point: Point) -> Needs:
 
 
 def _real(experiment: Experiment, target: str) -> Needs:
-    for key in ("system.machine", "system.quantum_ns", "traffic.off_board_rtt"):
+    for key in (
+        "system.machine",
+        "system.quantum_ns",
+        "traffic.off_board_rtt",
+        "traffic.max_window_packets",
+    ):
         yield key, "with --target sim"
     if experiment.traffic.tool == "builtin":
         yield "traffic.generators", 'with traffic.tool = "ipbench", or with --target sim'

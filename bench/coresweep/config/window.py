@@ -15,6 +15,7 @@ FEWEST_REQUESTS = 20
 # A window's edges fall between the bursts of a lone client, but not between everybody's.
 CYCLES_ALONE, CYCLES = 3, 20
 LONGEST_WARMUP, LONGEST_WINDOW = 100_000, 250_000
+LONG_WINDOW = 50_000  # one that is asked for is taken at its word, and no burst is tried after it
 LONGEST_S = 1  # if that is more: small packets fill the queues no sooner than large ones
 
 

@@ -1,11 +1,12 @@
 """Each point's bottleneck, and its RTT by stage."""
 
 from coresweep.results import Result, Row
-from coresweep.sim.bottleneck import Window
+from coresweep.sim.bottleneck import Diagnosis, fullest
 from coresweep.sim.flows import passes_through
 from coresweep.sim.links import links_of
 from coresweep.sim.process import Output
 from coresweep.sim.stage import Stage
+from coresweep.sim.usage import Usage
 from coresweep.system.layout import BUFFER_SIZE, QUEUE_SLOTS, SLOT
 
 # enum place in sim/observers/journeys.h
@@ -26,24 +27,44 @@ def plan_lines(stage: Stage) -> list[str]:
     ]
 
 
-def explain(stage: Stage, output: Output, result: Result) -> None:
+def usage_of(stage: Stage, output: Output, result: Result) -> Usage:
     paths = {}
     for flow, followed in zip(result.flows, output["explained"]["flows"], strict=True):
-        places = [each["place"] for each in followed["stages"]]
+        name, places = flow["client"], [each["place"] for each in followed["stages"]]
         path = [stage.system.threads[place % TO_NIC] for place in places if place < WIRE_IN]
-        name = flow["client"]
         known = passes_through(stage.point.experiment, name) and _saw_client(stage, name, places)
-        paths[name] = path if known else []
+        paths[name] = (path if known else []) or _path_by_links(stage, name)
+    return Usage(stage, output, result, paths)
+
+
+def _path_by_links(stage: Stage, client: str) -> list[str]:
+    """For a client none of whose requests was followed. An external system's links are unknown."""
+    links = [(link.producer, link.consumer) for link in links_of(stage)]
+    if not links or (client, client) in links:
+        return []
+    feeder, taker = {after: before for before, after in links}, dict(links)
+    path = [client, taker[client]]
+    while not path[-1].startswith("driver"):
+        path.append(taker[path[-1]])
+    while passes_through(stage.point.experiment, client) and path[0] != "driver":
+        path.insert(0, feeder[path[0]])
+    return path
+
+
+def explain(stage: Stage, output: Output, result: Result) -> None:
+    for flow, followed in zip(result.flows, output["explained"]["flows"], strict=True):
         if flow.get("rtt_mean_us") is not None:
             result.stages += _stages(stage, flow, followed["stages"])
-    limit, limited = Window(stage, output, result, paths).bottleneck()
+    usage = usage_of(stage, output, result)
+    binding = Diagnosis(usage).binding()
+    limit, *second = binding or [fullest(usage.every_limit())]
     result.point |= {
         "bottleneck": limit.kind,
         "bottleneck_where": limit.where,
         "bottleneck_percent": 100 * min(limit.full, 1),
-        "bottleneck_binds": limited,
-        "second_bottleneck": "",
-        "second_bottleneck_where": "",
+        "bottleneck_binds": bool(binding),
+        "second_bottleneck": second[0].kind if second else "",
+        "second_bottleneck_where": second[0].where if second else "",
     }
 
 

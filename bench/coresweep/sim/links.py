@@ -17,6 +17,7 @@ class PlacedLink:
     base: int  # what its descriptors' offsets are from
     limit: int  # how far the active tail is ahead of the free one when no buffer is left
     key: str  # the experiment's key for its size, if there is one
+    buffers: int
 
 
 def links_of(stage: Stage) -> list[PlacedLink]:
@@ -35,6 +36,6 @@ def _placed(stage: Stage, link: Link) -> PlacedLink:
     frames = link.active
     active, free = (stage.system.regions[queue.region.name][0] for queue in (frames, link.free))
     base = base_of(link, stage.system)
-    return PlacedLink(
-        frames.producer, frames.consumer, active, free, frames.slots, base, limit, link.size_key
-    )
+    buffers = limit or (link.pool.buffers if link.pool else 0)
+    ends = frames.producer, frames.consumer
+    return PlacedLink(*ends, active, free, frames.slots, base, limit, link.size_key, buffers)

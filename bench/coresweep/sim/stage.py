@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from coresweep.config.ceilings import has_faulty_wire
+from coresweep.config.ceilings import cannot_be_carried, has_faulty_wire
 from coresweep.config.isolation import misbehaving
-from coresweep.config.schedule import after_each_change
+from coresweep.config.schedule import after_each_change, duration_ms
 from coresweep.config.sweep import Point
-from coresweep.config.window import simulated_limits
+from coresweep.config.window import LONG_WINDOW, simulated_limits
 from coresweep.sim import external
 from coresweep.sim.flows import flow_lines
 from coresweep.sim.loader import LoadedSystem
@@ -69,6 +69,8 @@ def _plan(
         "max_warmup_packets": warmup_limit,
         "max_window_packets": window_limit,
         "max_loss": experiment.traffic.max_loss,
+        "try_burst": int(experiment.traffic.packets < LONG_WINDOW and not duration_ms(experiment)),
+        "overloaded": int(cannot_be_carried(experiment)),
         "faulty_wire": int(has_faulty_wire(experiment)),
         "quiet_us": _quiet_us(point),
         "suspect_flow": min(

@@ -142,6 +142,7 @@ class SimTarget:
             topology,
             reports,
             max_warmup_packets=0,
+            try_burst=0,
             max_window_packets=packets,
             quiet_us=1000,  # nothing is audited, and idle counters are slow to simulate
         )

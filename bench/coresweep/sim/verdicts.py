@@ -3,6 +3,7 @@
 from coresweep.config.ceilings import limit_mbps, overloads_limit, overloads_wire, wire_loss
 from coresweep.config.schedule import duration_ms
 from coresweep.config.schema import Experiment
+from coresweep.config.window import LONG_WINDOW
 from coresweep.results import Row
 from coresweep.sim.process import Output
 
@@ -20,6 +21,11 @@ DOUBTS = {
     "filling": (
         "The load is more than the wire or a Tx limit can take, but no queue has filled yet",
         "traffic.packets",
+    ),
+    "two_states": (
+        "The system kept up in the window, but a small burst then left it behind for good, so a "
+        "longer run may overload it",
+        f"traffic.packets to {LONG_WINDOW:,} or more to see",
     ),
     "stalled": (
         "A few TCP timeouts decide the throughput of {}, so no figure is given",
@@ -52,6 +58,8 @@ def judge(experiment: Experiment, output: Output, rows: list[Row], window_ps: fl
         reasons.append(("filling", ""))
     if not reasons and not output["cpu_resolved"]:
         reasons.append(("cpu", ""))
+    if output["left_behind"]:
+        reasons.append(("two_states", ""))
     steady = not reasons
     reasons += [("seldom_timed", name) for name, flow in flows.items() if flow["seldom_timed"]]
     carried = all(row["client_carried"] for row in rows) and not overloads_wire(experiment)
