@@ -11,6 +11,7 @@ static uint32_t slots; /* 0 unless deferred */
 static uint32_t on_ring;
 static uint32_t awaited_count;
 static uint32_t pressing; /* frames on the ring, up to the last that blocks a short window */
+static uint32_t doubted;  /* likewise, up to the last whose kick the NIC may have missed */
 static bool is_clock;
 static bool is_awaited[MAX_RING_SLOTS];
 
@@ -29,10 +30,19 @@ void completion_expected(uint32_t slot, bool awaited, unsigned batch) {
         pressing = on_ring;
     }
     is_awaited[slot] = awaited || fills_ring || (is_clock && batch >= STREAM);
-    if (is_awaited[slot] && awaited_count++ == 0) {
+    if (is_awaited[slot] && awaited_count++ == 0 && !doubted) {
         nic_tx_interrupts(true);
     }
 }
+
+void completions_doubt(void) {
+    if (slots && !awaited_count && !doubted) {
+        nic_tx_interrupts(true);
+    }
+    doubted = on_ring;
+}
+
+bool completions_in_doubt(void) { return !slots || doubted; }
 
 bool completions_keep_time(void) { return is_clock && awaited_count && !pressing; }
 
@@ -42,11 +52,14 @@ void completion_reaped(uint32_t slot) {
     }
     on_ring--;
     pressing -= pressing != 0;
-    if (is_awaited[slot] && --awaited_count == 0) {
+    bool was_watched = is_awaited[slot] || doubted;
+    awaited_count -= is_awaited[slot];
+    doubted -= doubted != 0;
+    if (was_watched && !awaited_count && !doubted) {
         nic_tx_interrupts(false);
     }
 }
 
 bool completions_are_due(bool interrupted) {
-    return slots ? awaited_count || on_ring >= WORTH_A_LOOK : interrupted;
+    return slots ? awaited_count || doubted || on_ring >= WORTH_A_LOOK : interrupted;
 }

@@ -74,10 +74,15 @@ static void choose_rx_interrupts(void) {
 static void reap(void) {
     uint32_t slot;
     uint32_t address;
+    bool may_have_stopped = interrupted;
     while (nic_tx_take(&slot, &address)) {
+        may_have_stopped = true;
         queue_put(&tx_done, (struct buffer){.offset = address - config->tx_base});
         queue_put(&tx_slots, (struct buffer){.offset = slot});
         completion_reaped(slot);
+    }
+    if (may_have_stopped && completions_in_doubt()) {
+        nic_tx_resume();
     }
 }
 

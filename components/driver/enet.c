@@ -91,7 +91,9 @@ static volatile struct rings *rings;
 static const struct nic_config *settings;
 static uint32_t rx_given;
 static uint32_t rx_taken;
+static uint32_t tx_given;
 static uint32_t tx_taken;
+static bool tx_unsent; /* the slot at which nic_tx_take last stopped */
 static uint32_t rx_addresses[MAX_RING_SLOTS];
 static struct prepared rx_prepared;
 static struct prepared tx_prepared;
@@ -242,7 +244,45 @@ void nic_tx_give(uint32_t slot, struct buffer frame) {
     prepare(rings->tx, &tx_prepared, slot, frame, BD_LAST | BD_TX_CRC);
 }
 
-void nic_tx_kick(void) { kick(rings->tx, &tx_prepared, TDAR); }
+static bool is_unsent(uint32_t slot) {
+    return rings->tx[slot & tx_prepared.last_slot].control >> 16 & BD_OWNED;
+}
+
+static bool stopped_before(uint32_t slot) { return !get(TDAR) && is_unsent(slot); }
+
+/* A write to TDAR can be lost around the time that the transmitter stops (ERR006358, ERR007885),
+ * so we write until it shows. It never does on a device that a bus error has disabled. */
+static void ring_until_heard(uint32_t slot) {
+    if (!stopped_before(slot)) {
+        return;
+    }
+    uint64_t deadline = clock_ns() + TIMEOUT_NS;
+    bool in_time;
+    do {
+        in_time = clock_ns() < deadline; /* first, since we may be preempted */
+        set(TDAR, DESCRIPTOR_ACTIVE);
+    } while (in_time && stopped_before(slot));
+}
+
+/* While an earlier frame is going out, TDAR reads as set whether or not the write was heard. */
+bool nic_tx_kick(void) {
+    uint32_t first = tx_prepared.first_slot;
+    uint32_t count = tx_prepared.count;
+    bool ring_was_empty = tx_given == tx_taken || count > tx_prepared.last_slot;
+    tx_given += count;
+    kick(rings->tx, &tx_prepared, TDAR);
+    if (!ring_was_empty && is_unsent(first - 1)) {
+        return false;
+    }
+    ring_until_heard(first + count - 1);
+    return true;
+}
+
+void nic_tx_resume(void) {
+    if (tx_unsent) {
+        ring_until_heard(tx_taken);
+    }
+}
 
 /* The device clears BD_OWNED and leaves BD_LAST. We clear that, so the ring alone tells a sent
  * slot from an unused one, and the two halves of a split driver need share no index. */
@@ -250,6 +290,7 @@ bool nic_tx_take(uint32_t *slot, uint32_t *address) {
     *slot = tx_taken & tx_prepared.last_slot;
     union descriptor descriptor = {.whole = rings->tx[*slot].whole};
     if ((descriptor.control >> 16 & (BD_OWNED | BD_LAST)) != BD_LAST) {
+        tx_unsent = descriptor.control >> 16 & BD_OWNED;
         return false;
     }
     *address = descriptor.address;

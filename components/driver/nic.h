@@ -34,5 +34,11 @@ enum rx_result nic_rx_take(struct buffer *frame);
 
 /* Slots must be used in the order in which nic_tx_take freed them, at first from 0 up. */
 void nic_tx_give(uint32_t slot, struct buffer frame);
-void nic_tx_kick(void);
 bool nic_tx_take(uint32_t *slot, uint32_t *address);
+
+/* False if the device, busy with earlier frames, may yet stop short of these. Then a completion is
+ * sure to come, and nic_tx_resume must follow the nic_tx_take that it leads to. */
+bool nic_tx_kick(void);
+
+/* After nic_tx_take has returned false: start the device if it has stopped with frames to send. */
+void nic_tx_resume(void);

@@ -36,6 +36,8 @@ bool transmit_step(void) {
         batch[i].offset += dma_base;
         nic_tx_give(slots[i], batch[i]);
     }
-    nic_tx_kick();
+    if (!nic_tx_kick()) {
+        completions_doubt();
+    }
     return count == serving.batch;
 }

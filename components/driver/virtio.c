@@ -197,7 +197,12 @@ enum rx_result nic_rx_take(struct buffer *frame) {
 
 void nic_tx_give(uint32_t slot, struct buffer frame) { give(TX, slot, frame); }
 
-void nic_tx_kick(void) { kick(TX); }
+bool nic_tx_kick(void) {
+    kick(TX);
+    return true;
+}
+
+void nic_tx_resume(void) {} /* the device misses no notification */
 
 bool nic_tx_take(uint32_t *slot, uint32_t *address) {
     struct buffer sent;

@@ -117,6 +117,12 @@ static struct direction tx = {
 static struct irq *line;
 static struct event *frame_sent;
 
+/* With the setting lost_doorbell_ns, the transmitter decides to stop that long before its last
+ * frame ends, and takes no notice of TDAR from then until that long after. */
+static time_ps deafness;
+static time_ps deaf_until;
+static struct event *look_ahead;
+
 #define REGISTER(offset) registers[(offset) / 4]
 
 static void update_irq(time_ps now) { irq_drive(line, REGISTER(EIR) & REGISTER(EIMR), now); }
@@ -152,10 +158,13 @@ static struct descriptor *next_owned(const struct direction *direction) {
     return REGISTER(direction->doorbell) ? descriptor_of(direction) : NULL;
 }
 
+static void advance(struct direction *direction) {
+    direction->slot = descriptor_of(direction)->status & BD_WRAP ? 0 : direction->slot + 1;
+}
+
 static void complete(struct direction *direction, time_ps now) {
-    struct descriptor *descriptor = descriptor_of(direction);
-    descriptor->status &= ~BD_OWNED;
-    direction->slot = descriptor->status & BD_WRAP ? 0 : direction->slot + 1;
+    descriptor_of(direction)->status &= ~BD_OWNED;
+    advance(direction);
     uint32_t coalescing = REGISTER(direction->coalescing);
     if (!(coalescing & IC_ENABLE) || ++direction->frames_unreported >= (coalescing >> 20 & 0xff)) {
         report(direction, now);
@@ -187,10 +196,25 @@ static void start_frame(time_ps now) {
                                 REGISTER(TACC) & TACC_PROCHK);
     }
     event_set(frame_sent, wire_from_board(frame, length, now));
+    if (deafness) {
+        event_set(look_ahead, frame_sent->at - min(deafness, frame_sent->at - now));
+    }
+}
+
+static void decide_whether_to_stop(time_ps now) {
+    (void)now;
+    struct direction ahead = tx;
+    advance(&ahead);
+    if (ahead.slot == tx.slot || !(descriptor_of(&ahead)->status & BD_OWNED)) {
+        deaf_until = frame_sent->at + deafness;
+    }
 }
 
 static void finish_frame(time_ps now) {
     complete(&tx, now);
+    if (now < deaf_until) {
+        REGISTER(TDAR) = 0;
+    }
     start_frame(now);
 }
 
@@ -259,6 +283,8 @@ static void attach(struct irq *irq) {
     rx.timer = event_new(report_rx);
     tx.timer = event_new(report_tx);
     frame_sent = event_new(finish_frame);
+    deafness = (time_ps)(setting_or("lost_doorbell_ns", 0) * PS_PER_US / 1000);
+    look_ahead = deafness ? event_new(decide_whether_to_stop) : NULL;
 }
 
 static void stop(struct direction *direction) {
@@ -277,6 +303,10 @@ static void write_control(uint32_t value) {
         stop(&rx);
         stop(&tx);
         event_set(frame_sent, NEVER);
+        if (deafness) {
+            event_set(look_ahead, NEVER);
+            deaf_until = 0;
+        }
     } else if (!(value & ECR_DBSWP)) {
         give_up("failed", "the ENET was enabled with big-endian descriptors");
     }
@@ -307,6 +337,9 @@ static bool write_register(uint32_t offset, uint32_t value, time_ps now) {
     if (value & refused_bits[offset / 4]) {
         give_up("failed", "the ENET model lacks bits 0x%x of register 0x%x",
                 value & refused_bits[offset / 4], offset);
+    }
+    if (offset == TDAR && now < deaf_until) {
+        return true;
     }
     if (offset == ECR) {
         write_control(value);

@@ -90,3 +90,43 @@ TEST_EACH_MODE(an_awaited_buffer_is_back_after_the_longest_tx_delay) {
     kernel_run_after(1000);
     CHECK_EQUAL(peer_count(&settings.tx.free), 1);
 }
+
+TEST_EACH_MODE(a_last_frame_leaves_though_its_doorbell_came_just_after_a_stop) {
+    enet.doorbells_lost = 3;
+    start();
+    struct buffer frame;
+    for (uint32_t i = 0; i < 16; i++) {
+        submit(i, 60);
+        CHECK(device_send(&frame));
+    }
+}
+
+TEST_EACH_MODE(a_last_frame_leaves_though_its_doorbell_came_just_before_a_stop) {
+    enet.stops_early = true;
+    enet.doorbells_lost = 3;
+    settings.nic.tx_coalescing = (struct coalescing_config){128, 131000};
+    start();
+    struct buffer frame;
+    submit(0, 60);
+    submit(1, 61);
+    CHECK(device_send(&frame) && !device_send(&frame));
+    kernel_run_after(131000);
+    CHECK(device_send(&frame));
+    CHECK_EQUAL(frame.length, 61);
+}
+
+TEST_EACH_MODE(nothing_is_stranded_by_lost_doorbells) {
+    check_works((struct enet_options){.link_mbps = 1000, .doorbells_lost = 2, .stops_early = true});
+}
+
+TEST(a_doorbell_that_is_never_heard_does_not_hang_the_driver) {
+    enet.doorbells_lost = UINT32_MAX;
+    start();
+    struct buffer frame;
+    submit(0, 60);
+    CHECK(device_send(&frame));
+    submit(1, 60);
+    CHECK_EQUAL(fill_rx_ring(), 8);
+    kernel_run();
+    CHECK_EQUAL(peer_count(&settings.rx.active), 8);
+}

@@ -33,6 +33,13 @@ class Wire(Table):
         description="The NIC gives the driver oversize frames and those with a wrong FCS, flagged, "
         "even if the driver has told it to discard them.",
     )
+    lost_doorbell_ns: int = Field(
+        default=0,
+        ge=0,
+        le=100_000,
+        description="The NIC ignores a write to its Tx doorbell, TDAR, that comes within this many "
+        "ns of its transmitter stopping, before or after.",
+    )
     broadcasts_per_s: Annotated[float, Field(ge=0, le=1_500_000)] = Field(
         default=0, description="ARP requests that another host broadcasts, at random times."
     )

@@ -29,6 +29,7 @@ def _fault_lines(wire: Wire) -> list[str]:
     settings = {kind: percent / 100 for kind, percent in wire.damage_percent.items()} | {
         "oversize_bytes": wire.oversize_bytes,
         "nic_passes_errors": int(wire.nic_passes_errors),
+        "lost_doorbell_ns": wire.lost_doorbell_ns,
         "broadcasts_per_s": wire.broadcasts_per_s,
         "broadcasts_ask_client": int(wire.broadcasts_ask_for == "client"),
     }

@@ -11,7 +11,7 @@
 enum { EIR = 0x4, EIMR = 0x8, RDAR = 0x10, TDAR = 0x14, ECR = 0x24, RCR = 0x84, TCR = 0xc4 };
 enum { TFWR = 0x144, RDSR = 0x180, TDSR = 0x184, MRBR = 0x188, RSFL = 0x190 };
 enum { TACC = 0x1c0, RACC = 0x1c4, TXIC = 0xf0, RXIC = 0x100 };
-enum { RXF = 1 << 25, TXF = 1 << 27, GRA = 1 << 28 };
+enum { RXF = 1 << 25, TXF = 1 << 27, GRA = 1 << 28, ACTIVE = 1 << 24 };
 enum { RESET = 1, ETHEREN = 2, SPEED = 1 << 5, DBSWP = 1 << 8, CLOCK_DELAYS = 3 << 16 };
 enum { LOOP = 1, MII_MODE = 1 << 2, PROM = 1 << 3, FCE = 1 << 5, RGMII = 1 << 6, TEN = 1 << 9 };
 enum { GTS = 1, FDEN = 1 << 2, STRFWD = 1 << 8, INSERT_CHECKSUMS = 3 << 3, CHECK_CHECKSUMS = 6 };
@@ -52,6 +52,8 @@ static bool inherited; /* the registers are still the boot loader's */
 static uint64_t reset_ends;
 static uint64_t frame_ends = UINT64_MAX; /* once a graceful stop is asked for */
 static uint64_t dma_ends;
+static uint32_t doorbells_to_lose;
+static uint32_t frames_seen; /* as the transmitter started */
 static struct descriptor written[2 * MAX_RING_SLOTS];
 static struct descriptor visible[2 * MAX_RING_SLOTS]; /* as at the last write barrier */
 
@@ -220,7 +222,21 @@ bool device_send(struct buffer *frame) {
     CHECK((done.status & LAST) && (done.status & APPEND_CRC));
     *frame = (struct buffer){done.address, done.length};
     complete(&tx, done);
+    tx.running &= !enet.stops_early || --frames_seen;
+    doorbells_to_lose = tx.running ? 0 : enet.doorbells_lost;
     return true;
+}
+
+static void ring_tx_doorbell(void) {
+    if (doorbells_to_lose) {
+        doorbells_to_lose--;
+    } else if (!tx.running) {
+        fetch(&tx);
+        frames_seen = 0;
+        for (uint32_t slot = 0; slot < ring_slots; slot++) {
+            frames_seen += (visible[index_of(&tx, slot)].status & OWNED) != 0;
+        }
+    }
 }
 
 uint32_t mmio_read(uintptr_t address) {
@@ -228,13 +244,18 @@ uint32_t mmio_read(uintptr_t address) {
     if (++cpu.ticks >= frame_ends) {
         REGISTER(EIR) |= GRA;
     }
+    if (address == TDAR) {
+        return tx.running ? ACTIVE : 0;
+    }
     return REGISTER(address) | (address == ECR && cpu.ticks < reset_ends ? RESET : 0);
 }
 
 void mmio_write(uintptr_t address, uint32_t value) {
     let_others_run();
-    if (address == RDAR || address == TDAR) {
-        fetch(address == RDAR ? &rx : &tx);
+    if (address == RDAR) {
+        fetch(&rx);
+    } else if (address == TDAR) {
+        ring_tx_doorbell();
     } else if (address == EIR) {
         REGISTER(EIR) &= ~value;
     } else if (address == ECR) {

@@ -10,4 +10,6 @@ extern struct enet_options {
     bool link_down;
     bool clock_delays; /* the board needs the MAC's, and the boot loader set them */
     bool reset_hangs;
+    uint32_t doorbells_lost; /* writes to TDAR that are ignored after each stop */
+    bool stops_early;        /* it sends only what it had been given when it started */
 } enet;

@@ -1,0 +1,42 @@
+"""wire.lost_doorbell_ns. results_of demands that no frame is left on the ring at the end."""
+
+import pytest
+
+from harness_rig import results_of
+
+POISSON = """
+traffic = {arrivals = "poisson", load_mbps = 100, packets = 600, max_warmup_packets = 0}
+sweep."system.signalling" = ["lazy", "on_demand", "always"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("system", "window_ns"),
+    [
+        ('pipeline = "full"', 500),
+        ('pipeline = "full"', 20_000),
+        ('pipeline = "no_copier", tx_ring = 1', 5000),
+        ('pipeline = "direct"', 5000),
+        ('pipeline = "monolithic"', 5000),
+        ('driver = "split", placement = "two_core"', 5000),
+        ('driver = "split", pipeline = "direct", tx_ring = 2', 5000),
+    ],
+)
+def test_every_reply_leaves(target, system, window_ns):
+    text = f"system = {{{system}}}\nwire.lost_doorbell_ns = {window_ns}{POISSON}"
+    for result in results_of(target, text):
+        (flow,) = result.flows
+        assert flow["received"] == flow["sent"] > 0
+        assert flow["rtt_max_us"] < 1000
+
+
+def test_a_lost_doorbell_delays_its_frame_until_the_tx_interrupt_not_until_the_next_frame(target):
+    """Each second reply is queued while the first is going out, and 12 ms before any other."""
+    text = """
+        system.batch = 1
+        clients.a.replies = 2
+        traffic = {load_mbps = 1, packets = 20}
+        wire.lost_doorbell_ns = 20_000
+        """
+    (result,) = results_of(target, text)
+    assert result.flows[0]["received"] == 2 * result.flows[0]["sent"]
