@@ -17,6 +17,7 @@ static const struct driver_config *config;
 static struct sender rx;
 static struct producer tx_done;
 static struct producer tx_slots;
+static struct consumer tx_rejected;
 static uint32_t rx_ring_room;
 static uint32_t least_refill = 1;
 static bool interrupted;
@@ -51,8 +52,14 @@ static void refill(void) {
     if (room < least_refill) {
         return;
     }
-    for (; rx_ring_room && queue_await(&rx.free); rx_ring_room--) {
-        nic_rx_give(config->rx_base + queue_take(&rx.free).offset);
+    while (rx_ring_room && queue_await(&rx.free)) {
+        uint32_t offset = queue_take(&rx.free).offset;
+        if (config->rx_base && !pool_has(&rx.pool, offset)) { /* no mux has checked it */
+            count_drop(DROP_BAD_DESCRIPTOR);
+            continue;
+        }
+        nic_rx_give(config->rx_base + offset);
+        rx_ring_room--;
     }
     if (rx_ring_room != room) {
         nic_rx_kick();
@@ -86,10 +93,19 @@ static void reap(void) {
     }
 }
 
+/* A queue has one producer, so what the transmit side refuses goes back to its owner through us. */
+static bool return_rejected(void) {
+    unsigned returned = 0;
+    for (; tx_rejected.queue && returned < serving.batch && queue_await(&tx_rejected); returned++) {
+        queue_put(&tx_done, queue_take(&tx_rejected));
+    }
+    return returned == serving.batch;
+}
+
 bool driver_step(void) {
     /* The rings are uncached and dear to read, so we look only with a reason. */
     bool looking = interrupted || resting || serving.wake != WAKE_NOTIFY;
-    bool more_to_send = !config->split && transmit_step();
+    bool more_to_send = config->split ? return_rejected() : transmit_step();
     if (completions_are_due(looking)) {
         reap();
     }
@@ -146,7 +162,9 @@ void driver_open(const struct driver_config *settings) {
         take_over();
     }
     if (!config->split) {
-        transmit_open(&config->tx.active, &config->tx_slots, config->tx_base);
+        transmit_open(&config->tx, &config->tx_slots, config->tx_base, &tx_done);
+    } else if (config->tx_base) {
+        consumer_open(&tx_rejected, &config->tx_rejected);
     }
     uint32_t most_on_ring = config->tx_base ? stock_direct_client(rings.tx) : rings.tx;
     if (serving.signalling == SIGNAL_LAZY) {

@@ -6,10 +6,15 @@
 
 const struct driver_tx_config *config;
 
+static struct producer rejected;
+
 void init(void) {
     serving_open(&config->serving);
     nic_attach(&config->nic);
-    transmit_open(&config->frames, &config->tx_slots, config->tx_base);
+    if (config->tx_base) {
+        producer_open(&rejected, &config->tx.free);
+    }
+    transmit_open(&config->tx, &config->tx_slots, config->tx_base, &rejected);
     serve(transmit_step);
 }
 

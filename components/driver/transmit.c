@@ -2,16 +2,21 @@
 
 #include "driver/completions.h"
 #include "driver/nic.h"
+#include "lib/link.h"
 #include "lib/signalling.h"
 
 static struct consumer frames;
 static struct consumer free_slots;
 static uint32_t dma_base;
+static struct pool_config pool;
+static struct producer *rejected;
 
-void transmit_open(const struct queue_config *frame_queue, const struct queue_config *slot_queue,
-                   uint32_t base) {
+void transmit_open(const struct link_config *link, const struct queue_config *slot_queue,
+                   uint32_t base, struct producer *returns) {
     dma_base = base;
-    consumer_open(&frames, frame_queue);
+    pool = link->pool;
+    rejected = returns;
+    consumer_open(&frames, &link->active);
     consumer_open(&free_slots, slot_queue);
 }
 
@@ -20,7 +25,11 @@ bool transmit_step(void) {
     uint32_t slots[MAX_BATCH];
     unsigned count = 0;
     for (; count < serving.batch && queue_await(&frames) && queue_await(&free_slots); count++) {
-        batch[count] = queue_take(&frames);
+        if (!dma_base) {
+            batch[count] = queue_take(&frames);
+        } else if (!take_frame(&frames, &pool, rejected, &batch[count])) {
+            break;
+        }
         slots[count] = queue_take(&free_slots).offset;
     }
     if (count == 0) {

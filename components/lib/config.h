@@ -103,13 +103,14 @@ struct driver_config {
     uint64_t rx_base;
     uint64_t tx_base;
     struct queue_config tx_slots;
+    struct queue_config tx_rejected; /* from a split driver's transmit side, if there is no mux */
     uint64_t image_number;
     struct serving_config serving;
 };
 
 struct driver_tx_config {
     struct nic_config nic;
-    struct queue_config frames;
+    struct link_config tx; /* its `free` queue is the interrupt side's tx_rejected */
     uint64_t tx_base;
     struct queue_config tx_slots;
     struct serving_config serving;

@@ -65,15 +65,20 @@ static inline bool take_checked(struct consumer *queue, const struct pool_config
 
 /* Take a frame, with its descriptor checked. One of a bad length goes straight back. After false,
  * the step runs again once there is another to try. */
-static inline bool receiver_take(struct receiver *end, struct buffer *frame) {
-    if (!queue_await(&end->active) || !take_checked(&end->active, &end->pool, frame)) {
+static inline bool take_frame(struct consumer *active, const struct pool_config *pool,
+                              struct producer *free, struct buffer *frame) {
+    if (!take_checked(active, pool, frame)) {
         return false;
     }
     if (!frame_length_ok(frame->length)) {
-        receiver_return(end, frame->offset);
-        return reject(&end->active, DROP_BAD_LENGTH);
+        queue_put(free, (struct buffer){.offset = frame->offset});
+        return reject(active, DROP_BAD_LENGTH);
     }
     return true;
+}
+
+static inline bool receiver_take(struct receiver *end, struct buffer *frame) {
+    return queue_await(&end->active) && take_frame(&end->active, &end->pool, &end->free, frame);
 }
 
 /* The same for an empty buffer. */

@@ -32,12 +32,14 @@ void boot(uint32_t ring_slots, uint32_t buffers) {
         .irq_channel = IRQ_CHANNEL,
         .rx = new_link(buffers, 0, RX_DMA),
         .tx = new_link(buffers, 1, TX_DMA),
+        .rx_base = settings.rx_base,
+        .tx_base = settings.tx_base,
         .tx_slots = new_queue(ring_slots, NO_CHANNEL),
     };
     config = &settings;
     kernel.irq_line = device_irq;
     init();
-    peer_stock(&settings.rx, RX_DMA);
+    peer_stock(&settings.rx, RX_DMA - settings.rx_base);
     kernel_run();
 }
 

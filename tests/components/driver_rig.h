@@ -10,7 +10,7 @@
 
 extern struct driver_config settings;
 
-/* Of `settings`, it keeps the coalescing and the batch that a test has set. */
+/* Of `settings`, it keeps the coalescing, the batch and the bases that a test has set. */
 void boot(uint32_t ring_slots, uint32_t buffers);
 
 /* Random bursts both ways. Every frame must arrive once, with its own buffer and length. */

@@ -14,7 +14,7 @@ static uint32_t queued;
 static uint32_t sent;
 
 static void queue_frame(void) {
-    peer_put(&settings.frames, ++queued * BUFFER_SIZE, 60 | (random_below(2) ? AWAITED_BACK : 0));
+    peer_put(&settings.tx.active, ++queued * BUFFER_SIZE, 60 | (random_below(2) ? AWAITED_BACK : 0));
 }
 
 /* peer_put fails if the transmit side has yet to release what the device has already sent. */
@@ -33,7 +33,7 @@ static void complete_and_refill(void) {
 
 static void boot(void) {
     settings = (struct driver_tx_config){.nic = device_plug(SLOTS),
-                                         .frames = new_queue(SLOTS, 0),
+                                         .tx.active = new_queue(SLOTS, 0),
                                          .tx_slots = new_queue(SLOTS, 1),
                                          .serving = {.signalling = signalling}};
     config = &settings;

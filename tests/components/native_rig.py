@@ -42,7 +42,7 @@ class Program:
 def _driver(nic: str, *cases: str) -> Program:
     real = ("driver/main.c", "driver/driver.c", *TRANSMIT, f"driver/{nic}.c")
     support = ("driver_rig.c", f"fakes/{nic}_device.c")
-    return Program(("driver.c", "driver_lazy.c", *cases), real, support)
+    return Program(("driver.c", "driver_lazy.c", "driver_direct.c", *cases), real, support)
 
 
 def _split_driver(nic: str) -> Program:

@@ -61,7 +61,7 @@ class LinkedSystem(MicrokitSystem):
     def __init__(self, dma_base: int, *, with_spares: bool) -> None:
         super().__init__(dma_base)
         self.links: list[Link] = []
-        # Queues between a split mux's sides, with buffers of these links that went no further.
+        # Queues between a split component's sides, with buffers of these links that went no further.
         self.shortcuts: dict[Queue, Link] = {}
         self._with_spares = with_spares
 
@@ -102,9 +102,9 @@ class LinkedSystem(MicrokitSystem):
         self.map(consumer, region, "rw")
         return Queue(region, slots, producer, consumer)
 
-    def shortcut(self, mux: Side, link: Link) -> Queue:
+    def shortcut(self, side: Side, link: Link) -> Queue:
         name = f"{link.free.region.name}.shortcut"
-        queue = self.queue(name, mux.frames, mux.buffers, link.free.slots)
+        queue = self.queue(name, side.frames, side.buffers, link.free.slots)
         self.shortcuts[queue] = link
         return queue
 

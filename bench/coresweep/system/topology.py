@@ -125,6 +125,7 @@ class Topology(LinkedSystem):
             self.map(name, registers, "rw", cached=False)
             self.map(name, self.rings, "rw", cached=False)
         slots = self.queue("nic.tx_slots", driver, transmitter, settings.tx_ring)
+        rejected = self.shortcut(side, tx) if side.is_split and not tx.by_address else None
         nic_config = {
             "registers": registers.address,
             "rings": self.rings.address,
@@ -148,12 +149,18 @@ class Topology(LinkedSystem):
             "rx_base": _dma_base(rx),
             "tx_base": _dma_base(tx),
             "tx_slots": self.queue_end(driver, slots),
+            "tx_rejected": rejected and self.queue_end(driver, rejected),
         }
         if side.is_split:
             self.configure(
                 transmitter,
                 nic=nic_config,
-                frames=self.queue_end(transmitter, tx.active),
+                tx={
+                    "active": self.queue_end(transmitter, tx.active),
+                    "free": rejected and self.queue_end(transmitter, rejected),
+                    "pool": tx.pool and tx.pool.config,
+                    "spares": 0,
+                },
                 tx_base=_dma_base(tx),
                 tx_slots=self.queue_end(transmitter, slots),
             )
