@@ -1,41 +1,15 @@
 /* ARP: gets every broadcast, and answers requests for the clients' addresses (thesis 5.2). */
+#include "arp/frame.h"
 #include "arp/table.h"
 #include "lib/link.h"
 #include "lib/signalling.h"
 
 const struct arp_config *config;
 
-/* Offsets in an Ethernet frame that carries ARP for IPv4 (RFC 826). */
-enum field {
-    DESTINATION = 0,
-    SOURCE = 6,
-    FORMAT = 12,
-    OPERATION = 20,
-    SENDER_MAC = 22,
-    SENDER_IP = 28,
-    TARGET_MAC = 32,
-    TARGET_IP = 38,
-    FRAME_SIZE = 42,
-};
-
 enum operation { REQUEST = 1, REPLY = 2 };
-
-/* EtherType ARP, hardware Ethernet, protocol IPv4, and the sizes of their addresses. */
-#define ETHERNET_IPV4 0x0806000108000604ULL
-#define FORMAT_SIZE 8
-#define IP_SIZE 4
 
 static struct receiver rx;
 static struct sender tx;
-
-/* 0 if it asks for none of our clients. */
-static uint64_t mac_asked_for(const uint8_t *frame, uint32_t length) {
-    if (length < FRAME_SIZE || read_big_endian(frame + FORMAT, FORMAT_SIZE) != ETHERNET_IPV4 ||
-        read_big_endian(frame + OPERATION, 2) != REQUEST) {
-        return 0;
-    }
-    return mac_at(read_big_endian(frame + TARGET_IP, IP_SIZE));
-}
 
 static void answer(const uint8_t *request, uint64_t mac) {
     struct buffer buffer;
@@ -43,18 +17,28 @@ static void answer(const uint8_t *request, uint64_t mac) {
         count_drop(DROP_NO_TX_BUFFER);
         return;
     }
-    uint64_t asker = read_big_endian(request + SENDER_MAC, MAC_SIZE);
+    uint64_t asker = read_big_endian(request + AT_SENDER_MAC, MAC_SIZE);
     uint8_t *reply = pool_bytes(&tx.pool, buffer.offset);
-    write_big_endian(reply + DESTINATION, MAC_SIZE, asker);
-    write_big_endian(reply + SOURCE, MAC_SIZE, mac);
-    write_big_endian(reply + FORMAT, FORMAT_SIZE, ETHERNET_IPV4);
-    write_big_endian(reply + OPERATION, 2, REPLY);
-    write_big_endian(reply + SENDER_MAC, MAC_SIZE, mac);
-    write_big_endian(reply + SENDER_IP, IP_SIZE, read_big_endian(request + TARGET_IP, IP_SIZE));
-    write_big_endian(reply + TARGET_MAC, MAC_SIZE, asker);
-    write_big_endian(reply + TARGET_IP, IP_SIZE, read_big_endian(request + SENDER_IP, IP_SIZE));
-    buffer.length = FRAME_SIZE;
+    write_big_endian(reply + AT_DESTINATION, MAC_SIZE, asker);
+    write_big_endian(reply + AT_SOURCE, MAC_SIZE, mac);
+    write_big_endian(reply + AT_FORMAT, FORMAT_SIZE, ETHERNET_IPV4);
+    write_big_endian(reply + AT_OPERATION, 2, REPLY);
+    write_big_endian(reply + AT_SENDER_MAC, MAC_SIZE, mac);
+    write_big_endian(reply + AT_SENDER_IP, IP_SIZE, arp_target_ip(request));
+    write_big_endian(reply + AT_TARGET_MAC, MAC_SIZE, asker);
+    write_big_endian(reply + AT_TARGET_IP, IP_SIZE, read_big_endian(request + AT_SENDER_IP, IP_SIZE));
+    buffer.length = ARP_FRAME_SIZE;
     sender_send(&tx, buffer);
+}
+
+/* False if it is no request for a client's address. */
+static bool answer_if_asked(const uint8_t *frame) {
+    bool asks = read_big_endian(frame + AT_OPERATION, 2) == REQUEST;
+    uint64_t mac = asks ? mac_at(arp_target_ip(frame)) : 0;
+    if (mac) {
+        answer(frame, mac);
+    }
+    return mac != 0;
 }
 
 static bool step(void) {
@@ -62,10 +46,7 @@ static bool step(void) {
     struct buffer frame;
     for (; seen < serving.batch && receiver_take(&rx, &frame); seen++) {
         const uint8_t *bytes = pool_bytes(&rx.pool, frame.offset);
-        uint64_t mac = mac_asked_for(bytes, frame.length);
-        if (mac) {
-            answer(bytes, mac);
-        } else {
+        if (!is_arp(bytes, frame.length) || !answer_if_asked(bytes)) {
             count_drop(DROP_NOT_FOR_US);
         }
         receiver_return(&rx, frame.offset);

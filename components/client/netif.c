@@ -1,6 +1,7 @@
 #include "client/netif.h"
 
 #include "arp/calls.h"
+#include "arp/frame.h"
 #include "client/relearn.h"
 #include "lib/link.h"
 #include "lib/mailbox.h"
@@ -26,7 +27,7 @@ static struct receiver rx;
 static struct sender tx;
 static struct netif interface;
 static bool ran_out_of_buffers;
-static enum { NOTHING, INVALIDATING, RELEARNING } before_input;
+static enum { NOTHING, DIRECT, RELEARNING } before_input;
 
 static void release(struct pbuf *pbuf) {
     uint32_t offset = ((struct rx_pbuf *)pbuf)->offset;
@@ -37,9 +38,18 @@ static void release(struct pbuf *pbuf) {
     LWIP_MEMPOOL_FREE(RX_PBUFS, pbuf);
 }
 
+/* What the Rx mux and ARP would have done. lwIP counts no ARP frame that is for another host. */
+static void receive_directly(const uint8_t *frame, uint32_t length) {
+    cache_invalidate(frame, length); /* our own reads follow this in order, with no barrier */
+    if (frame[AT_FORMAT + 1] == (uint8_t)ETHTYPE_ARP && is_arp(frame, length) &&
+        arp_target_ip(frame) != lwip_ntohl(netif_ip4_addr(&interface)->addr)) {
+        count_drop(DROP_NOT_FOR_US);
+    }
+}
+
 static void prepare(const uint8_t *frame, uint32_t length) {
-    if (before_input == INVALIDATING) { /* our own reads follow this in order, with no barrier */
-        cache_invalidate(frame, length);
+    if (before_input == DIRECT) {
+        receive_directly(frame, length);
     } else if (!relearn_from(frame, length, &interface)) {
         before_input = NOTHING;
     }
@@ -167,7 +177,7 @@ static void tell_arp(struct netif *netif) {
 
 void netif_open(const struct client_config *client) {
     receiver_open(&rx, &client->rx);
-    before_input = client->direct ? INVALIDATING : was_restarted() ? RELEARNING : NOTHING;
+    before_input = client->direct ? DIRECT : was_restarted() ? RELEARNING : NOTHING;
     if (client->direct || !rx.pool.dma_address) { /* else the buffers are the Rx mux's */
         receiver_stock(&rx, 0);
     }

@@ -3,6 +3,8 @@
 import pytest
 
 from coresweep.config.sweep import load_sweep
+from coresweep.sim import audit
+from harness_rig import points_of
 
 SYSTEMS = [
     'pipeline = "direct"',
@@ -53,3 +55,20 @@ def test_bad_descriptors_are_counted_and_their_buffers_come_back(target, tmp_pat
             (checker, "bad_length"): each,
             (checker, "bad_descriptor"): each,
         }
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("asked", ["nobody", "client"])
+def test_broadcasts_are_accounted_for_and_hide_no_lost_request(target, system, asked):
+    text = f"""
+        system = {{{system}}}
+        traffic = {{load_mbps = 100, packets = 500}}
+        wire = {{broadcasts_per_s = 10_000, broadcasts_ask_for = "{asked}"}}
+        """
+    stage = target.stage(*points_of(text))
+    result, output = target.perform(stage)
+    assert (result.status, result.flows[0]["loss_percent"]) == ("ok", 0), result.reason
+    strangers = [("a", "not_for_us")] if asked == "nobody" else []
+    assert [(row["where"], row["cause"]) for row in result.drops] == strangers
+    output["flows"][0]["unanswered_in_run"] += 1
+    assert "drops were counted" in audit.find_problem(stage.topology, output)

@@ -152,6 +152,7 @@ def test_the_points_without_an_outage_are_told_too(tmp_path):
         'system = {check = true, placement = "two_core"}\ntraffic.packets = 500',
         'system = {driver = "split", muxes = "split", rx_ring = 1}\ntraffic.load_mbps = 100',
         'system = {pipeline = "direct", signalling = "on_demand"}',
+        'system = {pipeline = "monolithic", check = true}\ntraffic.packets = 500',
         "clients = {a = {work = 100}, b = {}}\ntraffic.max_warmup_packets = 3000",
         'traffic = {protocol = "tcp", load_mbps = 20, packets = 500, max_warmup_packets = 0}',
         'traffic = {protocol = "ping", load_mbps = 100}',
