@@ -1,5 +1,7 @@
-/* ARP: gets every broadcast, and answers requests for the clients' addresses (thesis 5.2). */
+/* ARP: gets every broadcast, and answers requests for the clients' addresses (thesis 5.2).
+ * It tells the clients of the senders' MAC addresses, since they get no broadcast themselves. */
 #include "arp/frame.h"
+#include "arp/sightings.h"
 #include "arp/table.h"
 #include "lib/link.h"
 #include "lib/signalling.h"
@@ -31,10 +33,22 @@ static void answer(const uint8_t *request, uint64_t mac) {
     sender_send(&tx, buffer);
 }
 
+/* Other hosts' questions to each other must not push a client's peers out of its table. */
+static void tell_clients(const uint8_t *frame, bool asks, uint64_t mac_asked_for) {
+    uint32_t ip = read_big_endian(frame + AT_SENDER_IP, IP_SIZE);
+    bool announces = !asks || ip == arp_target_ip(frame);
+    for (unsigned i = 0; i < config->host_count && ip; i++) {
+        sightings_record((struct sightings *)config->sightings[i], ip,
+                         read_mac(frame + AT_SENDER_MAC),
+                         announces || config->hosts[i].mac == mac_asked_for);
+    }
+}
+
 /* False if it is no request for a client's address. */
-static bool answer_if_asked(const uint8_t *frame) {
+static bool handle(const uint8_t *frame) {
     bool asks = read_big_endian(frame + AT_OPERATION, 2) == REQUEST;
     uint64_t mac = asks ? mac_at(arp_target_ip(frame)) : 0;
+    tell_clients(frame, asks, mac);
     if (mac) {
         answer(frame, mac);
     }
@@ -46,7 +60,7 @@ static bool step(void) {
     struct buffer frame;
     for (; seen < serving.batch && receiver_take(&rx, &frame); seen++) {
         const uint8_t *bytes = pool_bytes(&rx.pool, frame.offset);
-        if (!is_arp(bytes, frame.length) || !answer_if_asked(bytes)) {
+        if (!is_arp(bytes, frame.length) || !handle(bytes)) {
             count_drop(DROP_NOT_FOR_US);
         }
         receiver_return(&rx, frame.offset);

@@ -33,6 +33,7 @@ bool client_step(void) {
     /* By the clock, not the timer's notification: an overloaded client never waits, so gets none.
      */
     now_ms = clock_ns() / NS_PER_MS;
+    netif_update_peers();
     if (now_ms >= timeout_ms) {
         sys_check_timeouts();
     }

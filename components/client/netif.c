@@ -26,6 +26,7 @@ LWIP_MEMPOOL_DECLARE(RX_PBUFS, MAX_FRAMES_HELD, sizeof(struct rx_pbuf), "Rx pbuf
 static struct receiver rx;
 static struct sender tx;
 static struct netif interface;
+static struct sightings *sightings;
 static bool ran_out_of_buffers;
 static enum { NOTHING, DIRECT, RELEARNING } before_input;
 
@@ -121,6 +122,12 @@ static err_t transmit(struct netif *netif, struct pbuf *frame) {
     return ERR_OK;
 }
 
+void netif_update_peers(void) {
+    if (sightings) {
+        relearn_sighted(sightings, &interface);
+    }
+}
+
 void netif_resume_tcp(void) {
     if (ran_out_of_buffers && netif_can_send()) {
         ran_out_of_buffers = false;
@@ -182,6 +189,7 @@ void netif_open(const struct client_config *client) {
         receiver_stock(&rx, 0);
     }
     sender_open(&tx, &client->tx);
+    sightings = (struct sightings *)client->sightings;
     LWIP_MEMPOOL_INIT(RX_PBUFS);
     ip4_addr_t ip = {lwip_htonl(client->host.ip)};
     ip4_addr_t netmask = {lwip_htonl(client->netmask)};

@@ -28,6 +28,9 @@ bool netif_can_send(void);
  * send then leaves them on the pbuf. Nothing else may be prepended to it. */
 void netif_reuse_headers(struct pbuf *received);
 
+/* Before anything is sent: take in the MAC addresses that the ARP component has seen. */
+void netif_update_peers(void);
+
 /* Send what TCP could not for lack of a Tx buffer, if there is one now. */
 void netif_resume_tcp(void);
 

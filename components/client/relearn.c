@@ -2,18 +2,17 @@
 
 #include <string.h>
 
+#include "lib/ethernet.h"
+#include "lib/order.h"
 #include "lwip/etharp.h"
 #include "lwip/prot/iana.h"
 #include "lwip/prot/ip4.h"
 #include "lwip/sys.h"
 
-static void tell_lwip(const struct eth_addr *mac, const ip4_addr_t *ip, struct netif *interface) {
-    struct pbuf *reply = pbuf_alloc(PBUF_RAW, sizeof(struct etharp_hdr), PBUF_RAM);
-    if (!reply) {
-        return;
-    }
-    struct etharp_hdr *header = reply->payload;
-    *header = (struct etharp_hdr){
+/* As an ARP reply. lwIP makes a new entry only if the `target` is its own address. */
+static void tell_lwip(const struct eth_addr *mac, const ip4_addr_t *ip, const ip4_addr_t *target,
+                      struct netif *interface) {
+    struct etharp_hdr header = {
         .hwtype = PP_HTONS(LWIP_IANA_HWTYPE_ETHERNET),
         .proto = PP_HTONS(ETHTYPE_IP),
         .hwlen = ETH_HWADDR_LEN,
@@ -21,9 +20,12 @@ static void tell_lwip(const struct eth_addr *mac, const ip4_addr_t *ip, struct n
         .opcode = PP_HTONS(ARP_REPLY),
         .shwaddr = *mac,
     };
-    memcpy(&header->sipaddr, ip, sizeof *ip);
-    memcpy(&header->dipaddr, netif_ip4_addr(interface), sizeof *ip);
-    etharp_input(reply, interface);
+    memcpy(&header.sipaddr, ip, sizeof *ip);
+    memcpy(&header.dipaddr, target, sizeof *ip);
+    /* Not from the heap, which may be full. The second reference keeps lwIP from freeing it. */
+    struct pbuf reply = {
+        .payload = &header, .tot_len = sizeof header, .len = sizeof header, .ref = 2};
+    etharp_input(&reply, interface);
 }
 
 bool relearn_from(const uint8_t *frame, uint32_t length, struct netif *interface) {
@@ -38,8 +40,26 @@ bool relearn_from(const uint8_t *frame, uint32_t length, struct netif *interface
         struct eth_addr *known_mac;
         const ip4_addr_t *known_ip;
         if (etharp_find_addr(interface, &hop, &known_mac, &known_ip) < 0) {
-            tell_lwip(&ethernet->src, &hop, interface);
+            tell_lwip(&ethernet->src, &hop, netif_ip4_addr(interface), interface);
         }
     }
     return sys_now() - first_ms < ARP_TMR_INTERVAL;
+}
+
+void relearn_sighted(struct sightings *table, struct netif *interface) {
+    static uint32_t known;
+    uint32_t latest = load_acquire(&table->latest);
+    if (latest == known) {
+        return;
+    }
+    for (uint32_t i = 0, count = table->count; i < count; i++) {
+        uint32_t ip;
+        uint64_t mac;
+        if (sighting_read(&table->hosts[i], known, &ip, &mac)) {
+            struct eth_addr bytes;
+            write_big_endian(bytes.addr, MAC_SIZE, mac);
+            tell_lwip(&bytes, &(ip4_addr_t){lwip_htonl(ip)}, IP4_ADDR_ANY4, interface);
+        }
+    }
+    known = latest;
 }

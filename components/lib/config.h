@@ -206,6 +206,7 @@ struct arp_config {
     uint64_t host_count;
     struct host_config hosts[MAX_PORTS];
     uint64_t call_channels[MAX_PORTS];
+    uint64_t sightings[MAX_PORTS];
     struct console_config console;
     struct serving_config serving;
 };
@@ -292,6 +293,7 @@ struct client_config {
     struct workload_config workload;
     uint64_t heap;
     uint64_t arp_channel; /* NO_CHANNEL if ARP knows our address, or there is none */
+    uint64_t sightings;   /* 0 if there is no ARP component */
     uint64_t direct;      /* the links are the driver's own */
     uint64_t window;
     uint64_t probe_count;

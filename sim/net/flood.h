@@ -7,7 +7,7 @@
 
 #define FLOOD_MAC 0x02000000ff02ULL
 
-void flood_start(void);
+void flood_start(time_ps first_request);
 
 /* True if the frame is an answer to it. */
 bool flood_receive(const uint8_t *frame, size_t length);

@@ -12,6 +12,18 @@ void packet_start_ethernet(uint8_t *frame, uint64_t from, uint64_t to) {
     set_field(frame, ETHERNET_TYPE, TYPE_IPV4);
 }
 
+void packet_arp_broadcast(uint8_t *frame, bool is_reply, uint64_t mac, uint32_t ip,
+                          uint32_t target_ip) {
+    packet_start_ethernet(frame, mac, BROADCAST_MAC);
+    set_field(frame, ETHERNET_TYPE, TYPE_ARP);
+    set_field(frame, ARP_FORMAT, 0x000108000604); /* Ethernet, IPv4, and their addresses' sizes */
+    set_field(frame, ARP_OPERATION, is_reply ? 2 : 1);
+    set_field(frame, ARP_SENDER_MAC, mac);
+    set_field(frame, ARP_SENDER_IP, ip);
+    set_field(frame, ARP_TARGET_MAC, 0);
+    set_field(frame, ARP_TARGET_IP, target_ip);
+}
+
 void packet_start_ip(uint8_t *frame, size_t length, unsigned protocol, struct endpoint from,
                      struct endpoint to) {
     memset(frame, 0, PAYLOAD_OFFSET);

@@ -70,6 +70,10 @@ struct endpoint {
 
 void packet_start_ethernet(uint8_t *frame, uint64_t from, uint64_t to);
 
+/* A whole frame of ARP_FRAME_SIZE. */
+void packet_arp_broadcast(uint8_t *frame, bool is_reply, uint64_t mac, uint32_t ip,
+                          uint32_t target_ip);
+
 /* Every header of a frame of this length, with no checksums yet. */
 void packet_start_ip(uint8_t *frame, size_t length, unsigned protocol, struct endpoint from,
                      struct endpoint to);

@@ -8,6 +8,7 @@
 #include "net/damage.h"
 #include "net/flood.h"
 #include "net/load.h"
+#include "net/mac_change.h"
 #include "net/packet.h"
 #include "random.h"
 
@@ -51,7 +52,12 @@ void wire_start_losing(void) {
     loss = setting_or("wire_loss", 0);
     loss_random = ~(uint64_t)setting("seed");
     damage_start();
-    flood_start();
+    time_ps first_request = NEVER;
+    for (unsigned i = 0; i < flow_count; i++) {
+        first_request = min(first_request, flows[i].next_at);
+    }
+    flood_start(first_request);
+    mac_change_start(first_request);
 }
 
 static bool is_lost(const uint8_t *frame) {
@@ -110,6 +116,7 @@ bool wire_to_board(const uint8_t *frame, size_t length, time_ps now) {
     slot->length = max(length, MIN_FRAME);
     memset(slot->bytes, 0, MIN_FRAME);
     memcpy(slot->bytes, frame, length);
+    mac_change_to_board(slot->bytes);
     slot->flaw = damage(slot->bytes, &slot->length);
     if (depth++ == 0) {
         send_first(now);
@@ -122,7 +129,12 @@ time_ps wire_from_board(const uint8_t *frame, size_t length, time_ps now) {
     wire_counts.busy_out += end - now;
     if (!meets_outage(now, end) && (length < IP_OFFSET || !is_lost(frame)) &&
         !flood_receive(frame, length)) {
-        load_receive(frame, length, now, end);
+        const uint8_t *received = mac_change_from_board(frame, length);
+        if (received) {
+            load_receive(received, length, now, end);
+        } else {
+            wire_counts.lost++;
+        }
     }
     return end;
 }

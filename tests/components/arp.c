@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "arp/calls.h"
+#include "arp/sightings.h"
 #include "check.h"
 #include "kernel.h"
+#include "lib/ethernet.h"
 #include "lib/mmio.h"
 #include "peer.h"
 
@@ -11,6 +13,7 @@ enum { BUFFERS = 64, SIZE = 42 };
 
 extern const struct arp_config *config;
 static struct arp_config settings;
+static struct sightings tables[2];
 
 /* 10.0.2.2 asks for 10.0.2.16, the second host. */
 static const uint8_t request[] = "\xff\xff\xff\xff\xff\xff\x02\x11\x22\x33\x44\x55\x08\x06"
@@ -37,6 +40,7 @@ static void boot(void) {
         .tx = new_link(BUFFERS, 1, 0),
         .host_count = 2,
         .hosts = {{0x525401000000, 0x0a00020f}, {0x525401000001, 0x0a000210}},
+        .sightings = {(uintptr_t)&tables[0], (uintptr_t)&tables[1]},
     };
     config = &settings;
     init();
@@ -143,4 +147,56 @@ TEST(a_malformed_call_or_an_address_too_many_is_refused) {
         CHECK_EQUAL(call(SECOND, ARP_REGISTER, 0, OTHER + held), held < ADDRESSES_A_HOST);
     }
     CHECK(is_answered());
+}
+
+enum { PEER = 0x0a000202, STRANGERS = 0x0a000300 };
+
+static void broadcast(uint8_t operation, uint64_t mac, uint32_t ip, uint32_t target) {
+    uint8_t *frame = ask(0, SIZE);
+    frame[21] = operation;
+    write_big_endian(frame + 22, MAC_SIZE, mac);
+    write_big_endian(frame + 28, 4, ip);
+    write_big_endian(frame + 38, 4, target);
+    kernel_run();
+    peer_take(&settings.rx.free);
+}
+
+static uint64_t mac_told(unsigned client, uint32_t wanted, uint32_t known) {
+    for (unsigned i = 0; i < tables[client].count; i++) {
+        uint32_t ip;
+        uint64_t mac;
+        if (sighting_read(&tables[client].hosts[i], known, &ip, &mac) && ip == wanted) {
+            return mac;
+        }
+    }
+    return 0;
+}
+
+TEST(a_client_is_told_who_asks_for_it_and_all_are_told_of_an_announcement) {
+    boot();
+    broadcast(1, 0xa1, PEER, ASKED);
+    CHECK(mac_told(0, PEER, 0) == 0 && mac_told(1, PEER, 0) == 0xa1);
+    broadcast(1, 0xa2, PEER, OTHER);
+    CHECK(mac_told(0, PEER, 0) == 0 && mac_told(1, PEER, 0) == 0xa2);
+    for (uint8_t operation = 1; operation <= 2; operation++) {
+        broadcast(operation, 0xb0 + operation, PEER, PEER);
+        CHECK_EQUAL(mac_told(0, PEER, 0), 0xb0 + operation);
+        CHECK_EQUAL(mac_told(1, PEER, 0), 0xb0 + operation);
+    }
+    CHECK_EQUAL(mac_told(1, PEER, tables[1].latest), 0);
+}
+
+TEST(a_full_table_forgets_the_least_recent_host_and_strangers_push_out_none) {
+    boot();
+    uint32_t known = tables[0].latest = UINT32_MAX - 40;
+    for (uint32_t i = 0; i < 2 * MAX_SIGHTINGS; i++) {
+        broadcast(2, 0xc0, STRANGERS + i, STRANGERS + i);
+    }
+    broadcast(2, 0xa1, PEER, PEER);
+    for (uint32_t i = 0; i < MAX_SIGHTINGS; i++) {
+        broadcast(1, 0xc0, STRANGERS + i, OTHER);
+    }
+    CHECK_EQUAL(mac_told(0, PEER, known), 0xa1);
+    CHECK_EQUAL(mac_told(0, STRANGERS + MAX_SIGHTINGS, known), 0);
+    CHECK_EQUAL(mac_told(0, STRANGERS + MAX_SIGHTINGS + 1, known), 0xc0);
 }

@@ -2,6 +2,7 @@
  * name, and no caller can take the address of another. */
 #include <string.h>
 
+#include "arp/sightings.h"
 #include "arp/table.h"
 #include "lib/mmio.h"
 #include "rig.h"
@@ -46,12 +47,14 @@ static void arrive(void) {
 }
 
 void fuzz(void) {
+    struct sightings tables[HOSTS] = {0};
     settings = (struct arp_config){
         .rx = new_link(1, 0, 0),
         .tx = new_link(2, 1, 0),
         .host_count = HOSTS,
         .hosts = {{0x525401000000, FIRST_IP}, {0x525401000001, FIRST_IP + 1}},
         .call_channels = {NO_CHANNEL, CALLER},
+        .sightings = {(uintptr_t)&tables[0], (uintptr_t)&tables[1]},
         .console = {.data_register = 1},
         .serving = take_serving(),
     };

@@ -5,7 +5,8 @@ import pytest
 from harness_rig import results_of
 
 POISSON = """
-traffic = {arrivals = "poisson", load_mbps = 100, packets = 600, max_warmup_packets = 0}
+traffic = {arrivals = "poisson", load_mbps = 100}
+timeline.duration_ms = 80
 sweep."system.signalling" = ["lazy", "on_demand", "always"]
 """
 
@@ -15,7 +16,7 @@ sweep."system.signalling" = ["lazy", "on_demand", "always"]
     [
         ('pipeline = "full"', 500),
         ('pipeline = "full"', 20_000),
-        ('pipeline = "no_copier", tx_ring = 1', 5000),
+        ('pipeline = "no_copier", tx_ring = 1, tx_coalesce_frames = 1', 5000),
         ('pipeline = "direct"', 5000),
         ('pipeline = "monolithic"', 5000),
         ('driver = "split", placement = "two_core"', 5000),
@@ -30,12 +31,13 @@ def test_every_reply_leaves(target, system, window_ns):
         assert flow["rtt_max_us"] < 1000
 
 
-def test_a_lost_doorbell_delays_its_frame_until_the_tx_interrupt_not_until_the_next_frame(target):
-    """Each second reply is queued while the first is going out, and 12 ms before any other."""
+def test_the_last_frame_of_all_leaves(target):
+    """Each second reply is queued while the first is going out, so its doorbell is lost."""
     text = """
         system.batch = 1
         clients.a.replies = 2
-        traffic = {load_mbps = 1, packets = 20}
+        traffic.load_mbps = 10
+        timeline.duration_ms = 20
         wire.lost_doorbell_ns = 20_000
         """
     (result,) = results_of(target, text)

@@ -11,6 +11,7 @@ MOST_DAMAGED_PERCENT = 10  # as for wire_loss_percent
 SHARE = "Percent of the IP packets to the board that "
 
 Percent = Annotated[float, Field(ge=0, le=MOST_DAMAGED_PERCENT)]
+Announcement = Literal["gratuitous_request", "gratuitous_reply", "request"]
 SinceBoot = Annotated[float, Field(ge=0, le=3_600_000)]
 
 
@@ -45,6 +46,17 @@ class Wire(Table):
     )
     broadcasts_ask_for: Literal["nobody", "client"] = Field(
         default="nobody", description="Whose address they ask for. A client's gets an answer."
+    )
+    mac_change_ms: float = Field(
+        default=0,
+        ge=0,
+        le=3_600_000,
+        description="When the load's host takes another MAC address, in ms since its first "
+        "request. With 0 it never does.",
+    )
+    mac_change_arp: Announcement = Field(
+        default="gratuitous_request",
+        description="The ARP broadcast by which it says so. A `request` asks for each client.",
     )
     link_down_ms: SinceBoot | None = Field(
         default=None,

@@ -1,7 +1,9 @@
 """An experiment's load, as lines of the simulator's plan."""
 
+from typing import get_args
+
 from coresweep.config.schema import Experiment
-from coresweep.config.wire import Wire
+from coresweep.config.wire import Announcement, Wire
 
 # What the generator's side does for each application. Any other is taken to echo.
 WORKLOADS = {"rx_mostly": "sink", "tx_mostly": "pull", "tx_initiated": "push"}
@@ -32,6 +34,8 @@ def _fault_lines(wire: Wire) -> list[str]:
         "lost_doorbell_ns": wire.lost_doorbell_ns,
         "broadcasts_per_s": wire.broadcasts_per_s,
         "broadcasts_ask_client": int(wire.broadcasts_ask_for == "client"),
+        "mac_change_ms": wire.mac_change_ms,
+        "mac_change_arp": get_args(Announcement).index(wire.mac_change_arp),
     }
     lines = [f"set {name} {value!r}" for name, value in settings.items() if value]
     if wire.link_down_ms is not None and wire.link_up_ms is not None:

@@ -87,6 +87,7 @@ class Topology(LinkedSystem):
         self._timer()
         if self._mailboxes:
             configure_supervisor(self, experiment, self._mailboxes, self._console(SUPERVISOR))
+        self._sightings: dict[str, int] = {}
         if "arp" in self.domains:
             self._arp(inward["arp"], outward["arp"])
         probes = add_probes(self, point, board, self.counters) if settings.probes else NO_PROBES
@@ -176,6 +177,11 @@ class Topology(LinkedSystem):
 
     def _arp(self, rx: Link, tx: Link) -> None:
         unknown = {"ip": 0} if self.settings.arp_calls else {}
+        for name in self.hosts:
+            region = self.region(f"{name}.sightings", PAGE_SIZE)
+            self.map("arp", region, "rw")
+            self.map(name, region, "r")
+            self._sightings[name] = region.address
         self.configure(
             "arp",
             rx=self.end("arp", rx),
@@ -183,6 +189,7 @@ class Topology(LinkedSystem):
             host_count=len(self.hosts),
             hosts=[host | unknown for host in self.hosts.values()],
             call_channels=[self._arp_channel("arp", name) for name in self.hosts],
+            sightings=list(self._sightings.values()),
             console=self._console("arp") if self.network.uses_dhcp else None,
         )
 
@@ -219,5 +226,6 @@ class Topology(LinkedSystem):
             "workload": workload_config(self.experiment, name),
             "heap": heap.address,
             "arp_channel": self._arp_channel(name, "arp"),
+            "sightings": self._sightings.get(name, 0),
             "direct": rx is self.rx,
         }
