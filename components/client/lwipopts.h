@@ -27,6 +27,7 @@
 #define TCP_SND_BUF TCP_WND
 #define MEMP_NUM_TCP_PCB 16
 #define MEMP_NUM_TCP_SEG 512
+#define LWIP_TCP_PCB_NUM_EXT_ARGS 1 /* for a listener to be told of a SYN */
 
 /* A region of its own: in the ELF it would be part of the image, which must end below the loader.
  * lwIP's own headers take a few bytes more than MEM_SIZE. */

@@ -12,8 +12,10 @@ void utilisation_start(const struct client_config *client);
 /* Send the probes' figures, if they are awaited and have come. */
 void utilisation_poll(void);
 
-static inline void listen_on(uint16_t port, tcp_accept_fn accepted) {
+static inline struct tcp_pcb *listen_on(uint16_t port, tcp_accept_fn accepted) {
     struct tcp_pcb *listener = tcp_new();
     tcp_bind(listener, IP_ADDR_ANY, port);
-    tcp_accept(tcp_listen(listener), accepted);
+    listener = tcp_listen(listener);
+    tcp_accept(listener, accepted);
+    return listener;
 }

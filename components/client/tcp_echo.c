@@ -2,6 +2,7 @@
  * never send more than the send buffer has room for. */
 #include <stdbool.h>
 
+#include "client/connections.h"
 #include "client/services.h"
 
 #define TCP_ECHO_PORT 1236
@@ -50,4 +51,4 @@ static err_t accepted(void *unused, struct tcp_pcb *pcb, err_t error) {
     return error;
 }
 
-void tcp_echo_start(void) { listen_on(TCP_ECHO_PORT, accepted); }
+void tcp_echo_start(void) { connections_listen(TCP_ECHO_PORT, accepted); }

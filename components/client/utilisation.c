@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "client/connections.h"
 #include "client/services.h"
 #include "lib/clock.h"
 #include "lib/text.h"
@@ -29,7 +30,7 @@ static struct session {
 } session;
 
 static void send(const char *bytes, size_t size) {
-    session.out_of_memory |= tcp_write(session.pcb, bytes, size, TCP_WRITE_FLAG_COPY) != ERR_OK;
+    session.out_of_memory |= !connection_write(session.pcb, bytes, size);
 }
 
 static void say(const char *text) { send(text, strlen(text)); }
@@ -160,6 +161,7 @@ static void gone(void *unused, err_t error) {
 static err_t received(void *unused, struct tcp_pcb *pcb, struct pbuf *bytes, err_t error) {
     if (!bytes) {
         tcp_err(pcb, NULL);
+        tcp_setprio(pcb, TCP_PRIO_MIN); /* its last bytes may never be acknowledged */
         gone(unused, error);
         return tcp_close(pcb);
     }
@@ -189,7 +191,6 @@ static err_t accepted(void *unused, struct tcp_pcb *pcb, err_t error) {
         tcp_abort(session.pcb);
     }
     session = (struct session){.pcb = pcb};
-    tcp_setprio(pcb, TCP_PRIO_MAX); /* so that a crowd of echo connections can't push it out */
     tcp_nagle_disable(pcb);
     tcp_recv(pcb, received);
     tcp_err(pcb, gone);
@@ -201,6 +202,6 @@ void utilisation_start(const struct client_config *client) {
     settings = client;
     window = (struct window *)client->window;
     if (client->probe_count) {
-        listen_on(UTILISATION_PORT, accepted);
+        connections_listen_privileged(UTILISATION_PORT, accepted);
     }
 }

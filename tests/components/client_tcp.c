@@ -2,12 +2,13 @@
 #include <string.h>
 
 #include "check.h"
+#include "kernel.h"
 #include "lib/clock.h"
 #include "peer.h"
 #include "probe/window.h"
 #include "remote.h"
 
-enum { ECHO_PORT = 1236, UTILISATION_PORT = 1237 };
+enum { ECHO_PORT = 1236, UTILISATION_PORT = 1237, TABLE = 16, NEWCOMER = 20 };
 
 static struct window window;
 
@@ -60,4 +61,123 @@ TEST(a_setup_that_overflows_its_line_or_its_number_is_refused_and_changes_nothin
     say(0, "START\n");
     CHECK_EQUAL(window.open_ns, 3 * NS_PER_MS);
     CHECK_EQUAL(window.close_ns - window.open_ns, 999999999 * NS_PER_MS);
+}
+
+static void wait_s(unsigned seconds) {
+    for (unsigned i = 0; i < 4 * seconds; i++) {
+        kernel_run_after(NS_PER_S / 4);
+        exchange();
+    }
+}
+
+static void half_open(unsigned index, uint16_t port) {
+    connections[index] = (struct connection){.port = port, .window = UINT16_MAX};
+    send_tcp(index, SYN, NULL, 0);
+    exchange();
+}
+
+static void fill_table(void (*open)(unsigned index, uint16_t port), uint16_t port) {
+    for (unsigned i = 0; i < TABLE; i++) {
+        open(i, port);
+    }
+}
+
+static void check_controller_is_served(unsigned index) {
+    connect_to(index, UTILISATION_PORT);
+    CHECK(heard(index, "100 IPBENCH V1.0\n"));
+    say(index, "HELLO\n");
+    CHECK(heard(index, "200 OK (Ready to go)\n"));
+}
+
+static void check_echoes(unsigned index) {
+    say(index, "still here");
+    CHECK(heard(index, "still here"));
+}
+
+TEST(silent_echo_connections_are_reset_and_one_that_talks_is_kept) {
+    start();
+    fill_table(connect_to, ECHO_PORT);
+    for (int i = 0; i < 3; i++) {
+        CHECK(!connections[1].was_reset);
+        wait_s(25);
+        check_echoes(0);
+    }
+    for (unsigned i = 1; i < TABLE; i++) { /* with few Tx buffers, not each was told at once */
+        say(i, "late");
+        CHECK(connections[i].was_reset && heard(i, ""));
+    }
+}
+
+TEST(a_new_echo_connection_takes_the_place_of_a_silent_one_only) {
+    start();
+    fill_table(connect_to, ECHO_PORT);
+    half_open(NEWCOMER, ECHO_PORT);
+    CHECK_EQUAL(connections[NEWCOMER].received, 0);
+    wait_s(3);
+    check_echoes(0);
+    connect_to(NEWCOMER, ECHO_PORT);
+    check_echoes(NEWCOMER);
+    check_echoes(0);
+}
+
+TEST(a_controller_is_served_at_once_however_the_table_was_filled) {
+    start();
+    for (uint16_t port = ECHO_PORT; port <= UTILISATION_PORT; port++) {
+        for (int whole = 0; whole < 2; whole++) {
+            fill_table(whole ? connect_to : half_open, port);
+            check_controller_is_served(NEWCOMER);
+            for (unsigned i = 0; i <= NEWCOMER; i++) {
+                send_tcp(i, RST, NULL, 0);
+                exchange();
+            }
+        }
+    }
+}
+
+TEST(a_controller_outlasts_its_own_silence_and_any_crowd) {
+    start();
+    check_controller_is_served(NEWCOMER);
+    wait_s(100);
+    fill_table(connect_to, ECHO_PORT);
+    fill_table(half_open, UTILISATION_PORT);
+    say(NEWCOMER, "LOAD cpu_target_lukem\n");
+    CHECK(heard(NEWCOMER, "200 OK\n"));
+}
+
+/* Each sends a window's worth and reads none of its echo, until the client refuses a frame. */
+static void hoard_memory(void) {
+    static const uint8_t body[LARGEST_BODY];
+    for (unsigned i = 0; peer_count(&settings.rx.free) == settings.rx.pool.buffers; i++) {
+        CHECK(i < TABLE);
+        connect_to(i, ECHO_PORT);
+        connections[i].window = 0;
+        for (int segment = 0; segment < 44; segment++) {
+            send_tcp(i, ACK, body, sizeof body);
+            exchange();
+        }
+    }
+}
+
+TEST(a_controller_is_served_though_abandoned_connections_hold_all_the_memory) {
+    start();
+    hoard_memory();
+    check_controller_is_served(NEWCOMER);
+}
+
+TEST(a_controller_is_answered_though_the_memory_ran_out_after_it_connected) {
+    start();
+    check_controller_is_served(NEWCOMER);
+    send_tcp(NEWCOMER, ACK, NULL, 0);
+    hoard_memory();
+    say(NEWCOMER, "LOAD cpu_target_lukem\n");
+    CHECK(heard(NEWCOMER, "200 OK\n"));
+}
+
+TEST(silent_connections_give_up_memory_that_has_run_out_within_seconds) {
+    start();
+    hoard_memory();
+    wait_s(3);
+    connect_to(NEWCOMER, ECHO_PORT);
+    check_echoes(NEWCOMER);
+    check_all_free(&settings.rx, 0);
 }

@@ -57,6 +57,9 @@ static void hear_tcp(const uint8_t *frame, uint32_t length) {
     const uint8_t *tcp = frame + BODY;
     uint32_t index = read_big_endian(tcp + 2, 2) - FIRST_PORT;
     uint32_t number = read_big_endian(tcp + 4, 4);
+    if (index < CONNECTIONS && (tcp[13] & RST)) {
+        connections[index].was_reset = true;
+    }
     if (index >= CONNECTIONS || !((tcp[13] & SYN) || number == connections[index].received)) {
         return;
     }

@@ -2,6 +2,7 @@
  * A buffer that the client has given back, and the part of one beyond its frame, are forbidden. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "lib/config.h"
@@ -15,6 +16,7 @@ struct connection {
     uint32_t sent;
     uint32_t received;
     uint16_t window;
+    bool was_reset;
     char heard[256]; /* the start of what the client has sent since heard_size was 0 */
     size_t heard_size;
 };
