@@ -25,7 +25,9 @@ while True:
     senders[sender] = senders.get(sender, 0) + 1
     if fault == "dies" and senders[sender] > 50:
         sys.exit("panic: out of cheese")
-    if fault == "hangs" and senders[sender] > 50:
+    if fault == "bus error" and senders[sender] > 50:
+        print("coresweep: NIC bus error", flush=True)
+    if fault in ("hangs", "bus error") and senders[sender] > 50:
         fault = "silent"
     if fault == "halves" or (fault == "corrupts" and senders[sender] == 50):
         request = request[: len(request) // 2]

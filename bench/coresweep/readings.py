@@ -7,13 +7,14 @@ from coresweep.results import Result, Row
 from coresweep.system.layout import DROP_CAUSES
 
 Figures = dict[str, int]
-FIELD = re.compile(r",(?:core([0-9]{1,9})|pd\.(\w+))\.(\w+)=([^,\s\0]*)")
+FIELD = re.compile(r",(?:core([0-9]{1,9})|pd\.(\w+)|nic)\.(\w+)=([^,\s\0]*)")
 
 
 @dataclass
 class Readings:
     cores: dict[int, Figures] = field(default_factory=dict)
     components: dict[str, Figures] = field(default_factory=dict)
+    nic: Figures = field(default_factory=dict)  # frames that it lost, by cause
     unreadable: str = ""  # a field whose value is no count
 
     def busy_percent(self, core: int) -> float:
@@ -51,10 +52,13 @@ def parse_readings(text: str) -> Readings:
     unplaced: dict[str, Figures] = {}  # a probe lists its components, and then its core
     for core, name, key, value in FIELD.findall(text):
         if not re.fullmatch("[0-9]{1,20}", value):
-            readings.unreadable = f"{name or 'core' + core}.{key}={value[:30]}"
+            readings.unreadable = f"{name or ('core' + core if core else 'nic')}.{key}={value[:30]}"
             continue
         if name:
             unplaced.setdefault(name, {})[key] = int(value)
+            continue
+        if not core:
+            readings.nic[key] = int(value)
             continue
         readings.cores.setdefault(int(core), {})[key] = int(value)
         readings.components |= {name: own | {"core": int(core)} for name, own in unplaced.items()}
@@ -76,6 +80,7 @@ def add_readings(result: Result, readings: Readings, answered_per_s: float) -> N
         result.cores.append(
             {"core": core, "busy_percent": readings.busy_percent(core), "kernel_percent": kernel}
         )
+    result.drops += [{"where": "nic", "cause": c, "drops": n} for c, n in readings.nic.items() if n]
     for name, figures in readings.components.items():
         drops = {cause: figures.get(f"drop{i}", 0) for i, cause in enumerate(DROP_CAUSES)}
         result.drops += [{"where": name, "cause": c, "drops": n} for c, n in drops.items() if n]

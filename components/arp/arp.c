@@ -28,7 +28,8 @@ static void answer(const uint8_t *request, uint64_t mac) {
     write_big_endian(reply + AT_SENDER_MAC, MAC_SIZE, mac);
     write_big_endian(reply + AT_SENDER_IP, IP_SIZE, arp_target_ip(request));
     write_big_endian(reply + AT_TARGET_MAC, MAC_SIZE, asker);
-    write_big_endian(reply + AT_TARGET_IP, IP_SIZE, read_big_endian(request + AT_SENDER_IP, IP_SIZE));
+    write_big_endian(reply + AT_TARGET_IP, IP_SIZE,
+                     read_big_endian(request + AT_SENDER_IP, IP_SIZE));
     buffer.length = ARP_FRAME_SIZE;
     sender_send(&tx, buffer);
 }

@@ -138,6 +138,12 @@ static void take_over(void) {
     acknowledge_later(config->irq_channel); /* it may have died with one unacknowledged */
 }
 
+/* A supervisor, if there is one, starts us again, and so resets the NIC. */
+static void give_up(const char *why) {
+    console_print(&config->console, why);
+    __builtin_trap();
+}
+
 static void announce(void) {
     struct text line = {(char[64]){0}, 64, 0};
     text_add_number(&line, "coresweep: NIC up, image ", config->image_number);
@@ -152,8 +158,7 @@ void driver_open(const struct driver_config *settings) {
     struct ring_sizes rings = nic_start((struct ring_sizes){checked_ring(config->nic.rx_slots),
                                                             checked_ring(config->nic.tx_slots)});
     if (rings.rx == 0 || rings.tx == 0) {
-        console_print(&config->console, "coresweep: no usable NIC\r\n");
-        __builtin_trap();
+        give_up("coresweep: no usable NIC\r\n");
     }
     sender_open(&rx, &config->rx);
     producer_open(&tx_done, &config->tx.free);
@@ -185,7 +190,9 @@ void driver_open(const struct driver_config *settings) {
 void driver_notified(microkit_channel channel) {
     if (channel == config->irq_channel) {
         /* Before looking at the rings: a frame that completes after the look interrupts anew. */
-        nic_clear_irq();
+        if (!nic_clear_irq()) {
+            give_up(BUS_ERROR_LINE);
+        }
         acknowledge_later(channel);
         interrupted = true;
     }

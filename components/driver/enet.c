@@ -1,52 +1,9 @@
 /* The i.MX ENET, with legacy buffer descriptors. Names are the reference manual's. The PHY and
  * the clocks are left as the boot loader set them: RGMII, full duplex. See docs/hardware.md. */
+#include "driver/enet_registers.h"
 #include "driver/nic.h"
 #include "lib/clock.h"
 #include "lib/mmio.h"
-
-enum enet_register {
-    EIR = 0x004,
-    EIMR = 0x008,
-    RDAR = 0x010,
-    TDAR = 0x014,
-    ECR = 0x024,
-    RCR = 0x084,
-    TCR = 0x0c4,
-    TXIC0 = 0x0f0,
-    RXIC0 = 0x100,
-    TFWR = 0x144,
-    RDSR = 0x180,
-    TDSR = 0x184,
-    MRBR = 0x188,
-    RSFL = 0x190,
-    TACC = 0x1c0,
-    RACC = 0x1c4,
-};
-
-#define EIR_RXF (1U << 25)
-#define EIR_TXF (1U << 27)
-#define EIR_GRA (1U << 28)
-#define DESCRIPTOR_ACTIVE (1U << 24)
-#define ECR_RESET (1U << 0)
-#define ECR_ETHEREN (1U << 1)
-#define ECR_SPEED (1U << 5)
-#define ECR_DBSWP (1U << 8)
-#define ECR_CLOCK_DELAYS (3U << 16)
-#define RCR_MII_MODE (1U << 2)
-#define RCR_PROM (1U << 3)
-#define RCR_RGMII_EN (1U << 6)
-#define RCR_RMII_10T (1U << 9) /* 10 Mb/s, on RGMII too */
-#define RCR_MAX_FL(bytes) ((bytes) << 16)
-#define TCR_GTS (1U << 0)
-#define TCR_FDEN (1U << 2)
-#define IC_ENABLE (1U << 31)
-#define IC_TICK_NS 512 /* 64 cycles of the 125 MHz transmit clock */
-#define TFWR_STRFWD (1U << 8)
-#define TACC_IPCHK (1U << 3)
-#define TACC_PROCHK (1U << 4)
-#define RACC_IPDIS (1U << 1)
-#define RACC_PRODIS (1U << 2)
-#define RACC_LINEDIS (1U << 6)
 
 #define BD_OWNED (1U << 15) /* Rx "empty", Tx "ready": the device's to use */
 #define BD_WRAP (1U << 13)
@@ -200,16 +157,18 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
     set(RACC, RACC_IPDIS | RACC_PRODIS | RACC_LINEDIS);
     set(RXIC0, coalescing(&settings->rx_coalescing));
     set(TXIC0, coalescing(&settings->tx_coalescing));
+    set(MIBC, 0); /* the counters run, for probe/enet_losses.c */
     set(EIR, UINT32_MAX);
     set(ECR, ECR_DBSWP | ECR_ETHEREN | link.ecr);
-    unmask(EIR_RXF | EIR_TXF, true);
+    unmask(EIR_RXF | EIR_TXF | EIR_EBERR, true);
     return wanted;
 }
 
-void nic_clear_irq(void) {
+bool nic_clear_irq(void) {
     set(EIR, EIR_RXF | EIR_TXF);
-    (void)get(EIR); /* the write is posted: make it land before we look */
+    uint32_t events = get(EIR); /* the write is posted: this makes it land before we look */
     dma_read_barrier();
+    return !(events & EIR_EBERR);
 }
 
 void nic_rx_interrupts(bool wanted) { unmask(EIR_RXF, wanted); }

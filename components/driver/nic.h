@@ -12,6 +12,9 @@ struct ring_sizes {
     uint32_t tx;
 };
 
+/* The harness looks for this on the console, since nothing more can leave by the network. */
+#define BUS_ERROR_LINE "coresweep: NIC bus error\r\n"
+
 enum rx_result { RX_NONE, RX_FRAME, RX_DAMAGED };
 
 /* Find the device, without touching it. */
@@ -20,7 +23,8 @@ void nic_attach(const struct nic_config *config);
 /* Reset and start it. The rings may be smaller than asked for, and are 0 if it can't be used. */
 struct ring_sizes nic_start(struct ring_sizes wanted);
 
-void nic_clear_irq(void);
+/* False if a bus error has stopped the device. */
+bool nic_clear_irq(void);
 
 /* Whether frames that complete from now on interrupt, as all do at first. */
 void nic_rx_interrupts(bool wanted);

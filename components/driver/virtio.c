@@ -169,10 +169,11 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
     return sizes;
 }
 
-void nic_clear_irq(void) {
+bool nic_clear_irq(void) {
     set(INTERRUPT_ACK, get(INTERRUPT_STATUS));
     (void)get(INTERRUPT_STATUS); /* the write may be posted: make it land before we look */
     dma_read_barrier();
+    return true;
 }
 
 void nic_rx_interrupts(bool wanted) { queues[RX].available.flags = wanted ? 0 : NO_INTERRUPT; }

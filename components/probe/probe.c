@@ -2,10 +2,13 @@
  * so the total is right on a core so busy that the idle counter never runs. */
 #include <string.h>
 
+#include "driver/nic.h"
 #include "lib/clock.h"
+#include "lib/console.h"
 #include "lib/counters.h"
 #include "lib/text.h"
 #include "probe/accounts.h"
+#include "probe/enet_losses.h"
 #include "probe/window.h"
 
 const struct probe_config *config;
@@ -34,6 +37,9 @@ static void open_window(void) {
     opened = sample();
     if (config->idle_counter) {
         kernel_log_start();
+    }
+    if (config->enet_registers) {
+        losses_start(config->enet_registers);
     }
     for (unsigned i = 0; i < config->watched_count; i++) {
         const struct watched_config *component = &config->watched[i];
@@ -84,6 +90,9 @@ static void close_window(struct report *report) {
     if (config->idle_counter) {
         kernel_log_stop();
     }
+    if (config->enet_registers) {
+        losses_describe(&text);
+    }
     uint64_t busy_us = 0;
     for (unsigned i = 0; i < config->watched_count; i++) {
         busy_us += describe_component(&text, i);
@@ -107,6 +116,21 @@ static void close_window(struct report *report) {
     report->serial = serial;
 }
 
+/* A driver that polls takes no interrupt, so it can't report a bus error itself. */
+static void watch_nic(void) {
+    static bool reported;
+    losses_update();
+    if (!reported && losses_bus_error()) {
+        reported = true;
+        console_print(&config->console, BUS_ERROR_LINE);
+    }
+}
+
+static uint64_t next_look_ns(uint64_t close_ns) {
+    uint64_t due_ns = config->enet_registers ? clock_ns() + LOSSES_PERIOD_NS : NEVER;
+    return due_ns < close_ns ? due_ns : close_ns;
+}
+
 void notified(microkit_channel channel) {
     (void)channel;
     const struct window *window = (const struct window *)config->window;
@@ -118,13 +142,17 @@ void notified(microkit_channel channel) {
         open_window();
         state = OPEN;
     }
+    if (state == OPEN && config->enet_registers) {
+        watch_nic();
+    }
     if (state == OPEN && clock_ns() >= window->close_ns) {
         close_window((struct report *)config->report);
         state = CLOSED;
         microkit_notify(config->client_channel);
     }
     if (state != CLOSED) {
-        clock_wake_at(config->timer_channel, state == DUE ? window->open_ns : window->close_ns);
+        clock_wake_at(config->timer_channel,
+                      state == DUE ? window->open_ns : next_look_ns(window->close_ns));
     }
 }
 

@@ -37,11 +37,49 @@ enum enet_register {
     TIPG = 0x1ac,
     TACC = 0x1c0,
     RACC = 0x1c4,
+    RMON_R_UNDERSIZE = 0x294,
+    RMON_R_OVERSIZE = 0x298,
+    RMON_R_FRAG = 0x29c,
+    RMON_R_JAB = 0x2a0,
+    IEEE_R_CRC = 0x2d0,
+    IEEE_R_ALIGN = 0x2d4,
+    IEEE_R_MACERR = 0x2d8,
+    REGISTERS_END = 0x2dc,
 };
 
-static const enum enet_register modelled[] = {
-    EIR,  EIMR, RDAR, TDAR, ECR,  RCR,  TCR,  PALR, PAUR, TXIC0, RXIC0, TFWR, RDSR,
-    TDSR, MRBR, RSFL, TACC, RACC, MSCR, MIBC, OPD,  IAUR, IALR,  GAUR,  GALR, TIPG};
+static const enum enet_register modelled[] = {EIR,
+                                              EIMR,
+                                              RDAR,
+                                              TDAR,
+                                              ECR,
+                                              RCR,
+                                              TCR,
+                                              PALR,
+                                              PAUR,
+                                              TXIC0,
+                                              RXIC0,
+                                              TFWR,
+                                              RDSR,
+                                              TDSR,
+                                              MRBR,
+                                              RSFL,
+                                              TACC,
+                                              RACC,
+                                              MSCR,
+                                              MIBC,
+                                              OPD,
+                                              IAUR,
+                                              IALR,
+                                              GAUR,
+                                              GALR,
+                                              TIPG,
+                                              RMON_R_UNDERSIZE,
+                                              RMON_R_OVERSIZE,
+                                              RMON_R_FRAG,
+                                              RMON_R_JAB,
+                                              IEEE_R_CRC,
+                                              IEEE_R_ALIGN,
+                                              IEEE_R_MACERR};
 
 #define EIR_RXF (1U << 25)
 #define EIR_TXF (1U << 27)
@@ -53,6 +91,7 @@ static const enum enet_register modelled[] = {
 #define ECR_EN1588 (1U << 4)
 #define ECR_DBSWP (1U << 8)
 #define MIBC_IDLE (1U << 30)
+#define MIBC_DISABLE (1U << 31)
 #define RCR_LOOP (1U << 0)
 #define RCR_PROM (1U << 3)
 #define RCR_CRCFWD (1U << 14)
@@ -68,14 +107,14 @@ static const enum enet_register modelled[] = {
 #define RACC_SHIFT16 (1U << 7)
 
 /* Modes that would change what the device does, and that are not modelled. */
-static const uint32_t refused_bits[RACC / 4 + 1] = {[ECR / 4] = ECR_EN1588,
-                                                    [RCR / 4] = RCR_LOOP,
-                                                    [TXIC0 / 4] = IC_SYSTEM_CLOCK,
-                                                    [RXIC0 / 4] = IC_SYSTEM_CLOCK,
-                                                    [TACC / 4] = TACC_SHIFT16,
-                                                    [RACC / 4] = RACC_SHIFT16,
-                                                    [IAUR / 4] = ~0U,
-                                                    [IALR / 4] = ~0U};
+static const uint32_t refused_bits[REGISTERS_END / 4] = {[ECR / 4] = ECR_EN1588,
+                                                         [RCR / 4] = RCR_LOOP,
+                                                         [TXIC0 / 4] = IC_SYSTEM_CLOCK,
+                                                         [RXIC0 / 4] = IC_SYSTEM_CLOCK,
+                                                         [TACC / 4] = TACC_SHIFT16,
+                                                         [RACC / 4] = RACC_SHIFT16,
+                                                         [IAUR / 4] = ~0U,
+                                                         [IALR / 4] = ~0U};
 
 #define BD_OWNED (1U << 15)
 #define BD_WRAP (1U << 13)
@@ -109,7 +148,7 @@ struct direction {
 
 struct enet_drops enet_drops;
 
-static uint32_t registers[RACC / 4 + 1];
+static uint32_t registers[REGISTERS_END / 4];
 static struct direction rx = {
     .ring_start = RDSR, .doorbell = RDAR, .coalescing = RXIC0, .event_bit = EIR_RXF};
 static struct direction tx = {
@@ -248,8 +287,26 @@ static uint64_t *reason_to_discard(const uint8_t *frame, size_t length, enum fla
                : &enet_drops.bad_checksum;
 }
 
+static void count_in_mib(enum enet_register counter) {
+    if (!(REGISTER(MIBC) & MIBC_DISABLE)) {
+        REGISTER(counter) = (uint16_t)(REGISTER(counter) + 1);
+    }
+}
+
+/* Whether or not it then reaches the driver. No counter is for a wrong checksum. */
+static void count_damage(size_t length, enum flaw flaw) {
+    if (length < MIN_FRAME) {
+        count_in_mib(flaw == BAD_FCS ? RMON_R_FRAG : RMON_R_UNDERSIZE);
+    } else if (is_too_long(length)) {
+        count_in_mib(flaw == BAD_FCS ? RMON_R_JAB : RMON_R_OVERSIZE);
+    } else if (flaw != NO_FLAW) {
+        count_in_mib(flaw == BAD_FCS ? IEEE_R_CRC : IEEE_R_MACERR);
+    }
+}
+
 /* A frame takes as many buffers as it needs. The last one's descriptor has its length and flags. */
 void enet_receive(const uint8_t *frame, size_t length, enum flaw flaw, time_ps now) {
+    count_damage(length, flaw);
     uint64_t *discarded = reason_to_discard(frame, length, flaw);
     if (discarded) {
         ++*discarded;
@@ -264,6 +321,9 @@ void enet_receive(const uint8_t *frame, size_t length, enum flaw flaw, time_ps n
         struct descriptor *descriptor = next_owned(&rx);
         if (!descriptor) {
             enet_drops.ring_full++;
+            if (!errors) {
+                count_in_mib(IEEE_R_MACERR);
+            }
             return;
         }
         size_t part = min(kept - at, REGISTER(MRBR));
@@ -298,6 +358,7 @@ static void write_control(uint32_t value) {
     REGISTER(ECR) = value;
     if (value & ECR_RESET) {
         memset(registers, 0, sizeof registers);
+        REGISTER(MIBC) = MIBC_DISABLE;
     }
     if (!(REGISTER(ECR) & ECR_ETHEREN)) {
         stop(&rx);

@@ -1,6 +1,6 @@
 /* The load generator's host takes another MAC address mac_change_ms into the load, and says so in
- * ARP broadcasts of the kind numbered mac_change_arp. The rest of the simulator goes on using LOAD_MAC,
- * and its frames are rewritten here. */
+ * ARP broadcasts of the kind numbered mac_change_arp. The rest of the simulator goes on using
+ * LOAD_MAC, and its frames are rewritten here. */
 #pragma once
 
 #include "base.h"

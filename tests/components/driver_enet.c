@@ -130,3 +130,10 @@ TEST(a_doorbell_that_is_never_heard_does_not_hang_the_driver) {
     kernel_run();
     CHECK_EQUAL(peer_count(&settings.rx.active), 8);
 }
+
+TEST_EACH_MODE(a_bus_error_faults_the_driver) {
+    start();
+    CHECK(!traps(kernel_run));
+    enet_bus_error();
+    CHECK(traps(kernel_run));
+}

@@ -14,7 +14,8 @@ static uint32_t queued;
 static uint32_t sent;
 
 static void queue_frame(void) {
-    peer_put(&settings.tx.active, ++queued * BUFFER_SIZE, 60 | (random_below(2) ? AWAITED_BACK : 0));
+    peer_put(&settings.tx.active, ++queued * BUFFER_SIZE,
+             60 | (random_below(2) ? AWAITED_BACK : 0));
 }
 
 /* peer_put fails if the transmit side has yet to release what the device has already sent. */

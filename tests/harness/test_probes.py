@@ -1,10 +1,16 @@
 """The probes' own ELFs in the simulator, which knows the truth; and figures that can't be true."""
 
+from dataclasses import replace
+
 import pytest
 
 from coresweep.readings import add_readings, parse_readings
 from coresweep.results import Result
-from harness_rig import results_of
+from coresweep.sim.process import BOARD
+from coresweep.sim.tables import drops_by_place
+from coresweep.system import probes
+from coresweep.system.topology import Topology
+from harness_rig import points_of, results_of
 
 
 def cores(target, system, client="", load=500):
@@ -32,6 +38,27 @@ def test_idle_counters_agree_with_the_simulator(system, client, load, about, tar
 def test_a_release_image_has_nothing_that_spins_and_gives_a_close_lower_bound(target):
     for true, probed in cores(target, 'kernel_config = "release"\nplacement = "two_core"'):
         assert true - 5 < probed < true
+
+
+def test_the_nics_counters_give_the_simulators_own_account_past_their_16_bits(target):
+    (point,) = points_of(
+        """
+        system = {probes = true, cores = 1, kernel_config = "release"}
+        clients.a.work = 200
+        traffic = {payload = 18, load_mbps = 200}
+        wire = {runt_percent = 1, oversize_percent = 0.1, bad_fcs_percent = 2}
+        """
+    )
+    topology = Topology(point, BOARD)
+    topology.prefills[probes.WINDOW_REGION] = probes.WINDOW.pack(1_000_000, 120_000_000, 1)
+    report = topology.regions[probes.report_region(0)]
+    point = replace(point, window_packets=100_000)
+    output = target.simulate(point, topology, [report], max_warmup_packets=0, quiet_us=60_000)
+    fields = bytes.fromhex(output["dumps"][0])[probes.REPORT.size :].partition(b"\0")[0]
+    probed = {row["cause"]: row["drops"] for row in read(fields.decode()).drops}
+    true = drops_by_place([], output["end"])
+    assert probed == {cause: n for (where, cause), n in true.items() if where == "nic" and n}
+    assert len(probed) == 4 and probed["ring_full"] > 1 << 16
 
 
 CORE = ",core1.cycles=6000000000,core1.kernel=600000000,core1.entries=5000000000,core1.us=5000000"
@@ -76,6 +103,7 @@ def test_figures_become_rows_past_32_bits_and_for_a_client_named_like_a_core():
         (",core1.us=5000000", "", "none for its core"),
         ("entries=7", "entries=7x1", "'core1.entries=7x1' is not a count"),
         ("entries=7", "entries=" + "9" * 5000, "is not a count"),
+        (CORE, f",nic.runt=-1{CORE}", "'nic.runt=-1' is not a count"),
         (GOOD, ",1,2", "no figures"),
     ],
     ids=lambda value: value[:20],

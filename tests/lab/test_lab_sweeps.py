@@ -60,6 +60,7 @@ def test_a_dialogue_answers_each_prompt_once(tmp_path):
     [
         ("echo U-Boot; sleep 600", {}, "timeout", "showed no 'coresweep: NIC up' within 1 s"),
         ("echo 'WDT:   Started'; sleep 600", {}, "timeout", "started a watchdog"),
+        ("echo coresweep: NIC bus error; sleep 600", {}, "failed", "a bus error stopped the NIC"),
         ("exit 3", {}, "failed", "console command exited with status 3"),
         ("echo coresweep: NIC up; sleep 600", {}, "timeout", "echoed nothing"),
         (SERVER, {"reset": "echo no relay; exit 4"}, "failed", "status 4: no relay"),
@@ -85,6 +86,7 @@ def test_a_second_attempt_can_succeed(tmp_path):
     [
         ("dies", "failed", "console command exited"),
         ("hangs", "failed", "stopped answering in the point"),
+        ("bus error", "failed", "a bus error stopped the NIC"),
         ("loses the load", "failed", "every request was lost"),
         ("corrupts", "invalid", "1 replies were corrupt"),
     ],

@@ -229,6 +229,28 @@ def test_a_faulty_frame_is_discarded_or_flagged(
         assert enet.peek(buffer_of(RX, 0) + 1536, 8) == bytes(8)
 
 
+def test_the_mib_counts_from_when_it_is_enabled(enet):
+    mibc, undersize, crc, overflows = 0x064, 0x294, 0x2D0, 0x2D8
+    for control in (1 << 31, 0):
+        enet[mibc] = control
+        arrive(enet, plain(0), plain(1), plain(2), MAC * 9, MAC * 9)
+        arrive(enet, plain(3), flaw=BAD_FCS)
+    assert [enet[counter] for counter in (overflows, undersize, crc)] == [3, 2, 1]
+
+
+@pytest.mark.parametrize(("rung_at", "heard"), [(299, 1), (301, 0), (1299, 0), (1300, 1)])
+def test_a_doorbell_can_be_lost_on_either_side_of_a_stop(rung_at, heard):
+    with started("enet", lost_doorbell_ns=500) as enet:
+        enet[TDSR], enet[ECR] = TX, ENABLE
+        queue(enet, 0, plain(0))
+        enet[TDAR] = ACTIVE
+        enet.until(rung_at)
+        queue(enet, 1, plain(1))
+        enet[TDAR] = ACTIVE
+        enet.until(10_000)
+        assert (len(enet.sent), enet[TDAR]) == (1 + heard, 0)
+
+
 def test_disabling_stops_both_rings_and_rewinds_them(enet):
     fill_rx_ring(enet)
     arrive(enet, plain(0))

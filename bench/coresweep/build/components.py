@@ -77,7 +77,7 @@ def _programs(board: Board, lwip_dir: Path) -> dict[str, list[Path]]:
         "forwarder": _sources("copier/forwarder.c"),
         "arp": _sources("arp/*.c"),
         "supervisor": _sources("supervisor/*.c"),
-        "probe": _sources("probe/probe.c"),
+        "probe": _sources("probe/probe.c", "probe/enet_losses.c"),
         "idle": _sources("probe/idle.c"),
         "timer": _sources("timer/timer.c", f"timer/{board.timer.kind}.c"),
         "client": _sources("client/main.c") + client,

@@ -31,6 +31,7 @@ EMULATED = "Emulated in QEMU: timing is no evidence of speed."
 LOOPBACK = "Linux on the host, over loopback, not a board. CPU includes the load generator's."
 NO_IDLE_COUNTER = "With a release kernel, CPU is a lower bound: it leaves out going idle."
 WATCHDOG = r"WDT: +Started"  # U-Boot's banner
+BUS_ERROR = "coresweep: NIC bus error"
 CONSOLE_KEPT = 1 << 16  # characters of a boot, and of a point
 
 
@@ -167,6 +168,9 @@ class LabTarget:
                     result.reason += "; U-Boot started a watchdog, which will reset the board"
                 hosts = []  # its state is unknown, so the next point gets a fresh boot
             result.console = boot_text + session.text_since(mark)[-CONSOLE_KEPT:]
+            if BUS_ERROR in (boot_text if unbootable else session.text_since(mark)):
+                result.status, result.reason = "failed", "a bus error stopped the NIC's DMA"
+                hosts = []
             yield Outcome(key, result, time.monotonic() - started, final=result.status == "ok")
 
     def _echo_server(self) -> Path:

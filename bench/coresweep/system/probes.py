@@ -1,6 +1,7 @@
 """The probes' place in a system: one on each core, and with a benchmark kernel an idle counter."""
 
 import struct
+from collections.abc import Callable
 from typing import Any
 
 from coresweep.config.components import MAX_DOMAINS, TIME_SLICE_US, Component
@@ -16,6 +17,7 @@ NO_PROBES: dict[str, Any] = {"window": 0, "probe_count": 0, "probes": []}
 WINDOW = struct.Struct("<QQQ")
 REPORT = struct.Struct("<QQQ")
 WINDOW_REGION = "probe.window"
+NIC_REGION = "nic.registers"
 
 CAPABILITY_SLOTS = 63
 IDLE_SLICE_US = 10_000_000  # the end of a slice would count as work
@@ -38,7 +40,11 @@ def _check(point: Point, cores: int, counts_idle: bool) -> None:
 
 
 def add_probes(
-    system: MicrokitSystem, point: Point, board: Board, counters: dict[str, Region]
+    system: MicrokitSystem,
+    point: Point,
+    board: Board,
+    counters: dict[str, Region],
+    console_for: Callable[[str], dict[str, Any]],
 ) -> dict[str, Any]:
     """Returns the fields of the first client's config, since that client serves their figures."""
     cores = point.experiment.system.usable_cores
@@ -60,6 +66,9 @@ def add_probes(
         tracked = counts_idle and 2 * len(here) <= CAPABILITY_SLOTS
         for name in here:
             system.map(probe, counters[name], "r")
+        enet = system.regions[NIC_REGION] if core == 0 and board.nic.kind == "enet" else None
+        if enet:
+            system.map(probe, enet, "r", cached=False)
         system.configure(
             probe,
             core=core,
@@ -69,6 +78,8 @@ def add_probes(
             report=report.address,
             idle_counter=_add_idle_counter(system, board, probe, core) if counts_idle else 0,
             assumed_counter_hz=board.assumed_counter_hz,
+            enet_registers=enet and enet.address,
+            console=enet and console_for(probe),
             watched_count=len(here),
             watched=[
                 {

@@ -16,7 +16,7 @@ from coresweep.system import layout
 from coresweep.system.boards import Board
 from coresweep.system.links import NO_CHANNEL, Config, Link, LinkedSystem, Side
 from coresweep.system.microkit import PAGE_SIZE, Domain
-from coresweep.system.probes import NO_PROBES, add_probes
+from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
 from coresweep.system.rx_path import LEDGER, direct_rx, muxed_rx
 from coresweep.system.supervision import add_mailboxes, configure_supervisor
 from coresweep.system.tx_path import direct_tx, muxed_tx
@@ -90,7 +90,9 @@ class Topology(LinkedSystem):
         self._sightings: dict[str, int] = {}
         if "arp" in self.domains:
             self._arp(inward["arp"], outward["arp"])
-        probes = add_probes(self, point, board, self.counters) if settings.probes else NO_PROBES
+        probes = NO_PROBES
+        if settings.probes:
+            probes = add_probes(self, point, board, self.counters, self._console)
         for name in experiment.clients:
             config = self._client(name, inward[name], outward[name]) | probes
             if name == driver:
@@ -121,7 +123,7 @@ class Topology(LinkedSystem):
     def _driver(self, side: Side, rx: Link, tx: Link, image_number: int) -> Config:
         nic, settings = self.board.nic, self.settings
         driver, transmitter = side.buffers, side.frames
-        registers = self.region("nic.registers", PAGE_SIZE, nic.address)
+        registers = self.region(NIC_REGION, PAGE_SIZE, nic.address)
         for name in (driver, transmitter):
             self.map(name, registers, "rw", cached=False)
             self.map(name, self.rings, "rw", cached=False)

@@ -10,8 +10,8 @@
 
 enum { EIR = 0x4, EIMR = 0x8, RDAR = 0x10, TDAR = 0x14, ECR = 0x24, RCR = 0x84, TCR = 0xc4 };
 enum { TFWR = 0x144, RDSR = 0x180, TDSR = 0x184, MRBR = 0x188, RSFL = 0x190 };
-enum { TACC = 0x1c0, RACC = 0x1c4, TXIC = 0xf0, RXIC = 0x100 };
-enum { RXF = 1 << 25, TXF = 1 << 27, GRA = 1 << 28, ACTIVE = 1 << 24 };
+enum { TACC = 0x1c0, RACC = 0x1c4, TXIC = 0xf0, RXIC = 0x100, MIBC = 0x64 };
+enum { RXF = 1 << 25, TXF = 1 << 27, GRA = 1 << 28, ACTIVE = 1 << 24, EBERR = 1 << 22 };
 enum { RESET = 1, ETHEREN = 2, SPEED = 1 << 5, DBSWP = 1 << 8, CLOCK_DELAYS = 3 << 16 };
 enum { LOOP = 1, MII_MODE = 1 << 2, PROM = 1 << 3, FCE = 1 << 5, RGMII = 1 << 6, TEN = 1 << 9 };
 enum { GTS = 1, FDEN = 1 << 2, STRFWD = 1 << 8, INSERT_CHECKSUMS = 3 << 3, CHECK_CHECKSUMS = 6 };
@@ -119,6 +119,7 @@ static void reset(void) {
     memset(registers, 0, sizeof registers);
     REGISTER(ECR) = ECR_AT_RESET;
     REGISTER(RCR) = 1518 << 16 | LOOP;
+    REGISTER(MIBC) = 1U << 31; /* disabled */
 }
 
 static void run_boot_loader(void) {
@@ -143,6 +144,7 @@ static void check_enable(uint32_t control) {
     CHECK_EQUAL(control & ~(ECR_AT_RESET | ETHEREN), ecr_for_link());
     CHECK_EQUAL(REGISTER(RCR), 1518 << 16 | PROM | rcr_for_link());
     CHECK_EQUAL(REGISTER(TCR), FDEN);
+    CHECK_EQUAL(REGISTER(MIBC), 0);
     CHECK(REGISTER(RDSR) && REGISTER(TDSR) && (REGISTER(RDSR) | REGISTER(TDSR)) % 64 == 0);
     CHECK(REGISTER(MRBR) % 64 == 0 && REGISTER(MRBR) >= 1518 && REGISTER(MRBR) <= BUFFER_SIZE);
     CHECK(REGISTER(TACC) == INSERT_CHECKSUMS && (REGISTER(TFWR) & STRFWD));
@@ -186,6 +188,12 @@ struct nic_config device_plug(uint32_t slots) {
                                .rings_dma_address = RINGS_DMA,
                                .rx_slots = slots,
                                .tx_slots = slots};
+}
+
+void enet_bus_error(void) {
+    REGISTER(EIR) |= EBERR;
+    REGISTER(ECR) &= ~ETHEREN;
+    rx.running = tx.running = false;
 }
 
 bool device_irq(void) {

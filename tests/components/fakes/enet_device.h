@@ -13,3 +13,6 @@ extern struct enet_options {
     uint32_t doorbells_lost; /* writes to TDAR that are ignored after each stop */
     bool stops_early;        /* it sends only what it had been given when it started */
 } enet;
+
+/* A DMA access has failed, and the device disables itself. */
+void enet_bus_error(void);
