@@ -11,7 +11,7 @@ from typing import Any
 
 GRACE_S = 5
 # When we end, even by SIGKILL, its input closes, and it ends the group.
-WATCHDOG = f"trap '' TERM; echo; read _; kill -TERM 0; sleep {GRACE_S}; kill -KILL 0"
+WATCHDOG = "trap '' TERM; echo; read _; kill -TERM 0; sleep $1; kill -KILL 0"
 
 _running: set["ProcessGroup"] = set()
 _stopped = threading.Event()
@@ -20,10 +20,11 @@ _stopped = threading.Event()
 class ProcessGroup:
     """Whatever is started here, and whatever that starts, ends when the group is closed."""
 
-    def __init__(self) -> None:
+    def __init__(self, grace_s: float = GRACE_S) -> None:
+        self._grace_s = grace_s
         pipe = subprocess.PIPE
         self._watchdog = subprocess.Popen(
-            ["sh", "-c", WATCHDOG],
+            ["sh", "-c", WATCHDOG, "sh", str(grace_s)],
             stdin=pipe,
             stdout=pipe,
             stderr=subprocess.DEVNULL,
@@ -50,7 +51,7 @@ class ProcessGroup:
             self.terminate()
             for child in self._children:
                 with suppress(subprocess.TimeoutExpired):
-                    child.wait(GRACE_S)
+                    child.wait(self._grace_s)
         finally:
             os.killpg(self._watchdog.pid, signal.SIGKILL)
         for process in (*self._children, self._watchdog):

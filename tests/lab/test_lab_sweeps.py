@@ -184,7 +184,7 @@ def test_a_bad_lab_file_is_explained(text, message, tmp_path):
 def test_the_example_labs_load_and_their_commands_parse(path):
     lab = load_lab(path)
     for boot in filter(None, (lab.sel4, lab.linux)):
-        for command in (lab.acquire, lab.release, boot.load, boot.console, boot.reset):
+        for command in (lab.acquire, lab.cancel, lab.release, boot.load, boot.console, boot.reset):
             assert subprocess.run(["sh", "-n", "-c", command], cwd=ROOT).returncode == 0
 
 

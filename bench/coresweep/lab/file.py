@@ -29,6 +29,7 @@ class Boot(Table):
     load: str = ""
     console: str = Field(min_length=1)
     reset: str = ""
+    quit: str = ""
     dialogue: list[Exchange] = Field(default=[])
 
 
@@ -39,6 +40,7 @@ class LinuxBoot(Boot):
 class Timeouts(Table):
     acquire_s: Seconds = 3600
     command_s: Seconds = 120
+    quit_s: Seconds = 30
     boot_s: Seconds = 120
     answer_s: Seconds = 15
     ipbench_s: Seconds | None = None
@@ -58,6 +60,7 @@ class Ipbench(Table):
 class Lab(Table):
     board: Annotated[str, AfterValidator(_known_board)]
     acquire: str = ""
+    cancel: str = ""
     release: str = ""
     attempts: int = Field(default=2, ge=1, le=100)
     sel4: Boot | None = None

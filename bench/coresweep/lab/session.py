@@ -2,6 +2,8 @@
 
 import os
 import re
+import secrets
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -13,12 +15,20 @@ from pathlib import Path
 
 from coresweep.errors import InputError, PointError
 from coresweep.lab.file import Boot, Lab
+from coresweep.lab.standby import Standby
 from coresweep.load.checks import await_echo
-from coresweep.processes import ProcessGroup
+from coresweep.processes import GRACE_S, ProcessGroup
 
 POLL_S = 0.02
 READY = "coresweep: NIC up"
 SMALL_PAYLOAD = 32
+
+# Turns the SIGTERM that ends a console, and that comes even if we are killed, into typed text.
+QUIT_BY_TYPING = """
+trap : TERM
+{{ trap : TERM; cat; printf %s {text}; }} 2>/dev/null |
+{{ trap '' TERM; sh -c {command}; status=$?; kill -TERM 0; exit $status; }}
+"""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,12 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(ending, handler)
 
 
+def _console_command(how: Boot) -> str:
+    if not how.quit:
+        return how.console
+    return QUIT_BY_TYPING.format(text=shlex.quote(how.quit), command=shlex.quote(how.console))
+
+
 class Session:
     """The console command writes to `transcript`, and is read from there."""
 
@@ -49,6 +65,8 @@ class Session:
         self._lab = lab
         self._folder = folder
         self._transcript = transcript
+        key = f"coresweep-{secrets.token_hex(4)}"
+        self._environment = os.environ | {"BOARD": lab.board, "LOCK_KEY": key}
         self._console: subprocess.Popen[bytes] | None = None
         self._console_group: ProcessGroup | None = None
         self._commands: ProcessGroup | None = None  # kept, as one may leave a server behind it
@@ -58,23 +76,41 @@ class Session:
 
     @contextmanager
     def acquired(self) -> Iterator[None]:
-        timeouts = self._lab.timeouts
+        lab = self._lab
+        standby = Standby(
+            (lab.cancel, lab.release),
+            self._folder,
+            self._environment,
+            console_ends_s=max(map(self._grace_s, (lab.sel4, lab.linux))),
+            limit_s=lab.timeouts.command_s,
+        )
         # A group of its own: what `acquire` leaves running may be the lock itself.
-        with closing(ProcessGroup()) as holder:
-            self._run("acquire", self._lab.acquire, {}, timeouts.acquire_s, holder)
+        with closing(standby), closing(ProcessGroup()) as holder:
+            held = False
             try:
+                standby.entrust("cancel")
+                self._run("acquire", lab.acquire, {}, lab.timeouts.acquire_s, holder)
+                held = True
+                standby.entrust("release")
                 yield
             finally:
                 with _uninterrupted(), ExitStack() as undo:
                     undo.callback(self._end_commands)
-                    undo.callback(self._release)
-                    self._close_console()
+                    if held:
+                        undo.callback(self._give_back, "release", lab.release)
+                        self._close_console()
+                    else:
+                        holder.terminate()  # or it could yet get the lock
+                        self._give_back("cancel", lab.cancel)
 
-    def _release(self) -> None:
+    def _give_back(self, name: str, command: str) -> None:
         try:
-            self._run("release", self._lab.release, {}, self._lab.timeouts.command_s)
+            self._run(name, command, {}, self._lab.timeouts.command_s)
         except PointError as error:
             self.release_problem = f"the board may not have been released: {error}"
+
+    def _grace_s(self, how: Boot | None) -> float:
+        return self._lab.timeouts.quit_s if how and how.quit else GRACE_S
 
     def mark(self) -> int:
         return self._transcript.stat().st_size
@@ -101,11 +137,11 @@ class Session:
         self._close_console()
         self._run("load", system.how.load, system.variables, timeouts.command_s)
         mark = self.mark()
-        self._console_group = ProcessGroup()
+        self._console_group = ProcessGroup(self._grace_s(system.how))
         with self._transcript.open("ab") as log:
             streams = {"stdin": subprocess.PIPE, "stdout": log}
             self._console = self._start(
-                self._console_group, system.how.console, system.variables, **streams
+                self._console_group, _console_command(system.how), system.variables, **streams
             )
         self._run("reset", system.how.reset, system.variables, timeouts.command_s)
         deadline = time.monotonic() + timeouts.boot_s
@@ -164,7 +200,7 @@ class Session:
     def _start(
         self, group: ProcessGroup, command: str, variables: Mapping[str, str], **streams: object
     ) -> "subprocess.Popen[bytes]":
-        environment = os.environ | {"BOARD": self._lab.board, **variables}
+        environment = {**self._environment, **variables}
         return group.start(["sh", "-c", command], cwd=self._folder, env=environment, **streams)
 
     def _run(
