@@ -122,7 +122,7 @@ TEST(a_new_echo_connection_takes_the_place_of_a_silent_one_only) {
 
 TEST(a_controller_is_served_at_once_however_the_table_was_filled) {
     start();
-    for (uint16_t port = ECHO_PORT; port <= UTILISATION_PORT; port++) {
+    for (int port = ECHO_PORT; port <= UTILISATION_PORT; port++) {
         for (int whole = 0; whole < 2; whole++) {
             fill_table(whole ? connect_to : half_open, port);
             check_controller_is_served(NEWCOMER);

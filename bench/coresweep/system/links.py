@@ -61,7 +61,7 @@ class LinkedSystem(MicrokitSystem):
     def __init__(self, dma_base: int, *, with_spares: bool) -> None:
         super().__init__(dma_base)
         self.links: list[Link] = []
-        # Queues between a split component's sides, with buffers of these links that went no further.
+        # Queues inside a split component, with buffers of these links that went no further.
         self.shortcuts: dict[Queue, Link] = {}
         self._with_spares = with_spares
 
