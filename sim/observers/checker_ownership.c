@@ -135,10 +135,12 @@ static void ring_accessed(struct area *ring, const struct access *access) {
         return;
     }
     bool with_nic = *ram_at(descriptor + STATUS_HIGH_BYTE, 1) & OWNED_BIT;
+    /* On the Tx ring, the second half, a look at the status alone only checks the doorbell. */
+    bool takes = index < ring->count / 2 || covers(access, descriptor + ADDRESS_FIELD);
     if (access->touch == TOUCH_WRITE && with_nic) {
         give(&ring->slots[index], word_at(descriptor + ADDRESS_FIELD), WITH_NIC, access);
         publish(&ring->slots[index]);
-    } else if (access->touch == TOUCH_READ && !with_nic) {
+    } else if (access->touch == TOUCH_READ && !with_nic && takes) {
         take(&ring->slots[index], access);
     }
 }
