@@ -34,11 +34,11 @@ def test_every_reply_leaves(target, system, window_ns):
 def test_the_last_frame_of_all_leaves(target):
     """Each second reply is queued while the first is going out, so its doorbell is lost."""
     text = """
-        system.batch = 1
+        system = {batch = 1, link_mbps = 200}
         clients.a.replies = 2
         traffic.load_mbps = 10
-        timeline.duration_ms = 20
-        wire.lost_doorbell_ns = 20_000
+        sweep."timeline.duration_ms" = [20, 21, 22]
+        wire.lost_doorbell_ns = 100_000
         """
-    (result,) = results_of(target, text)
-    assert result.flows[0]["received"] == 2 * result.flows[0]["sent"]
+    for result in results_of(target, text):
+        assert result.flows[0]["received"] == 2 * result.flows[0]["sent"]

@@ -26,4 +26,5 @@ def test_only_a_reply_that_was_on_its_way_goes_to_the_old_address(target, text):
 def test_replies_that_were_queued_for_the_old_address_are_lost_and_counted(target):
     (result,) = results_of(target, MID_RUN + "traffic.load_mbps = 900")
     drops = {(row["where"], row["cause"]): row["drops"] for row in result.drops}
-    assert 0 < drops["wire", "lost"] == result.flows[0]["sent"] - result.flows[0]["received"] < 64
+    assert 0 < drops["wire", "lost"] < 64
+    assert drops["wire", "lost"] == result.flows[0]["sent"] - result.flows[0]["received"]

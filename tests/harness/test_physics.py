@@ -84,7 +84,7 @@ def test_with_free_ipis_a_split_still_costs_in_step_with_the_lines_shared(target
             [system]
             machine = "free.toml"
             [traffic]
-            load_mbps = 100
+            load_mbps = 20
             generators = 1
             packets = 1000
             [sweep]

@@ -44,7 +44,7 @@ def queued_lab(**timeouts):
 
 
 def left_on(server):
-    assert not left_running(server.parent, patience_s=20)
+    assert not left_running(server.parent, patience_s=20), "a process was left running"
     return {path.name: path.read_text(errors="replace")[:40] for path in server.iterdir()}
 
 
