@@ -343,8 +343,6 @@ static void attach(struct irq *irq) {
     rx.timer = event_new(report_rx);
     tx.timer = event_new(report_tx);
     frame_sent = event_new(finish_frame);
-    deafness = (time_ps)(setting_or("lost_doorbell_ns", 0) * PS_PER_US / 1000);
-    look_ahead = deafness ? event_new(decide_whether_to_stop) : NULL;
 }
 
 static void stop(struct direction *direction) {
@@ -355,6 +353,11 @@ static void stop(struct direction *direction) {
 }
 
 static void write_control(uint32_t value) {
+    /* Not in attach: the plan gives the wire's settings after its devices. */
+    deafness = (time_ps)(setting_or("lost_doorbell_ns", 0) * PS_PER_US / 1000);
+    if (deafness && !look_ahead) {
+        look_ahead = event_new(decide_whether_to_stop);
+    }
     REGISTER(ECR) = value;
     if (value & ECR_RESET) {
         memset(registers, 0, sizeof registers);
