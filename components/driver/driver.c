@@ -17,6 +17,7 @@ static const struct driver_config *config;
 static struct sender rx;
 static struct producer tx_done;
 static struct producer tx_slots;
+static struct consumer tx_rejected;
 static uint32_t rx_ring_room;
 static uint32_t least_refill = 1;
 static bool interrupted;
@@ -51,8 +52,14 @@ static void refill(void) {
     if (room < least_refill) {
         return;
     }
-    for (; rx_ring_room && queue_await(&rx.free); rx_ring_room--) {
-        nic_rx_give(config->rx_base + queue_take(&rx.free).offset);
+    while (rx_ring_room && queue_await(&rx.free)) {
+        uint32_t offset = queue_take(&rx.free).offset;
+        if (config->rx_base && !pool_has(&rx.pool, offset)) { /* no mux has checked it */
+            count_drop(DROP_BAD_DESCRIPTOR);
+            continue;
+        }
+        nic_rx_give(config->rx_base + offset);
+        rx_ring_room--;
     }
     if (rx_ring_room != room) {
         nic_rx_kick();
@@ -74,17 +81,31 @@ static void choose_rx_interrupts(void) {
 static void reap(void) {
     uint32_t slot;
     uint32_t address;
+    bool may_have_stopped = interrupted;
     while (nic_tx_take(&slot, &address)) {
+        may_have_stopped = true;
         queue_put(&tx_done, (struct buffer){.offset = address - config->tx_base});
         queue_put(&tx_slots, (struct buffer){.offset = slot});
         completion_reaped(slot);
     }
+    if (may_have_stopped && completions_in_doubt()) {
+        nic_tx_resume();
+    }
+}
+
+/* A queue has one producer, so what the transmit side refuses goes back to its owner through us. */
+static bool return_rejected(void) {
+    unsigned returned = 0;
+    for (; tx_rejected.queue && returned < serving.batch && queue_await(&tx_rejected); returned++) {
+        queue_put(&tx_done, queue_take(&tx_rejected));
+    }
+    return returned == serving.batch;
 }
 
 bool driver_step(void) {
     /* The rings are uncached and dear to read, so we look only with a reason. */
     bool looking = interrupted || resting || serving.wake != WAKE_NOTIFY;
-    bool more_to_send = !config->split && transmit_step();
+    bool more_to_send = config->split ? return_rejected() : transmit_step();
     if (completions_are_due(looking)) {
         reap();
     }
@@ -117,6 +138,12 @@ static void take_over(void) {
     acknowledge_later(config->irq_channel); /* it may have died with one unacknowledged */
 }
 
+/* A supervisor, if there is one, starts us again, and so resets the NIC. */
+static void give_up(const char *why) {
+    console_print(&config->console, why);
+    __builtin_trap();
+}
+
 static void announce(void) {
     struct text line = {(char[64]){0}, 64, 0};
     text_add_number(&line, "coresweep: NIC up, image ", config->image_number);
@@ -131,8 +158,7 @@ void driver_open(const struct driver_config *settings) {
     struct ring_sizes rings = nic_start((struct ring_sizes){checked_ring(config->nic.rx_slots),
                                                             checked_ring(config->nic.tx_slots)});
     if (rings.rx == 0 || rings.tx == 0) {
-        console_print(&config->console, "coresweep: no usable NIC\r\n");
-        __builtin_trap();
+        give_up("coresweep: no usable NIC\r\n");
     }
     sender_open(&rx, &config->rx);
     producer_open(&tx_done, &config->tx.free);
@@ -141,7 +167,9 @@ void driver_open(const struct driver_config *settings) {
         take_over();
     }
     if (!config->split) {
-        transmit_open(&config->tx.active, &config->tx_slots, config->tx_base);
+        transmit_open(&config->tx, &config->tx_slots, config->tx_base, &tx_done);
+    } else if (config->tx_base) {
+        consumer_open(&tx_rejected, &config->tx_rejected);
     }
     uint32_t most_on_ring = config->tx_base ? stock_direct_client(rings.tx) : rings.tx;
     if (serving.signalling == SIGNAL_LAZY) {
@@ -162,7 +190,9 @@ void driver_open(const struct driver_config *settings) {
 void driver_notified(microkit_channel channel) {
     if (channel == config->irq_channel) {
         /* Before looking at the rings: a frame that completes after the look interrupts anew. */
-        nic_clear_irq();
+        if (!nic_clear_irq()) {
+            give_up(BUS_ERROR_LINE);
+        }
         acknowledge_later(channel);
         interrupted = true;
     }

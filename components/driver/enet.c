@@ -1,52 +1,9 @@
 /* The i.MX ENET, with legacy buffer descriptors. Names are the reference manual's. The PHY and
  * the clocks are left as the boot loader set them: RGMII, full duplex. See docs/hardware.md. */
+#include "driver/enet_registers.h"
 #include "driver/nic.h"
 #include "lib/clock.h"
 #include "lib/mmio.h"
-
-enum enet_register {
-    EIR = 0x004,
-    EIMR = 0x008,
-    RDAR = 0x010,
-    TDAR = 0x014,
-    ECR = 0x024,
-    RCR = 0x084,
-    TCR = 0x0c4,
-    TXIC0 = 0x0f0,
-    RXIC0 = 0x100,
-    TFWR = 0x144,
-    RDSR = 0x180,
-    TDSR = 0x184,
-    MRBR = 0x188,
-    RSFL = 0x190,
-    TACC = 0x1c0,
-    RACC = 0x1c4,
-};
-
-#define EIR_RXF (1U << 25)
-#define EIR_TXF (1U << 27)
-#define EIR_GRA (1U << 28)
-#define DESCRIPTOR_ACTIVE (1U << 24)
-#define ECR_RESET (1U << 0)
-#define ECR_ETHEREN (1U << 1)
-#define ECR_SPEED (1U << 5)
-#define ECR_DBSWP (1U << 8)
-#define ECR_CLOCK_DELAYS (3U << 16)
-#define RCR_MII_MODE (1U << 2)
-#define RCR_PROM (1U << 3)
-#define RCR_RGMII_EN (1U << 6)
-#define RCR_RMII_10T (1U << 9) /* 10 Mb/s, on RGMII too */
-#define RCR_MAX_FL(bytes) ((bytes) << 16)
-#define TCR_GTS (1U << 0)
-#define TCR_FDEN (1U << 2)
-#define IC_ENABLE (1U << 31)
-#define IC_TICK_NS 512 /* 64 cycles of the 125 MHz transmit clock */
-#define TFWR_STRFWD (1U << 8)
-#define TACC_IPCHK (1U << 3)
-#define TACC_PROCHK (1U << 4)
-#define RACC_IPDIS (1U << 1)
-#define RACC_PRODIS (1U << 2)
-#define RACC_LINEDIS (1U << 6)
 
 #define BD_OWNED (1U << 15) /* Rx "empty", Tx "ready": the device's to use */
 #define BD_WRAP (1U << 13)
@@ -91,7 +48,9 @@ static volatile struct rings *rings;
 static const struct nic_config *settings;
 static uint32_t rx_given;
 static uint32_t rx_taken;
+static uint32_t tx_given;
 static uint32_t tx_taken;
+static bool tx_unsent; /* the slot at which nic_tx_take last stopped */
 static uint32_t rx_addresses[MAX_RING_SLOTS];
 static struct prepared rx_prepared;
 static struct prepared tx_prepared;
@@ -198,16 +157,18 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
     set(RACC, RACC_IPDIS | RACC_PRODIS | RACC_LINEDIS);
     set(RXIC0, coalescing(&settings->rx_coalescing));
     set(TXIC0, coalescing(&settings->tx_coalescing));
+    set(MIBC, 0); /* the counters run, for probe/enet_losses.c */
     set(EIR, UINT32_MAX);
     set(ECR, ECR_DBSWP | ECR_ETHEREN | link.ecr);
-    unmask(EIR_RXF | EIR_TXF, true);
+    unmask(EIR_RXF | EIR_TXF | EIR_EBERR, true);
     return wanted;
 }
 
-void nic_clear_irq(void) {
+bool nic_clear_irq(void) {
     set(EIR, EIR_RXF | EIR_TXF);
-    (void)get(EIR); /* the write is posted: make it land before we look */
+    uint32_t events = get(EIR); /* the write is posted: this makes it land before we look */
     dma_read_barrier();
+    return !(events & EIR_EBERR);
 }
 
 void nic_rx_interrupts(bool wanted) { unmask(EIR_RXF, wanted); }
@@ -242,7 +203,45 @@ void nic_tx_give(uint32_t slot, struct buffer frame) {
     prepare(rings->tx, &tx_prepared, slot, frame, BD_LAST | BD_TX_CRC);
 }
 
-void nic_tx_kick(void) { kick(rings->tx, &tx_prepared, TDAR); }
+static bool is_unsent(uint32_t slot) {
+    return rings->tx[slot & tx_prepared.last_slot].control >> 16 & BD_OWNED;
+}
+
+static bool stopped_before(uint32_t slot) { return !get(TDAR) && is_unsent(slot); }
+
+/* A write to TDAR can be lost around the time that the transmitter stops (ERR006358, ERR007885),
+ * so we write until it shows. It never does on a device that a bus error has disabled. */
+static void ring_until_heard(uint32_t slot) {
+    if (!stopped_before(slot)) {
+        return;
+    }
+    uint64_t deadline = clock_ns() + TIMEOUT_NS;
+    bool in_time;
+    do {
+        in_time = clock_ns() < deadline; /* first, since we may be preempted */
+        set(TDAR, DESCRIPTOR_ACTIVE);
+    } while (in_time && stopped_before(slot));
+}
+
+/* While an earlier frame is going out, TDAR reads as set whether or not the write was heard. */
+bool nic_tx_kick(void) {
+    uint32_t first = tx_prepared.first_slot;
+    uint32_t count = tx_prepared.count;
+    bool ring_was_empty = tx_given == tx_taken || count > tx_prepared.last_slot;
+    tx_given += count;
+    kick(rings->tx, &tx_prepared, TDAR);
+    if (!ring_was_empty && is_unsent(first - 1)) {
+        return false;
+    }
+    ring_until_heard(first + count - 1);
+    return true;
+}
+
+void nic_tx_resume(void) {
+    if (tx_unsent) {
+        ring_until_heard(tx_taken);
+    }
+}
 
 /* The device clears BD_OWNED and leaves BD_LAST. We clear that, so the ring alone tells a sent
  * slot from an unused one, and the two halves of a split driver need share no index. */
@@ -250,6 +249,7 @@ bool nic_tx_take(uint32_t *slot, uint32_t *address) {
     *slot = tx_taken & tx_prepared.last_slot;
     union descriptor descriptor = {.whole = rings->tx[*slot].whole};
     if ((descriptor.control >> 16 & (BD_OWNED | BD_LAST)) != BD_LAST) {
+        tx_unsent = descriptor.control >> 16 & BD_OWNED;
         return false;
     }
     *address = descriptor.address;

@@ -169,10 +169,11 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
     return sizes;
 }
 
-void nic_clear_irq(void) {
+bool nic_clear_irq(void) {
     set(INTERRUPT_ACK, get(INTERRUPT_STATUS));
     (void)get(INTERRUPT_STATUS); /* the write may be posted: make it land before we look */
     dma_read_barrier();
+    return true;
 }
 
 void nic_rx_interrupts(bool wanted) { queues[RX].available.flags = wanted ? 0 : NO_INTERRUPT; }
@@ -197,7 +198,12 @@ enum rx_result nic_rx_take(struct buffer *frame) {
 
 void nic_tx_give(uint32_t slot, struct buffer frame) { give(TX, slot, frame); }
 
-void nic_tx_kick(void) { kick(TX); }
+bool nic_tx_kick(void) {
+    kick(TX);
+    return true;
+}
+
+void nic_tx_resume(void) {} /* the device misses no notification */
 
 bool nic_tx_take(uint32_t *slot, uint32_t *address) {
     struct buffer sent;

@@ -103,13 +103,14 @@ struct driver_config {
     uint64_t rx_base;
     uint64_t tx_base;
     struct queue_config tx_slots;
+    struct queue_config tx_rejected; /* from a split driver's transmit side, if there is no mux */
     uint64_t image_number;
     struct serving_config serving;
 };
 
 struct driver_tx_config {
     struct nic_config nic;
-    struct queue_config frames;
+    struct link_config tx; /* its `free` queue is the interrupt side's tx_rejected */
     uint64_t tx_base;
     struct queue_config tx_slots;
     struct serving_config serving;
@@ -205,6 +206,7 @@ struct arp_config {
     uint64_t host_count;
     struct host_config hosts[MAX_PORTS];
     uint64_t call_channels[MAX_PORTS];
+    uint64_t sightings[MAX_PORTS];
     struct console_config console;
     struct serving_config serving;
 };
@@ -267,6 +269,8 @@ struct probe_config {
     uint64_t report;
     uint64_t idle_counter; /* 0 in a release image, whose kernel has no cycle counter or log */
     uint64_t assumed_counter_hz; /* by the kernel; 0 if that is the true rate */
+    uint64_t enet_registers;     /* 0 but for the one probe that counts the NIC's losses */
+    struct console_config console;
     uint64_t watched_count;
     struct watched_config watched[MAX_WATCHED];
 };
@@ -291,6 +295,7 @@ struct client_config {
     struct workload_config workload;
     uint64_t heap;
     uint64_t arp_channel; /* NO_CHANNEL if ARP knows our address, or there is none */
+    uint64_t sightings;   /* 0 if there is no ARP component */
     uint64_t direct;      /* the links are the driver's own */
     uint64_t window;
     uint64_t probe_count;

@@ -37,11 +37,49 @@ enum enet_register {
     TIPG = 0x1ac,
     TACC = 0x1c0,
     RACC = 0x1c4,
+    RMON_R_UNDERSIZE = 0x294,
+    RMON_R_OVERSIZE = 0x298,
+    RMON_R_FRAG = 0x29c,
+    RMON_R_JAB = 0x2a0,
+    IEEE_R_CRC = 0x2d0,
+    IEEE_R_ALIGN = 0x2d4,
+    IEEE_R_MACERR = 0x2d8,
+    REGISTERS_END = 0x2dc,
 };
 
-static const enum enet_register modelled[] = {
-    EIR,  EIMR, RDAR, TDAR, ECR,  RCR,  TCR,  PALR, PAUR, TXIC0, RXIC0, TFWR, RDSR,
-    TDSR, MRBR, RSFL, TACC, RACC, MSCR, MIBC, OPD,  IAUR, IALR,  GAUR,  GALR, TIPG};
+static const enum enet_register modelled[] = {EIR,
+                                              EIMR,
+                                              RDAR,
+                                              TDAR,
+                                              ECR,
+                                              RCR,
+                                              TCR,
+                                              PALR,
+                                              PAUR,
+                                              TXIC0,
+                                              RXIC0,
+                                              TFWR,
+                                              RDSR,
+                                              TDSR,
+                                              MRBR,
+                                              RSFL,
+                                              TACC,
+                                              RACC,
+                                              MSCR,
+                                              MIBC,
+                                              OPD,
+                                              IAUR,
+                                              IALR,
+                                              GAUR,
+                                              GALR,
+                                              TIPG,
+                                              RMON_R_UNDERSIZE,
+                                              RMON_R_OVERSIZE,
+                                              RMON_R_FRAG,
+                                              RMON_R_JAB,
+                                              IEEE_R_CRC,
+                                              IEEE_R_ALIGN,
+                                              IEEE_R_MACERR};
 
 #define EIR_RXF (1U << 25)
 #define EIR_TXF (1U << 27)
@@ -53,6 +91,7 @@ static const enum enet_register modelled[] = {
 #define ECR_EN1588 (1U << 4)
 #define ECR_DBSWP (1U << 8)
 #define MIBC_IDLE (1U << 30)
+#define MIBC_DISABLE (1U << 31)
 #define RCR_LOOP (1U << 0)
 #define RCR_PROM (1U << 3)
 #define RCR_CRCFWD (1U << 14)
@@ -68,14 +107,14 @@ static const enum enet_register modelled[] = {
 #define RACC_SHIFT16 (1U << 7)
 
 /* Modes that would change what the device does, and that are not modelled. */
-static const uint32_t refused_bits[RACC / 4 + 1] = {[ECR / 4] = ECR_EN1588,
-                                                    [RCR / 4] = RCR_LOOP,
-                                                    [TXIC0 / 4] = IC_SYSTEM_CLOCK,
-                                                    [RXIC0 / 4] = IC_SYSTEM_CLOCK,
-                                                    [TACC / 4] = TACC_SHIFT16,
-                                                    [RACC / 4] = RACC_SHIFT16,
-                                                    [IAUR / 4] = ~0U,
-                                                    [IALR / 4] = ~0U};
+static const uint32_t refused_bits[REGISTERS_END / 4] = {[ECR / 4] = ECR_EN1588,
+                                                         [RCR / 4] = RCR_LOOP,
+                                                         [TXIC0 / 4] = IC_SYSTEM_CLOCK,
+                                                         [RXIC0 / 4] = IC_SYSTEM_CLOCK,
+                                                         [TACC / 4] = TACC_SHIFT16,
+                                                         [RACC / 4] = RACC_SHIFT16,
+                                                         [IAUR / 4] = ~0U,
+                                                         [IALR / 4] = ~0U};
 
 #define BD_OWNED (1U << 15)
 #define BD_WRAP (1U << 13)
@@ -109,13 +148,19 @@ struct direction {
 
 struct enet_drops enet_drops;
 
-static uint32_t registers[RACC / 4 + 1];
+static uint32_t registers[REGISTERS_END / 4];
 static struct direction rx = {
     .ring_start = RDSR, .doorbell = RDAR, .coalescing = RXIC0, .event_bit = EIR_RXF};
 static struct direction tx = {
     .ring_start = TDSR, .doorbell = TDAR, .coalescing = TXIC0, .event_bit = EIR_TXF};
 static struct irq *line;
 static struct event *frame_sent;
+
+/* With the setting lost_doorbell_ns, the transmitter decides to stop that long before its last
+ * frame ends, and takes no notice of TDAR from then until that long after. */
+static time_ps deafness;
+static time_ps deaf_until;
+static struct event *look_ahead;
 
 #define REGISTER(offset) registers[(offset) / 4]
 
@@ -152,10 +197,13 @@ static struct descriptor *next_owned(const struct direction *direction) {
     return REGISTER(direction->doorbell) ? descriptor_of(direction) : NULL;
 }
 
+static void advance(struct direction *direction) {
+    direction->slot = descriptor_of(direction)->status & BD_WRAP ? 0 : direction->slot + 1;
+}
+
 static void complete(struct direction *direction, time_ps now) {
-    struct descriptor *descriptor = descriptor_of(direction);
-    descriptor->status &= ~BD_OWNED;
-    direction->slot = descriptor->status & BD_WRAP ? 0 : direction->slot + 1;
+    descriptor_of(direction)->status &= ~BD_OWNED;
+    advance(direction);
     uint32_t coalescing = REGISTER(direction->coalescing);
     if (!(coalescing & IC_ENABLE) || ++direction->frames_unreported >= (coalescing >> 20 & 0xff)) {
         report(direction, now);
@@ -187,10 +235,25 @@ static void start_frame(time_ps now) {
                                 REGISTER(TACC) & TACC_PROCHK);
     }
     event_set(frame_sent, wire_from_board(frame, length, now));
+    if (deafness) {
+        event_set(look_ahead, frame_sent->at - min(deafness, frame_sent->at - now));
+    }
+}
+
+static void decide_whether_to_stop(time_ps now) {
+    (void)now;
+    struct direction ahead = tx;
+    advance(&ahead);
+    if (ahead.slot == tx.slot || !(descriptor_of(&ahead)->status & BD_OWNED)) {
+        deaf_until = frame_sent->at + deafness;
+    }
 }
 
 static void finish_frame(time_ps now) {
     complete(&tx, now);
+    if (now < deaf_until) {
+        REGISTER(TDAR) = 0;
+    }
     start_frame(now);
 }
 
@@ -224,8 +287,26 @@ static uint64_t *reason_to_discard(const uint8_t *frame, size_t length, enum fla
                : &enet_drops.bad_checksum;
 }
 
+static void count_in_mib(enum enet_register counter) {
+    if (!(REGISTER(MIBC) & MIBC_DISABLE)) {
+        REGISTER(counter) = (uint16_t)(REGISTER(counter) + 1);
+    }
+}
+
+/* Whether or not it then reaches the driver. No counter is for a wrong checksum. */
+static void count_damage(size_t length, enum flaw flaw) {
+    if (length < MIN_FRAME) {
+        count_in_mib(flaw == BAD_FCS ? RMON_R_FRAG : RMON_R_UNDERSIZE);
+    } else if (is_too_long(length)) {
+        count_in_mib(flaw == BAD_FCS ? RMON_R_JAB : RMON_R_OVERSIZE);
+    } else if (flaw != NO_FLAW) {
+        count_in_mib(flaw == BAD_FCS ? IEEE_R_CRC : IEEE_R_MACERR);
+    }
+}
+
 /* A frame takes as many buffers as it needs. The last one's descriptor has its length and flags. */
 void enet_receive(const uint8_t *frame, size_t length, enum flaw flaw, time_ps now) {
+    count_damage(length, flaw);
     uint64_t *discarded = reason_to_discard(frame, length, flaw);
     if (discarded) {
         ++*discarded;
@@ -240,6 +321,9 @@ void enet_receive(const uint8_t *frame, size_t length, enum flaw flaw, time_ps n
         struct descriptor *descriptor = next_owned(&rx);
         if (!descriptor) {
             enet_drops.ring_full++;
+            if (!errors) {
+                count_in_mib(IEEE_R_MACERR);
+            }
             return;
         }
         size_t part = min(kept - at, REGISTER(MRBR));
@@ -269,14 +353,24 @@ static void stop(struct direction *direction) {
 }
 
 static void write_control(uint32_t value) {
+    /* Not in attach: the plan gives the wire's settings after its devices. */
+    deafness = (time_ps)(setting_or("lost_doorbell_ns", 0) * PS_PER_US / 1000);
+    if (deafness && !look_ahead) {
+        look_ahead = event_new(decide_whether_to_stop);
+    }
     REGISTER(ECR) = value;
     if (value & ECR_RESET) {
         memset(registers, 0, sizeof registers);
+        REGISTER(MIBC) = MIBC_DISABLE;
     }
     if (!(REGISTER(ECR) & ECR_ETHEREN)) {
         stop(&rx);
         stop(&tx);
         event_set(frame_sent, NEVER);
+        if (deafness) {
+            event_set(look_ahead, NEVER);
+            deaf_until = 0;
+        }
     } else if (!(value & ECR_DBSWP)) {
         give_up("failed", "the ENET was enabled with big-endian descriptors");
     }
@@ -307,6 +401,9 @@ static bool write_register(uint32_t offset, uint32_t value, time_ps now) {
     if (value & refused_bits[offset / 4]) {
         give_up("failed", "the ENET model lacks bits 0x%x of register 0x%x",
                 value & refused_bits[offset / 4], offset);
+    }
+    if (offset == TDAR && now < deaf_until) {
+        return true;
     }
     if (offset == ECR) {
         write_control(value);

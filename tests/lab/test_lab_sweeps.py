@@ -60,6 +60,7 @@ def test_a_dialogue_answers_each_prompt_once(tmp_path):
     [
         ("echo U-Boot; sleep 600", {}, "timeout", "showed no 'coresweep: NIC up' within 1 s"),
         ("echo 'WDT:   Started'; sleep 600", {}, "timeout", "started a watchdog"),
+        ("echo coresweep: NIC bus error; sleep 600", {}, "failed", "a bus error stopped the NIC"),
         ("exit 3", {}, "failed", "console command exited with status 3"),
         ("echo coresweep: NIC up; sleep 600", {}, "timeout", "echoed nothing"),
         (SERVER, {"reset": "echo no relay; exit 4"}, "failed", "status 4: no relay"),
@@ -85,6 +86,7 @@ def test_a_second_attempt_can_succeed(tmp_path):
     [
         ("dies", "failed", "console command exited"),
         ("hangs", "failed", "stopped answering in the point"),
+        ("bus error", "failed", "a bus error stopped the NIC"),
         ("loses the load", "failed", "every request was lost"),
         ("corrupts", "invalid", "1 replies were corrupt"),
     ],
@@ -182,7 +184,7 @@ def test_a_bad_lab_file_is_explained(text, message, tmp_path):
 def test_the_example_labs_load_and_their_commands_parse(path):
     lab = load_lab(path)
     for boot in filter(None, (lab.sel4, lab.linux)):
-        for command in (lab.acquire, lab.release, boot.load, boot.console, boot.reset):
+        for command in (lab.acquire, lab.cancel, lab.release, boot.load, boot.console, boot.reset):
             assert subprocess.run(["sh", "-n", "-c", command], cwd=ROOT).returncode == 0
 
 

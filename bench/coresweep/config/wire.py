@@ -11,6 +11,7 @@ MOST_DAMAGED_PERCENT = 10  # as for wire_loss_percent
 SHARE = "Percent of the IP packets to the board that "
 
 Percent = Annotated[float, Field(ge=0, le=MOST_DAMAGED_PERCENT)]
+Announcement = Literal["gratuitous_request", "gratuitous_reply", "request"]
 SinceBoot = Annotated[float, Field(ge=0, le=3_600_000)]
 
 
@@ -33,11 +34,29 @@ class Wire(Table):
         description="The NIC gives the driver oversize frames and those with a wrong FCS, flagged, "
         "even if the driver has told it to discard them.",
     )
+    lost_doorbell_ns: int = Field(
+        default=0,
+        ge=0,
+        le=100_000,
+        description="The NIC ignores a write to its Tx doorbell, TDAR, that comes within this many "
+        "ns of its transmitter stopping, before or after.",
+    )
     broadcasts_per_s: Annotated[float, Field(ge=0, le=1_500_000)] = Field(
         default=0, description="ARP requests that another host broadcasts, at random times."
     )
     broadcasts_ask_for: Literal["nobody", "client"] = Field(
         default="nobody", description="Whose address they ask for. A client's gets an answer."
+    )
+    mac_change_ms: float = Field(
+        default=0,
+        ge=0,
+        le=3_600_000,
+        description="When the load's host takes another MAC address, in ms since its first "
+        "request. With 0 it never does.",
+    )
+    mac_change_arp: Announcement = Field(
+        default="gratuitous_request",
+        description="The ARP broadcast by which it says so. A `request` asks for each client.",
     )
     link_down_ms: SinceBoot | None = Field(
         default=None,

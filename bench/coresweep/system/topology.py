@@ -16,7 +16,7 @@ from coresweep.system import layout
 from coresweep.system.boards import Board
 from coresweep.system.links import NO_CHANNEL, Config, Link, LinkedSystem, Side
 from coresweep.system.microkit import PAGE_SIZE, Domain
-from coresweep.system.probes import NO_PROBES, add_probes
+from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
 from coresweep.system.rx_path import LEDGER, direct_rx, muxed_rx
 from coresweep.system.supervision import add_mailboxes, configure_supervisor
 from coresweep.system.tx_path import direct_tx, muxed_tx
@@ -87,9 +87,12 @@ class Topology(LinkedSystem):
         self._timer()
         if self._mailboxes:
             configure_supervisor(self, experiment, self._mailboxes, self._console(SUPERVISOR))
+        self._sightings: dict[str, int] = {}
         if "arp" in self.domains:
             self._arp(inward["arp"], outward["arp"])
-        probes = add_probes(self, point, board, self.counters) if settings.probes else NO_PROBES
+        probes = NO_PROBES
+        if settings.probes:
+            probes = add_probes(self, point, board, self.counters, self._console)
         for name in experiment.clients:
             config = self._client(name, inward[name], outward[name]) | probes
             if name == driver:
@@ -120,11 +123,12 @@ class Topology(LinkedSystem):
     def _driver(self, side: Side, rx: Link, tx: Link, image_number: int) -> Config:
         nic, settings = self.board.nic, self.settings
         driver, transmitter = side.buffers, side.frames
-        registers = self.region("nic.registers", PAGE_SIZE, nic.address)
+        registers = self.region(NIC_REGION, PAGE_SIZE, nic.address)
         for name in (driver, transmitter):
             self.map(name, registers, "rw", cached=False)
             self.map(name, self.rings, "rw", cached=False)
         slots = self.queue("nic.tx_slots", driver, transmitter, settings.tx_ring)
+        rejected = self.shortcut(side, tx) if side.is_split and not tx.by_address else None
         nic_config = {
             "registers": registers.address,
             "rings": self.rings.address,
@@ -148,12 +152,18 @@ class Topology(LinkedSystem):
             "rx_base": _dma_base(rx),
             "tx_base": _dma_base(tx),
             "tx_slots": self.queue_end(driver, slots),
+            "tx_rejected": rejected and self.queue_end(driver, rejected),
         }
         if side.is_split:
             self.configure(
                 transmitter,
                 nic=nic_config,
-                frames=self.queue_end(transmitter, tx.active),
+                tx={
+                    "active": self.queue_end(transmitter, tx.active),
+                    "free": rejected and self.queue_end(transmitter, rejected),
+                    "pool": tx.pool and tx.pool.config,
+                    "spares": 0,
+                },
                 tx_base=_dma_base(tx),
                 tx_slots=self.queue_end(transmitter, slots),
             )
@@ -169,6 +179,11 @@ class Topology(LinkedSystem):
 
     def _arp(self, rx: Link, tx: Link) -> None:
         unknown = {"ip": 0} if self.settings.arp_calls else {}
+        for name in self.hosts:
+            region = self.region(f"{name}.sightings", PAGE_SIZE)
+            self.map("arp", region, "rw")
+            self.map(name, region, "r")
+            self._sightings[name] = region.address
         self.configure(
             "arp",
             rx=self.end("arp", rx),
@@ -176,6 +191,7 @@ class Topology(LinkedSystem):
             host_count=len(self.hosts),
             hosts=[host | unknown for host in self.hosts.values()],
             call_channels=[self._arp_channel("arp", name) for name in self.hosts],
+            sightings=list(self._sightings.values()),
             console=self._console("arp") if self.network.uses_dhcp else None,
         )
 
@@ -212,5 +228,6 @@ class Topology(LinkedSystem):
             "workload": workload_config(self.experiment, name),
             "heap": heap.address,
             "arp_channel": self._arp_channel(name, "arp"),
+            "sightings": self._sightings.get(name, 0),
             "direct": rx is self.rx,
         }
