@@ -193,7 +193,7 @@ def _ranking(results: Results) -> Listing | None:
         "that load. Placements that carry no load go by their peak. “≥” marks one whose next load "
         "has no result."
     )
-    note += f" “=” marks a tie with the first of that rank: {ranking_tie_rule(entries)}."
+    note += f" “=” marks a tie with the first of that rank, or with the one above: {ranking_tie_rule(entries)}."
     note += " Each value of the other keys has its own ranking." * (len(rankings) > 1)
     return _listing("ranking", "Every placement, ranked", note, columns)
 

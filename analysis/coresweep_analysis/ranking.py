@@ -9,7 +9,7 @@ from itertools import takewhile
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
 from coresweep_analysis.model import PLACEMENT, Point, Results, grouped
 from coresweep_analysis.ties import TIE as TIE
-from coresweep_analysis.ties import are_tied, tie_rule
+from coresweep_analysis.ties import are_tied, tie_rule, within_noise
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,10 @@ def rank_placements(results: Results, points: Sequence[Point]) -> list[Ranked]:
     ranks: list[int] = []
     for place, capacity in enumerate(capacities, start=1):
         # Compared with the tie's first, not its last: a chain of small steps is no tie.
-        tied = bool(ranks) and _ties(capacities[ranks[-1] - 1], capacity)
+        # But noise could swap two neighbours, so no new rank starts between those.
+        tied = bool(ranks) and (
+            _ties(capacities[ranks[-1] - 1], capacity) or _may_swap(capacities[place - 2], capacity)
+        )
         ranks.append(ranks[-1] if tied else place)
     sharing = Counter(ranks)
     return [Ranked(r, sharing[r], c) for r, c in zip(ranks, capacities, strict=True)]
@@ -137,6 +140,14 @@ def _order(capacity: Capacity) -> tuple[float, float]:
     # With no load carried there is no CPU to compare, and the cheapest may be doing the least.
     cost = capacity.cpu_percent if capacity.carried else -capacity.peak_mbps
     return -capacity.load_mbps, math.inf if math.isnan(cost) else cost
+
+
+def _may_swap(first: Capacity, other: Capacity) -> bool:
+    one, two, column = first.deciding, other.deciding, first.decided_by
+    if not (one and two) or column != other.decided_by:
+        return False
+    comparable = first.searched or first.load_mbps == other.load_mbps
+    return comparable and within_noise(column, (one, column(one)), (two, column(two)))
 
 
 def _ties(first: Capacity, other: Capacity) -> bool:

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterable
 
-from coresweep_analysis.columns import CAPACITY, Column
+from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
 from coresweep_analysis.model import Point
 
 # The length of the measuring window alone may move CPU and throughput by this much.
 TIE = 0.02
 # Capacity is found to this, so its repeats may agree exactly and still be that far off.
 CAPACITY_STEP = 0.01
+# A window's margin is at about 99%, and errs on the wide side. This much of it is about 95%.
+MARGIN_TO_NOISE = 0.6
 
 Valued = tuple[Point, float]
 
@@ -20,17 +22,32 @@ def are_tied(column: Column, first: Valued, second: Valued) -> bool:
         return math.isnan(value) and math.isnan(other_value)
     one, two = column.interval(point), column.interval(other)
     if not (one and two):
-        return math.isclose(value, other_value, rel_tol=TIE)
+        return math.isclose(value, other_value, rel_tol=TIE) or within_noise(column, first, second)
     if column == CAPACITY and math.isclose(value, other_value, rel_tol=CAPACITY_STEP):
         return True
     return one[0] <= two[1] and two[0] <= one[1]
 
 
+def within_noise(column: Column, first: Valued, second: Valued) -> bool:
+    """Whether another seed may well put the two in the other order."""
+    (point, value), (other, other_value) = first, second
+    if column.interval(point) and column.interval(other):
+        return are_tied(column, first, second)
+    if column == CPU:  # an older folder has no margins, and then this is false
+        margin = math.hypot(point.cpu_margin_percent, other.cpu_margin_percent)
+        return abs(value - other_value) <= MARGIN_TO_NOISE * margin
+    return column in (CAPACITY, ACHIEVED) and math.isclose(
+        value, other_value, rel_tol=CAPACITY_STEP
+    )
+
+
 def tie_rule(what: str, column: Column, points: Iterable[Point]) -> str:
     """To follow "a tie is"."""
-    repeated = {column.interval(p) is not None for p in points if p.ok}
+    points = [point for point in points if point.ok]
+    repeated = {column.interval(point) is not None for point in points}
     if True not in repeated:
-        return f"{what} within {TIE:.0%}"
+        noisy = column == CPU and any(point.cpu_margin_percent > 0 for point in points)
+        return f"{what} within {TIE:.0%}" + " or within the windows' noise" * noisy
     rule = f"an overlap of the 95% intervals of {what}"
     rule += f", or capacity within {CAPACITY_STEP:.0%}" if column == CAPACITY else ""
     return rule + (f" (within {TIE:.0%} where there is no interval)" if False in repeated else "")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from coresweep.bottleneck.command import bottleneck
 from coresweep.build.image import build_image, variant_of
 from coresweep.calibrate.command import calibrate
 from coresweep.commands.concluding import conclude, messages, numbered, print_report
@@ -16,6 +17,7 @@ from coresweep.commands.options import (
     Jobs,
     LabFile,
     Out,
+    PointNumber,
     Scheduler,
     Settings,
     TargetName,
@@ -158,9 +160,7 @@ def build(
     config: Config,
     board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")],
     out: Annotated[Path, typer.Option(help="For the ELFs, coresweep.system and loader.img.")],
-    point: Annotated[
-        int | None, typer.Option(min=0, help="Which point of a sweep, as in points.csv.")
-    ] = None,
+    point: PointNumber = None,
     settings: Settings = None,
 ) -> None:
     """Build one variant's bootable image with the Microkit SDK."""
@@ -202,6 +202,7 @@ app.command()(shortlist)
 app.command()(calibrate)
 app.command()(compare)
 app.command()(trace)
+app.command()(bottleneck)
 
 
 @app.command()

@@ -96,7 +96,7 @@ def _load_text(capacity: Capacity) -> str:
 
 
 def _notes(view: View, ranking: list[Ranked]) -> list[str]:
-    tie = f"“=” marks a tie with the first of that rank: {ranking_tie_rule(ranking)}."
+    tie = f"“=” marks a tie with the first of that rank, or with the one above: {ranking_tie_rule(ranking)}."
     notes = [
         f"Ranked by capacity, the highest load that trials found carried. {tie}"
         if ranking[0].capacity.searched

@@ -57,7 +57,12 @@ def _figures(measured: Measurement, result: Result) -> Iterator[tuple[str, float
     yield CPU, cpu, result.point[CPU], math.hypot(0.03 * cpu, 0.5)
     if (achieved := measured.achieved_mbps) is not None:
         tolerance = math.hypot(0.03 * achieved, 0.5) if shows_overload(measured) else math.inf
-        yield "achieved_mbps", achieved, sum(f["achieved_mbps"] for f in result.flows), tolerance
+        yield (
+            "achieved_mbps",
+            achieved,
+            sum(f["achieved_mbps"] or 0 for f in result.flows),
+            tolerance,
+        )
     if measured.rtt_mean_us is not None:
         rtts = [flow[RTT] for flow in result.flows if RTT in flow]
         yield RTT, measured.rtt_mean_us, fmean(rtts or [math.nan]), math.inf

@@ -22,6 +22,9 @@ LabFile = Annotated[
 Jobs = Annotated[
     int | None, typer.Option(min=1, help="Simulated points at once. By default, one a core.")
 ]
+PointNumber = Annotated[
+    int | None, typer.Option(min=0, help="Which point of a sweep, as in points.csv.")
+]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Simulate on this Dask scheduler's workers, not here."),

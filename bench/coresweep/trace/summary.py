@@ -38,15 +38,17 @@ def summary(recording: Recording) -> Iterator[str]:
     yield recording.label
     if point["caveat"]:
         yield point["caveat"]
-    if not point["steady"]:
-        yield "It never settled, so these figures are of a passing state."
     limit = f"{point.get('bottleneck')} {point.get('bottleneck_where')}"
+    if point.get("second_bottleneck"):
+        limit += f" and {point['second_bottleneck']} {point['second_bottleneck_where']}"
     if point.get("bottleneck_binds"):
         yield f"Bottleneck: {limit}"
     elif "bottleneck" in point:  # a crash or a misbehaving client has none
         yield f"No bottleneck. Nearest limit: {limit}, {point['bottleneck_percent']:.0f}% full"
     for flow in result.flows:
-        achieved = f"{flow['achieved_mbps']:.1f} of {flow['demand_mbps']:g} Mb/s achieved"
+        mbps = flow["achieved_mbps"]
+        part = "an unknown part" if mbps is None else f"{mbps:.1f}"
+        achieved = f"{part} of {flow['demand_mbps']:g} Mb/s achieved"
         yield f"\nClient {flow['client']}: {achieved}"
         if stages := [row for row in result.stages if row["client"] == flow["client"]]:
             yield f"{flow['rtt_mean_us']:10.1f} µs mean RTT"

@@ -1,0 +1,144 @@
+"""Do steady points agree with far longer windows, and do the named bottlenecks hold?
+
+It simulates seeded random experiments. docs/windows.md has the latest figures.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from random_experiments import drawn
+
+from coresweep.bottleneck.trials import try_relaxing
+from coresweep.config.adapt import with_traffic
+from coresweep.config.sweep import Point
+from coresweep.results import Result
+from coresweep.sim.bottleneck import Diagnosis
+from coresweep.sim.explaining import usage_of
+from coresweep.sim.target import SimTarget
+
+LONGER = 30
+THROUGHPUT, CPU, RTT, WIDEST_RTT = 0.02, 0.04, 0.10, 0.25
+OVERLOADED = 0.05  # of a client's demand: with less missing, noise could hide a gain of 3%
+LEAST_STEADY, LEAST_SHOWN = 0.85, 0.95
+
+
+@dataclass
+class Finding:
+    number: int
+    text: str
+    failure: str = ""
+    caveat: str = ""
+    steady: bool = False
+    times_longer: float = 0
+    disagreements: list[str] = field(default_factory=list)
+    overloaded: bool = False
+    shown: bool = False
+
+
+def disagreements(short: Result, long: Result) -> Iterator[str]:
+    def off(what: str, one: float | None, other: float | None, allowed: float) -> Iterator[str]:
+        if one is None or other is None or abs(one - other) > allowed:
+            yield f"{what} is {one}, but {other} in the long window"
+
+    if short.carried != long.carried:
+        yield f"carried is {short.carried}, but not so in the long window. {long.point['caveat']}"
+    cpu = long.point["cpu_percent"]
+    yield from off("CPU", short.point["cpu_percent"], cpu, CPU * cpu)
+    for one, other in zip(short.flows, long.flows, strict=True):
+        name, mbps, rtt = one["client"], other["achieved_mbps"], other.get("rtt_mean_us")
+        yield from off(f"{name}'s Mb/s", one["achieved_mbps"], mbps, THROUGHPUT * (mbps or 0))
+        if own := one.get("rtt_mean_us"):
+            stated = min(one["rtt_mean_margin_us"] or 0, WIDEST_RTT * own)
+            yield from off(f"{name}'s mean RTT", own, rtt, max(RTT * (rtt or 0), stated))
+
+
+def _with_long_window(point: Point, used: int, most: int | None) -> Point:
+    packets = LONGER * used
+    if most:
+        packets = min(packets, max(most, LONGER * point.experiment.traffic.packets, 2 * used))
+    return replace(with_traffic(point, packets=packets), window_packets=packets)
+
+
+def examine(target: SimTarget, seed: int, most: int | None, number: int) -> Finding:
+    text, point = drawn(seed, number)
+    stage = target.stage(point)
+    result, output = target.perform(stage)
+    if result.status != "ok":
+        return Finding(number, text, f"{result.status}: {result.reason}")
+    finding = Finding(number, text, "", result.point["caveat"], result.point["steady"])
+    if finding.steady:
+        used = max(flow["sent"] for flow in result.flows)
+        longer = _with_long_window(point, used, most)
+        finding.times_longer = longer.window_packets / used
+        long = target.run(longer)
+        if long.status == "ok":
+            finding.disagreements = list(disagreements(result, long))
+        else:
+            finding.failure = f"{long.status} in the long window: {long.reason}"
+    diagnosis = Diagnosis(usage_of(stage, output, result))
+    finding.overloaded = not result.carried and diagnosis.shortfall >= OVERLOADED
+    if finding.overloaded and (named := diagnosis.binding()):
+        choices = [named[:count] for count in range(1, len(named) + 1)]
+        finding.shown = any(try_relaxing(target, point, result, each).helps for each in choices)
+    return finding
+
+
+def _report(finding: Finding) -> None:
+    faults = [finding.failure, *finding.disagreements]
+    if finding.overloaded and not finding.shown:
+        faults.append("relaxing the named limit gains under 3%")
+    state = "steady" if finding.steady else f"not steady. {finding.caveat}"
+    print(f"{finding.number}: {state}", flush=True)
+    if any(faults):
+        print(*(f"  FAULT: {fault}" for fault in faults if fault), finding.text, sep="\n")
+
+
+def summarise(findings: list[Finding]) -> bool:
+    """Whether they pass."""
+    steady = [each for each in findings if each.steady]
+    agreeing = sum(not each.disagreements for each in steady)
+    failed = sum(bool(each.failure) for each in findings)
+    shown = [each.shown for each in findings if each.overloaded]
+    in_full = sum(each.times_longer >= LONGER for each in steady)
+    least = min((each.times_longer for each in steady), default=0)
+    print(
+        f"{len(steady)} of {len(findings)} points are steady, and {failed} are not ok.\n"
+        f"{agreeing} of the steady ones agree with their long window. {in_full} of those windows "
+        f"were {LONGER} times as long, and the shortest {least:.1f} times.\n"
+        f"Relaxing the named limit helps at {sum(shown)} of {len(shown)} overloaded points."
+    )
+    enough = len(steady) >= LEAST_STEADY * len(findings) and sum(shown) >= LEAST_SHOWN * len(shown)
+    return enough and agreeing == len(steady) and not failed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=200, help="how many experiments to draw")
+    parser.add_argument("--first", type=int, default=0, help="the number of the first")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument(
+        "--longest",
+        type=int,
+        metavar="REQUESTS",
+        help=f"to save time, cut long windows to this, but not to less than {LONGER} times "
+        "traffic.packets, or twice the window that was used",
+    )
+    options = parser.parse_args()
+    target, findings = SimTarget(), []
+    target.build([drawn(options.seed, 0)[1]])
+    numbers = range(options.first, options.first + options.count)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for finding in pool.map(partial(examine, target, options.seed, options.longest), numbers):
+            _report(finding)
+            findings.append(finding)
+    sys.exit(not summarise(findings))
+
+
+if __name__ == "__main__":
+    main()
