@@ -1,31 +1,46 @@
 #!/usr/bin/env bash
-# Sets up .venv, runs the default experiments in the simulator, and prints their answers.
-# Usage: ./run_all.sh [FOLDER]. Run it again to go on after an interruption.
+# Sets up .venv, asks three questions in the simulator, and prints each answer when it is ready.
+# Run it again to go on after an interruption.
 set -euo pipefail
 
-out=$(realpath -m "${1:-$(dirname "$0")/results/runs}")
+usage="Usage: ./run_all.sh [--full] [FOLDER]
+  --full  sweep every placement and policy at every load, which takes several times as long
+  FOLDER  where the results go; by default results/runs"
+
+part=quick/
+leaders=2
+folders=()
+for argument in "$@"; do
+    case $argument in
+    --full) part='' leaders=6 ;;
+    -h | --help) echo "$usage" && exit ;;
+    -*) printf 'There is no option %s.\n%s\n' "$argument" "$usage" >&2 && exit 2 ;;
+    *) folders+=("$argument") ;;
+    esac
+done
+if ((${#folders[@]} > 1)); then
+    printf 'Give one folder at most.\n%s\n' "$usage" >&2 && exit 2
+fi
+
+out=$(realpath -m "${folders[0]:-$(dirname "$0")/results/runs}")
 cd "$(dirname "$0")"
+if [[ ! -e .venv/.installed ]]; then
+    echo "Installing coresweep and its compiler in .venv" >&2
+fi
 make --silent setup
 
-experiments=(placements heavy_client policies_link policies_cpu)
-declare -A questions=(
-    [placements]="1. One echo client: which placement?"
-    [heavy_client]="2. A client that one core can't carry: which placement?"
-    [policies_link]="3a. The Tx link is overloaded: what does each policy give each client?"
-    [policies_cpu]="3b. The CPU is overloaded: what does each policy give each client?"
-)
-
 status=0
-for name in "${experiments[@]}"; do
-    # Status 1 is a point that is not ok: its report is still worth having.
-    .venv/bin/coresweep run "configs/$name.toml" --out "$out/$name" --no-figures --rerun 6 ||
-        status=$?
+ask() {
+    printf '\n%s\n' "$2"
+    .venv/bin/coresweep run "configs/$part$1.toml" --out "$out/$part$1" --rerun "$leaders" || status=$?
+    # Status 1 is a point that is not ok: the other answers are still worth having.
     if ((status > 1)); then
         exit "$status"
     fi
-done
-for name in "${experiments[@]}"; do
-    printf '\n%s\n' "${questions[$name]}"
-    .venv/bin/coresweep report "$out/$name"
-done
+}
+
+ask placements "1. One echo client: which placement?"
+ask heavy_client "2. A client that one core can't carry: which placement?"
+ask policies_link "3a. The Tx link is overloaded: what does each policy give each client?"
+ask policies_cpu "3b. The CPU is overloaded: what does each policy give each client?"
 exit "$status"

@@ -147,7 +147,7 @@ def _warnings(results: Results) -> list[str]:
     points = results.every_point
     counts = {
         "Not ok, and left out": sum(not point.ok for point in points),
-        "Never settled": sum(point.unsteady for point in points),
+        "Not steady": sum(point.unsteady for point in points),
         "Corrupt replies": sum(map(has_corrupt, points)),
     }
     return [

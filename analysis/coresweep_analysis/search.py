@@ -67,7 +67,7 @@ def misses(search: Search, trial: Trial) -> list[tuple[float, str]]:
     if search.must_carry and not point.carried:
         short = _shortfall(point)
         why = f" (a client is {amount(100 * short)}% short)" if short else ""
-        found.append((short, "load not carried" + (" (never settled)" if point.unsteady else why)))
+        found.append((short, "load not carried" + (" (not steady)" if point.unsteady else why)))
     found += [(math.inf, f"{c} not measured") for c, v in trial.values.items() if math.isnan(v)]
     for aim in search.limits:
         value = trial.values[aim.column]

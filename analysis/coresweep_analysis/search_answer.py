@@ -75,7 +75,7 @@ def _winner(results: Results, search: Search) -> Iterator[str]:
     among = f" (1 of {len(tied) + 1} tied)" if tied else ""
     yield f"Best{'' if search.exhaustive else ' found'}{among}: {trial_name(results, best)}"
     limit = bottleneck_text(best.point, labelled=True)
-    unsteady = "never settled" if best.point.unsteady else ""
+    unsteady = "not steady" if best.point.unsteady else ""
     remarks = [starves_text(results, [best.point]), unsteady, limit]
     yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", *remarks]))
     yield from _terms(search)

@@ -103,7 +103,7 @@ def test_policies_are_compared_at_the_highest_load(tmp_path):
         "  fifo:     a 0, b 590 (unsteady); starves client a",
         "  deficit:  a 295, b 295",
         "  priority: no result (point 4: failed)",
-        "Not ok, and left out: 1 of 6 points. Never settled: 1 of 6 points.",
+        "Not ok, and left out: 1 of 6 points. Not steady: 1 of 6 points.",
     ]
 
 
@@ -134,7 +134,7 @@ def test_a_long_answer_is_cut_but_keeps_its_target_and_warnings(tmp_path):
         "Measured on a board.",
         "What-if, unlike the real machine: 10000 Mb/s link.",
     ]
-    assert lines[-2:] == ["  ... and 31 more in the report", "Never settled: 120 of 120 points."]
+    assert lines[-2:] == ["  ... and 31 more in the report", "Not steady: 120 of 120 points."]
     assert len(lines) == 14
     assert max(map(len, lines)) <= 100
 

@@ -41,7 +41,7 @@ def test_an_unsteady_point_is_hollow_and_a_failed_one_is_a_gap(tmp_path):
     assert points_of(line) == [(100, 10), (300, 30)]
     assert line.get_markevery()[:3] == [True, True, False]
     assert (points_of(hollow), hollow.get_markerfacecolor()) == ([(300, 30)], "white")
-    assert "hollow: never settled (steady = false)" in legend_of(figure)
+    assert "hollow: not steady" in legend_of(figure)
     assert "Not drawn: 1 point" in words_around(figure)
 
 

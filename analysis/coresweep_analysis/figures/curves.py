@@ -49,7 +49,7 @@ def x_of(results: Results, point: Point) -> float:
 def plot(
     sheet: Sheet, axes: Axes, series: Iterable[Series], measure: Measure, style: Style
 ) -> None:
-    """A point with no value leaves a gap in its line, and one that never settled is hollow."""
+    """A point with no value leaves a gap in its line, and one that is not steady is hollow."""
     xs: list[float] = []
     ys: list[float] = []
     unsteady: list[bool] = []

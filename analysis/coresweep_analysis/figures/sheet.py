@@ -65,7 +65,7 @@ class Sheet:
             self.notes.append(f"Not drawn: {count(len(self.view.background), 'other placement')}.")
         if self.has_hollow:
             hollow = {"marker": "o", "color": INK, "markerfacecolor": HOLLOW, "linestyle": ""}
-            self.name_line("hollow: never settled (steady = false)", hollow)
+            self.name_line("hollow: not steady", hollow)
         if self.names_series and any("|" in series.label for series in self.view.series):
             self.notes.append("In a placement, + joins a core's components and | parts the cores.")
         if failed := sum(not point.ok for point in points):

@@ -30,7 +30,7 @@ class Verdict:
     word: str
     value: float = math.nan
     parts: tuple[float, ...] = ()  # the two figures of a comparison
-    unsteady: bool = False  # it rests on a point that never settled
+    unsteady: bool = False  # it rests on a point that is not steady
     extrapolated: str = ""
 
 

@@ -56,13 +56,14 @@ MEANINGS = {
         ),
         "reason": "why it is not `ok`",
         "steady": (
-            "the backlog had no trend in the window. If `false`, the figures are of a passing state"
+            "the queues had settled, and the [window](windows.md) is long enough to resolve the "
+            "figures. If `false`, they may be of a passing state, and in the simulator `caveat` "
+            "says why"
         ),
         "carried": (
-            "steady, and every client achieved 99.9% of its demand, to within the window's "
-            "resolution, and lost at most 0.1%; `traffic.max_loss_percent` moves both figures. "
-            "The resolution is the scatter of batching in the simulator, and at most 1% on a real "
-            "target"
+            "steady, with no client losing more than `traffic.max_loss_percent`, and no load above "
+            "the wire's rate or a Tx limit. ipbench counts no loss, so there a client must achieve "
+            "its demand, to within the window's resolution of at most 1%"
         ),
         "target": ("`sim`, `qemu`, `board`, `host` or `imported`: see [targets](targets.md)"),
         "placement": (
@@ -87,7 +88,7 @@ MEANINGS = {
             "what a reader of the row must know, such as that QEMU's timing is no evidence of speed"
         ),
         "bottleneck": (
-            "in the simulator: the kind of [limit](results.md#the-bottleneck) that is nearest, "
+            "in the simulator: the kind of [limit](bottlenecks.md) that is nearest, "
             "such as `wire` or `core`"
         ),
         "bottleneck_where": "which one of that kind it is",
@@ -110,6 +111,12 @@ MEANINGS = {
             "offered and summed over clients"
         ),
         "capacity_runs": "the runs that it took to find that",
+        "cpu_margin_percent": (
+            "in the simulator: how far a far longer [window's](windows.md) `cpu_percent` may be "
+            "from this one's, at about 99%, in points of one core"
+        ),
+        "second_bottleneck": "the kind of a second limit, if one acts together with the first",
+        "second_bottleneck_where": "which one of that kind it is",
     },
     "flows": {
         "client": "the client's name",
@@ -117,7 +124,8 @@ MEANINGS = {
         "achieved_mbps": (
             "the payload that came back in the window. With 66 bytes of framing, the wire carries "
             "at most 957.1 Mb/s of 1472-byte payloads. A batch at the window's edge can put it "
-            "slightly above the demand"
+            "slightly above the demand. In three cases the simulator [adjusts it or leaves it "
+            "out](windows.md#figures-that-are-adjusted-or-left-out)"
         ),
         "sent": "requests in the window",
         "received": "the replies to them, whenever those came",
@@ -129,6 +137,15 @@ MEANINGS = {
             "which a real target's figures include"
         ),
         "rtt_mean_us": "the mean RTT",
+        "rtt_mean_margin_us": (
+            "in the simulator: how far a far longer [window's](windows.md) mean RTT may be from "
+            "this one's, at about 99%"
+        ),
+        "client_steady": "in the simulator: this client's queues had settled",
+        "client_carried": (
+            "in the simulator: they had, and it lost no more than is allowed, whatever became of "
+            "the other clients"
+        ),
         "rtt_p50_us": "the median RTT",
         "rtt_p99_us": "the 99th percentile of RTT",
         "rtt_max_us": "the longest RTT",
@@ -136,8 +153,7 @@ MEANINGS = {
         "payload": "bytes; of a mix, the mean",
         "lag_p99_us": "how late the built-in generator's requests left",
         "sent_mbps": (
-            "the payload of the window's requests. Compare `achieved_mbps` with this when "
-            "arrivals or sizes are random: 2,000 Poisson requests are typically 2% off "
+            "the payload of the window's requests. Random arrivals or sizes put it a little off "
             "`offered_mbps`"
         ),
         "stream_bytes": "TCP: the bytes that came back in the whole run",
