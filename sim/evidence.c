@@ -16,6 +16,8 @@
 
 #define FEWEST_REPLIES 32
 #define FEWEST_RESENT 200
+#define SEGMENTS_IN_FLIGHT 44 /* a 64 KiB window of full ones */
+#define TIMEOUT_PS 1e12
 /* How often a window spans the wait in the queues: if they are full, and if nothing is lost. */
 #define FEWEST_TURNOVERS 3
 #define LOSSLESS_TURNOVERS 80
@@ -135,7 +137,8 @@ static bool is_seldom_timed(const struct record *record) {
 
 static bool is_moving(const struct record *record) {
     const struct flow *opened = &record->opened;
-    if (!opened->received && (record->latest.received || opened->workload->reported_by)) {
+    bool started_late = record->latest.received && !setting_or("duration_us", 0);
+    if (!opened->received && (started_late || opened->workload->reported_by)) {
         return true;
     }
     if (record->latest.received == opened->received) {
@@ -230,11 +233,18 @@ static bool share_is_known(const struct record *record) {
                                              : share_margin(record) <= THROUGHPUT_MARGIN);
 }
 
-/* A TCP timeout is rare and costs much, so a window with few of them may be far off. */
+/* A TCP timeout is rare and costs much, so a window with few of them may be far off. But it takes
+ * two losses in one flight, so losses can be too rare to matter. */
 static bool lacks_timeouts(const struct record *record) {
     const struct flow *latest = &record->latest;
-    return latest->workload->has_room && (latest->resent || setting("faulty_wire")) &&
-           latest->resent - record->opened.resent < FEWEST_RESENT;
+    if (!latest->workload->has_room || !(latest->resent || setting("faulty_wire"))) {
+        return false;
+    }
+    double resent = (double)(latest->resent - record->opened.resent);
+    double most_loss = (resent + LOSS_DEVIATIONS) / (double)(latest->sent - record->opened.sent);
+    double most_stalled =
+        most_loss * most_loss * SEGMENTS_IN_FLIGHT * TIMEOUT_PS / latest->interval;
+    return resent < FEWEST_RESENT && most_stalled > RAREST_LOSS;
 }
 
 static bool throughput_is_resolved(const struct record *record) {

@@ -97,7 +97,9 @@ def least_mbps(layout: Layout) -> float:
     except InputError:  # a poller would starve its neighbour
         return 0
     result = TARGET.run(point)
-    return min(flow["achieved_mbps"] for flow in result.flows) if result.status == "ok" else 0
+    if result.status != "ok":
+        return 0
+    return min(flow["achieved_mbps"] or 0 for flow in result.flows)
 
 
 def climb(layout: Layout) -> Layout:

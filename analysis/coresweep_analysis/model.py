@@ -84,6 +84,11 @@ class Point:
         return self.ok and self.steady is False
 
     @property
+    def undecided(self) -> bool:
+        """Every client kept up, but the window was too noisy to call the load carried."""
+        return self.unsteady and all(row.get("client_carried") for row in self.flows.values())
+
+    @property
     def at_capacity(self) -> bool:
         return not math.isnan(self.capacity_mbps)
 

@@ -17,7 +17,7 @@ class Capacity:
     """One variant over the swept loads."""
 
     points: list[Point]  # by rising load
-    carried: Point | None  # the highest load that is carried, as are all below it
+    carried: Point | None  # the highest load that is carried, with none below it overloaded
     limit: Point | None  # the lowest load that is not
     peak: Point | None
     load_mbps: float  # 0 if none is carried
@@ -51,12 +51,15 @@ class Capacity:
     @property
     def lower_bound(self) -> bool:
         """The next load has no verdict, so the variant may well carry it."""
-        return self.limit is not None and (not self.limit.ok or self.limit.carried is None)
+        limit = self.limit
+        return limit is not None and (not limit.ok or limit.carried is None or limit.undecided)
 
 
 def capacity_of(results: Results, points: Sequence[Point]) -> Capacity:
     rising = sorted(points, key=results.load_mbps)
-    carried = list(takewhile(lambda point: point.carried, rising))
+    carried = list(takewhile(lambda point: point.carried or point.undecided, rising))
+    while carried and carried[-1].undecided:
+        carried.pop()
     measured = [point for point in rising if not math.isnan(point.total("achieved_mbps"))]
     return Capacity(
         points=rising,

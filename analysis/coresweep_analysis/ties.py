@@ -10,8 +10,9 @@ from coresweep_analysis.model import Point
 TIE = 0.02
 # Capacity is found to this, so its repeats may agree exactly and still be that far off.
 CAPACITY_STEP = 0.01
-# A window's margin is at about 99%, and errs on the wide side. This much of it is about 95%.
-MARGIN_TO_NOISE = 0.6
+# A window's margin is at about 99%, and errs on the wide side. This much of it is a little
+# more than the standard deviation between seeds.
+MARGIN_TO_NOISE = 0.4
 
 Valued = tuple[Point, float]
 

@@ -108,6 +108,11 @@ def at_percentiles(by_permille: Sequence[float]) -> list[float]:
     return [by_permille[round(10 * percentile)] for percentile in PERCENTILES]
 
 
+def each_keeps_up(flows: list[Row]) -> bool:
+    """As the simulator judges. The point is then carried, unless its figures are too noisy."""
+    return all(flow.get("client_carried") for flow in flows)
+
+
 def demand_shares(flows: Sequence[Row]) -> list[float]:
     return [(flow["achieved_mbps"] or 0) / flow["demand_mbps"] for flow in flows]
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from coresweep.bottleneck.trials import try_relaxing
+from coresweep.config.adapt import with_traffic
 from coresweep.sim.bottleneck import Diagnosis
 from coresweep.sim.explaining import usage_of
 from harness_rig import coresweep, points_of
@@ -63,8 +64,18 @@ def test_relaxing_the_named_limit_helps(target, text, where):
     assert try_relaxing(target, point, result, named[:1]).helps
 
 
+def test_nothing_binds_where_a_noisy_window_lost_nothing(target):
+    _, result, named = diagnosed(
+        target, 'traffic.arrivals = "poisson"\ntraffic.load_mbps = 300\ntraffic.seed = 2'
+    )
+    assert not (result.point["steady"] or result.point["bottleneck_binds"] or named)
+
+
 def test_a_little_damage_is_named_beside_a_flood_of_broadcasts(target):
-    _, result, _ = diagnosed(target, RUNTS.replace("= 6", "= 2"))
+    point, result, named = diagnosed(target, RUNTS.replace("= 6", "= 2"))
+    assert try_relaxing(
+        target, with_traffic(point, max_window_packets=None), result, named[:1]
+    ).helps
     assert (result.point["bottleneck"], result.point["bottleneck_where"]) == ("wire", "loss")
 
 
@@ -91,7 +102,7 @@ def test_the_command_prints_what_each_suspect_gains(tmp_path):
 
 def test_the_command_says_when_there_is_nothing_to_relax(tmp_path):
     sweep = 'sweep."traffic.load_mbps" = [100, 1200]'
-    assert "The load is carried" in run(tmp_path, sweep, "--point", 0).stdout
+    assert "No client falls behind" in run(tmp_path, sweep, "--point", 0).stdout
     unchosen = run(tmp_path, sweep)
     assert unchosen.returncode == 2 and "--point 0 to 1" in unchosen.stderr
     crashing = run(tmp_path, "crashes.a.at_ms = 10")

@@ -34,6 +34,7 @@ payload = {4 * 64 + 1 - 42}
 load_mbps = 5
 packets = 50
 max_warmup_packets = 0
+max_window_packets = 1000
 """
 
 # Client a is kept full, so the Rx mux invalidates in two parts. b's frames end within the first.
@@ -77,6 +78,7 @@ SOUND = {
         """,
 }
 SHORT = "system.check = true\ntraffic.packets = 300\ntraffic.max_warmup_packets = 1000\n"
+SHORT += "traffic.max_window_packets = 1000\n"
 
 
 @pytest.mark.parametrize("name", SOUND)
@@ -95,7 +97,7 @@ def test_each_kind_of_signalling_and_of_reuse_passes_with_a_cpu_overloaded(targe
         system.placement = "a|a_copier+a_tx_copier+tx_mux|b+rx_mux|b_copier+driver"
         clients.a = {tx_copier = true, work = 40, rx_queue = 8, load_mbps = 400}
         clients.b = {replies = 2, tx_queue = 1, load_mbps = 20}
-        traffic = {packets = 100, max_warmup_packets = 0}
+        traffic = {packets = 100, max_warmup_packets = 0, max_window_packets = 100}
         [sweep]
         "system.signalling" = ["always", "on_demand", "lazy"]
         "system.buffer_reuse" = ["lifo", "fifo"]

@@ -130,8 +130,11 @@ tx_inflight = %d
 """
 
 
-def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, target):
-    short, deep = (folder_of(tmp_path / f"n{n}", CONTROL_AND_BULK % n, target) for n in (8, 256))
+@pytest.mark.parametrize("wire", ["", "traffic.wire_loss_percent = 0.5"])
+def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, target, wire):
+    text = wire + CONTROL_AND_BULK
+    short, deep = (folder_of(tmp_path / f"n{n}", text % n, target) for n in (8, 256))
+    assert "latency of client bulk is not compared" in compared(short, deep).notes[-1]
     worse = {each.subject for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"}
     assert worse == {("rtt_mean_us", "ctl"), ("rtt_p99_us", "ctl")}
     assert not compared(deep, short).regressions

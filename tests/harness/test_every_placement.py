@@ -42,6 +42,7 @@ def test_odd_sizes_and_tiny_queues_under_overload_lose_no_buffer(placement, targ
         load_mbps = 900
         packets = 1000
         max_warmup_packets = 2000
+        max_window_packets = 1000
         [sweep]
         "traffic.payload" = [301, 1471]
         """,

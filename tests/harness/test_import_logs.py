@@ -19,6 +19,8 @@ DEBUG = """b'100 IPBENCH V1.0\\n'
 TITLE = f"""Running benchmarks for:
     throughputs: {", ".join(str(n * 30_000_000) for n in range(1, 14))}
     packet sizes: 64, 1472
+Loads = {list(range(10, 0, -1))}
+loads 10, 20, 50, 100, 200, 300, 400, 500, 600, 700
 """
 
 

@@ -20,7 +20,7 @@ def points():
     """By application, Tx copier and number of cores. Shorter than the experiment's own."""
     return {
         (bad.app, bad.tx_copier, len(set(point.placement.values()))): replace(
-            with_traffic(point, max_warmup_packets=0), window_packets=2000
+            with_traffic(point, max_warmup_packets=0, max_window_packets=2000), window_packets=2000
         )
         for point in load_sweep(EXPERIMENT).points
         for bad in [point.experiment.clients["bad"]]
@@ -70,6 +70,8 @@ SIGNS = {
 @pytest.mark.parametrize("app", APPS)
 def test_with_no_tx_copier_no_trusted_component_faults(target, points, app):
     point = points[app, False, 1]
+    if SIGNS.get(app) == "starved":  # only once it has used up its buffers
+        point = with_traffic(point, max_warmup_packets=12_000)
     result, output = target.perform(target.stage(point))
     assert result.status == "ok", result.reason
     good, bad = result.flows

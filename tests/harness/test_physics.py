@@ -164,8 +164,9 @@ def test_overload_that_the_queues_still_hide_is_not_called_carried(target):
     assert (hasty.point["steady"], hasty.point["carried"]) == (False, False)
 
 
-def test_a_tiny_window_is_right_for_lone_packets_and_flagged_for_batches(target):
+def test_a_tiny_window_is_right_for_lone_packets_and_for_batches_grows_or_is_flagged(target):
     lone = one(target, "single_core", load_mbps=1, packets=10)
     assert (achieved(lone)[0], lone.point["caveat"]) == (pytest.approx(1, rel=0.01), "")
-    batched = one(target, "single_core", client="work = 10", load_mbps=560, packets=100)
-    assert "short a window" in batched.point["caveat"]
+    batched = partial(one, target, "single_core", client="work = 10", load_mbps=560, packets=100)
+    assert achieved(batched()) == [pytest.approx(560, rel=0.01)]
+    assert "The window is too short" in batched(max_window_packets=100).point["caveat"]

@@ -8,7 +8,7 @@ import pytest
 from coresweep.config.sweep import load_sweep
 from coresweep.paths import CONFIGS, ROOT
 from coresweep_analysis.folder import read_folder
-from coresweep_analysis.ranking import rank_placements
+from coresweep_analysis.ranking import capacity_of, rank_placements
 from coresweep_analysis.views import ranking_views
 from harness_rig import coresweep
 
@@ -52,3 +52,16 @@ def test_no_two_placements_of_different_ranks_change_places_with_the_seed(tmp_pa
         assert [
             (a, b) for a, b in permutations(one, 2) if one[a] < one[b] and other[a] > other[b]
         ] == []
+
+
+def test_a_noisy_point_that_lost_nothing_is_not_taken_for_an_overload(tmp_path):
+    (tmp_path / "x.toml").write_text("""
+        traffic = {arrivals = "poisson", max_window_packets = 8000, seed = 1}
+        sweep."traffic.load_mbps" = [50, 100, 200, 300]
+    """)
+    coresweep("run", tmp_path / "x.toml", "--out", tmp_path / "r", "--no-figures")
+    results = read_folder(tmp_path / "r")
+    noisy, *_, last = results.points
+    assert noisy.undecided and last.carried
+    assert capacity_of(results, results.points).load_mbps == 300
+    assert capacity_of(results, [noisy]).lower_bound

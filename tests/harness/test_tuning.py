@@ -63,7 +63,11 @@ def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, p
         text = f"""
         system = {{placement = "{placement}", link_mbps = 2500}}
         clients.a.work = {work}
-        traffic = {{load_mbps = {load}, payload = {payload}, max_warmup_packets = 6000}}
+        [traffic]
+        load_mbps = {load}
+        payload = {payload}
+        max_warmup_packets = 6000
+        max_window_packets = 8000
         """
         return results_of(target, text)[0]
 
@@ -96,7 +100,7 @@ def test_no_choice_of_sizes_stalls_or_loses_a_buffer(
     (result,) = results_of(
         target,
         f"""
-        traffic = {{load_mbps = {load}, packets = 200, max_warmup_packets = 0}}
+        traffic = {{load_mbps = {load}, packets = 200, max_warmup_packets = 0, max_window_packets = 1000}}
         clients.a = {{rx_queue = {queues[0]}, tx_queue = {queues[1]}, replies = 2}}
         clients.b = {{rx_queue = {queues[2]}, tx_copier = {str(copier).lower()}}}
         [system]

@@ -12,6 +12,7 @@ from harness_rig import achieved, points_of, results_of
 PIPELINES = ["full", "forwarder", "no_copier", "direct", "monolithic"]
 POLICIES = stems(COMPONENTS / "mux/policy", ".c")
 SHORT = "traffic.packets = 1000\ntraffic.max_warmup_packets = 6000\n"
+SHORT += "traffic.max_window_packets = 8000\n"
 
 
 def cpu(result):
@@ -218,5 +219,6 @@ def variants(draw):
 def test_no_valid_mix_corrupts_a_reply_loses_a_buffer_or_stalls(target, text):
     """An ok point has passed the audit and the checking mode, and left no frame waiting."""
     short = "system.check = true\ntraffic.packets = 150\ntraffic.max_warmup_packets = 0\n"
+    short += "traffic.max_window_packets = 150\n"
     (result,) = results_of(target, text + short)
     assert sum(achieved(result)) > 0

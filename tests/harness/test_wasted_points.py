@@ -51,6 +51,13 @@ def warnings_of(folder, settings, key, values, target="sim"):
         ("system.tx_coalesce_us", [5, 9], "system.tx_coalesce_frames = 1", "", "frames"),
         ("system.cores", [2, 3], "", 'system.placement = "all"', '"all"'),
         ("wire.oversize_bytes", [1600, 2000], "", "wire.oversize_percent = 1", "oversize_percent"),
+        (
+            "wire.mac_change_arp",
+            '["request", "gratuitous_request"]',
+            "",
+            "wire.mac_change_ms = 1",
+            "mac_change_ms",
+        ),
         ("wire.nic_passes_errors", "[true, false]", "", "wire.bad_fcs_percent = 1", "bad_fcs"),
         ("wire.broadcasts_ask_for", ["nobody", "client"], "", "wire.broadcasts_per_s = 9", "per_s"),
         ("system.batch", [1, 2], 'system.os = "linux"', "", "sel4"),
@@ -129,7 +136,7 @@ def test_a_value_that_is_spelt_twice_is_run_once(tmp_path):
         ("traffic.seed", [1, 2, 1], 2),
         ("traffic.payload_mix", ["64:1, 576:2", "576:4,64:2", "64:1, 576:1"], 2),
         (PLACEMENT, ["single_core", "all"], 51),
-        (PLACEMENT, '["isolate_client", {a = 1}, {a = 2}, "a|a_copier+driver+rx_mux+tx_mux"]', 1),
+        (PLACEMENT, '["isolate_client", {a = 1}, {a = 2}, "a|a_copier+driver+rx_mux+tx_mux"]', 3),
     ],
 )
 def test_other_values_that_are_the_same(tmp_path, key, values, points):

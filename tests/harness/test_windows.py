@@ -1,9 +1,9 @@
 """A steady point agrees with a far longer window, and one that can't be believed says so."""
 
+import check_windows
 import pytest
 from pytest import approx
 
-import check_windows
 from coresweep.capacity.trials import find_capacity
 from harness_rig import achieved, points_of, results_of
 
@@ -54,7 +54,7 @@ def test_a_quiet_clients_limit_sets_the_capacity(target):
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"traffic.load_mbps = {load}" for load in (957.2, 958, 959, 960)),
+        *(f"traffic.load_mbps = {load}" for load in (957.15, 958, 959, 960)),
         "traffic.load_mbps = 479\nclients.a.replies = 2",
         "traffic.load_mbps = 479\nclients = {a = {}, b = {}}",
         'traffic = {load_mbps = 950, protocol = "tcp", payload = 1460}',
@@ -64,7 +64,7 @@ def test_a_quiet_clients_limit_sets_the_capacity(target):
 def test_nothing_above_the_wire_or_a_limit_is_carried(target, text):
     hasty = 'sweep."traffic.max_warmup_packets" = [3000]\ncomponents.driver.budget_us = 400\n'
     (result,) = results_of(target, hasty + text)
-    assert not result.carried
+    assert not result.carried and not all(flow["client_carried"] for flow in result.flows)
     lost = any(flow["loss_percent"] or "resent_segments" in flow for flow in result.flows)
     assert lost or (not result.point["steady"] and result.point["caveat"])
 
@@ -96,6 +96,18 @@ def test_a_stream_that_timeouts_stall_gets_no_figure_and_the_reason(target):
     assert "TCP timeouts decide the throughput of client a" in result.point["caveat"]
 
 
+@pytest.mark.parametrize("fault", ["wire.mac_change_ms = 50", "traffic.wire_loss_percent = 1e-5"])
+def test_a_stream_that_hardly_ever_resends_is_carried(target, fault):
+    stream = 'clients.a = {protocol = "tcp", payload = 1460, load_mbps = 10}\n'
+    (result,) = results_of(target, stream + fault)
+    assert verdict(result) == (True, True)
+
+
+def test_a_run_of_set_length_can_be_carried(target):
+    text = 'timeline.duration_ms = 300\nsweep."traffic.load_mbps" = [100, 1200]'
+    assert [result.carried for result in results_of(target, text)] == [True, False]
+
+
 def test_a_load_that_a_small_burst_would_lose_for_good_is_not_carried(target):
     text = """
         system = {tx_ring = 8, placement = "driver|a+b+b_copier|rx_mux+tx_mux+arp+a_copier"}
@@ -113,9 +125,9 @@ def test_a_load_that_a_small_burst_would_lose_for_good_is_not_carried(target):
 
 
 def test_a_window_that_may_not_grow_says_that_it_is_too_short(target):
-    text = 'traffic.packets = 100\nsweep."traffic.max_window_packets" = [100, 10_000]'
+    text = 'traffic.packets = 400\nsweep."traffic.max_window_packets" = [400, 10_000]'
     fixed, grown = results_of(target, text)
-    assert fixed.flows[0]["sent"] == 100 and verdict(fixed) == (False, False)
+    assert fixed.flows[0]["sent"] == 400 and verdict(fixed) == (False, False)
     assert "raise traffic.max_window_packets" in fixed.point["caveat"]
     assert grown.flows[0]["sent"] >= 1000 and verdict(grown) == (True, True)
 

@@ -161,8 +161,9 @@ def test_the_points_without_an_outage_are_told_too(tmp_path):
     ],
 )
 def test_every_fault_at_once_corrupts_and_leaks_nothing(target, text):
-    (result,) = results_of(target, text + EVERYTHING)
-    assert all(achieved(result))
+    short = '\nsweep."traffic.max_window_packets" = [4000]'
+    (result,) = results_of(target, text + short + EVERYTHING)
+    assert all(flow["received"] for flow in result.flows)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from coresweep.commands.one_point import fail, simulated_point
 from coresweep.commands.options import Config, Jobs, PointNumber, Settings, jobs_or_cores
 from coresweep.errors import InputError
 from coresweep.progress import building, progress
-from coresweep.results import Result
+from coresweep.results import Result, each_keeps_up
 from coresweep.sim.bottleneck import Diagnosis
 from coresweep.sim.explaining import usage_of
 from coresweep.sim.process import SimulatorKilledError
@@ -42,7 +42,7 @@ def bottleneck(
             )
         diagnosis = Diagnosis(usage_of(stage, output, result))
         attempt = partial(try_relaxing, target, chosen, result)
-        suspects = [] if result.carried else diagnosis.suspects()
+        suspects = [] if each_keeps_up(result.flows) else diagnosis.suspects()
         trials = _run(attempt, [(each,) for each in suspects], jobs_or_cores(jobs))
         if not any(trial.helps for trial in trials):
             relaxable = [trial.limits[0] for trial in trials if trial.how]
@@ -71,8 +71,8 @@ def _lines(result: Result, diagnosis: Diagnosis, trials: list[Trial]) -> Iterato
     yield "Simulated, not a board measurement."
     if result.point["caveat"]:
         yield result.point["caveat"]
-    if result.carried:
-        yield "The load is carried, so there is nothing to gain. Raise it to find the limit."
+    if each_keeps_up(result.flows):
+        yield "No client falls behind, so there is nothing to gain. Raise the load to find a limit."
         return
     flow = diagnosis.flow
     yield (
@@ -98,5 +98,5 @@ def _row(trial: Trial) -> tuple[str, str, str, str]:
         return name, "", "", "(no setting relaxes it further)"
     if trial.gain is None or trial.mbps is None:
         return name, "", "", f"{trial.how} ({result.status}: {result.reason})"
-    note = "" if result.point["steady"] else " (not steady)"
+    note = " (carried)" if result.carried else "" if result.point["steady"] else " (not steady)"
     return name, f"{trial.gain:+.0%}", amount(trial.mbps), trial.how + note

@@ -23,7 +23,7 @@ class Trial:
 
     @property
     def helps(self) -> bool:
-        return (self.gain or 0) >= WORTHWHILE
+        return (self.gain or 0) >= WORTHWHILE or bool(self.result and self.result.carried)
 
 
 def try_relaxing(target: SimTarget, point: Point, base: Result, limits: Sequence[Limit]) -> Trial:

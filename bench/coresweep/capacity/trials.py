@@ -10,7 +10,14 @@ from coresweep.config.schema import CARRIED_LOSS, LEAST_MBPS, MOST_MBPS
 from coresweep.config.sweep import Point
 from coresweep.config.window import simulated_limits
 from coresweep.errors import InputError
-from coresweep.results import ALL_LOST, NEVER_ANSWERED, UNREPORTED, Result, demand_shares
+from coresweep.results import (
+    ALL_LOST,
+    NEVER_ANSWERED,
+    UNREPORTED,
+    Result,
+    demand_shares,
+    each_keeps_up,
+)
 
 OVER_THE_WIRE = 1.25  # enough to fill the queues soon
 # A slight overload takes ever longer to fill the queues, and is plain long before.
@@ -20,6 +27,7 @@ STARVED = 0.05
 COLLAPSE = 0.98
 TWO_STATES = "Just above its capacity it achieves less, so a burst may leave it behind for good."
 LOOSE = "Its capacity may be over 1% higher: the trials ran out."
+UNRESOLVED = "Its capacity may be higher: nothing was lost in the next trial, which was not steady."
 UNBOUNDED = "Its capacity is at least this: no trial overloaded it."
 
 
@@ -85,6 +93,10 @@ def _too_close_to_call(result: Result, trial: Point) -> bool:
     return lost <= max_loss and min(demand_shares(result.flows)) > PLAINLY_SHORT * (1 - max_loss)
 
 
+def _is_unresolved(result: Result) -> bool:
+    return result.status == "ok" and each_keeps_up(result.flows)
+
+
 def _swamped(result: Result) -> bool:
     return result.reason in (NEVER_ANSWERED, ALL_LOST) or UNREPORTED in result.reason
 
@@ -113,10 +125,13 @@ def _concluded(bracket: Bracket, best: Result | None, above: Result | None) -> R
     if best is None:
         assert above
         reason = f"no load was carried, down to {bracket.high:.5g} Mb/s"
-        return replace(above, status="failed", reason=reason)
+        doubt = f". {above.point['caveat']}" if _is_unresolved(above) else ""
+        return replace(above, status="failed", reason=reason + doubt)
     caveats = [best.point.get("caveat")]
     if above is None:
         caveats.append(UNBOUNDED)
+    elif _is_unresolved(above):
+        caveats += [UNRESOLVED, above.point["caveat"]]
     elif not bracket.is_within(PROMISED):
         caveats.append(LOOSE)
     elif _achieved_mbps(above) < COLLAPSE * _achieved_mbps(best):

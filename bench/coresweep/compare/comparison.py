@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coresweep.compare.judging import WORSE, Difference, differences_of, judged
-from coresweep.compare.reading import ACHIEVED, Case, Side
+from coresweep.compare.reading import ACHIEVED, RTTS, Case, Side
 from coresweep.config.files import flattened
 from coresweep.errors import InputError
 from coresweep_analysis.model import PLACEMENT, SEED
@@ -45,7 +45,7 @@ def compare_folders(before: Side, after: Side, tolerance: float) -> Comparison:
             + ", ".join(keys)
         )
     comparison = Comparison(_warnings(before, after, keys))
-    differences = []
+    differences, untimed = [], set()
     for settings, old in olds.items():
         label = f"point {old.number}" + "".join(f", {key}={value}" for key, value in settings)
         new = news.get(settings)
@@ -55,10 +55,15 @@ def compare_folders(before: Side, after: Side, tolerance: float) -> Comparison:
         comparison.matched += 1
         own = differences_of(label, old, new)
         differences += own
+        with_rtt = {client for column, client in old.estimates if column in RTTS}
+        untimed |= with_rtt - old.timed_clients - new.timed_clients
         for regressed, text in _changes_of_state(old, new, own):
             (comparison.losses if regressed else comparison.notes).append(f"{label}: {text}")
     if added := len(news.keys() - olds.keys()):
         comparison.notes.append(f"Points that are only in {after.path}: {added}")
+    if untimed:
+        names = clients_text(sorted(untimed))
+        comparison.notes.append(f"The latency of {names} is not compared where it is overloaded.")
     comparison.verdicts = judged(differences, tolerance)
     return comparison
 

@@ -59,8 +59,8 @@ def _is_judged(subject: Subject, old: Case, new: Case) -> bool:
     column, client = subject
     if (CAPACITY, "") in old.estimates or (CAPACITY, "") in new.estimates:
         return column == CAPACITY  # the other figures are at different loads
-    if column in RTTS:  # an overloaded client's is only that of a full queue
-        return client in old.carried_clients or client in new.carried_clients
+    if column in RTTS:
+        return client in old.timed_clients | new.timed_clients
     # Under overload, more CPU may be more work done.
     return column == (CPU if old.carried and new.carried else ACHIEVED)
 

@@ -18,6 +18,7 @@ from coresweep_analysis.tables import FolderError, Parser, number, read_table, w
 CAPACITY, CPU, ACHIEVED = "capacity_mbps", "cpu_percent", "achieved_mbps"
 NAME = re.compile(r"[^+|]+")  # of a placement: its file may have been edited
 RTTS = ("rtt_mean_us", "rtt_p99_us")
+SLIGHT_LOSS_PERCENT = 10
 INTERVALS: dict[str, Parser] = {
     **{"point": whole, "client": str, "column": str},
     **{"low": number, "high": number, "repeats": whole},
@@ -42,6 +43,7 @@ class Case:
     carried: bool
     carried_clients: set[str]
     starved_clients: set[str]
+    timed_clients: set[str]  # whose RTT is not just that of a full queue
     estimates: dict[Subject, Estimate]
     offered_mbps: float
     seeds: tuple[str, ...] | None  # None unless they decide every figure, as in the simulator
@@ -94,12 +96,19 @@ class Side:
             all(point.carried for point in points),
             {c for c in first.flows if all(self.results.is_carried(p, c) for p in points)},
             {client for point in points for client in starved_at(self.results, point)},
+            {c for c in first.flows if all(self._is_timed(p, c) for p in points)},
             {subject: _pooled([other[subject] for other in each]) for subject in shared},
             first.total("offered_mbps"),
             tuple(sorted(seeds)) if first.target == "sim" else None,
             value(first, "traffic.arrivals") in (None, "even"),
             int(value(first, "traffic.packets") or 0),
         )
+
+    def _is_timed(self, point: Point, client: str) -> bool:
+        """A lossy wire keeps a client from being carried, and leaves its latency as it was."""
+        lost = point.flow(client, "loss_percent")
+        settled = not point.is_unsteady(client) and 0 < lost <= SLIGHT_LOSS_PERCENT
+        return settled or self.results.is_carried(point, client)
 
     def _estimates(self, point: Point) -> dict[Subject, Estimate]:
         means = {(CAPACITY, ""): self._capacities[point.number], (CPU, ""): point.cpu_percent}

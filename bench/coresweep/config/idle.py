@@ -162,6 +162,8 @@ def _simulated(point: Point) -> Needs:
         yield "wire.oversize_bytes", "with wire.oversize_percent above 0"
     if not (wire.oversize_percent or wire.bad_fcs_percent):
         yield "wire.nic_passes_errors", "with wire.bad_fcs_percent or wire.oversize_percent above 0"
+    if not wire.mac_change_ms:
+        yield "wire.mac_change_arp", "with wire.mac_change_ms above 0"
     if not wire.broadcasts_per_s:
         yield "wire.broadcasts_ask_for", "with wire.broadcasts_per_s above 0"
 

@@ -14,6 +14,7 @@ AMPLE_REQUESTS, WIDEST_FOR_AMPLE = 400, 50_000
 FEWEST_REQUESTS = 20
 # A window's edges fall between the bursts of a lone client, but not between everybody's.
 CYCLES_ALONE, CYCLES = 3, 20
+TIMED_CYCLES = 34  # enough to give an RTT, and the two that the edges may cut
 LONGEST_WARMUP, LONGEST_WINDOW = 100_000, 250_000
 LONG_WINDOW = 50_000  # one that is asked for is taken at its word, and no burst is tried after it
 LONGEST_S = 1  # if that is more: small packets fill the queues no sooner than large ones
@@ -71,6 +72,8 @@ def _for_cycles(experiment: Experiment, rates: dict[str, float]) -> int:
     for name, client in experiment.clients.items():
         if client.one_in > 1:
             cycles = CYCLES if client.makes_packets and len(rates) > 1 else CYCLES_ALONE
+            if TIMED_CYCLES * client.one_in * max(rates.values()) / rates[name] <= WIDEST_FOR_AMPLE:
+                cycles = TIMED_CYCLES
             spans_s[f"clients.{name}.ratio"] = cycles * client.one_in / rates[name]
     span_s, key = max(((span_s, key) for key, span_s in spans_s.items()), default=(0, ""))
     packets = round(span_s * max(rates.values()))

@@ -69,6 +69,12 @@ def _numbers(cells: list[str]) -> int:
     return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
 
 
+def _is_in_order(cells: list[str]) -> bool:
+    """As a title's list of loads is, and a run's figures never are."""
+    values = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    return len(values) > MOST_IN_PROSE and sorted(values) in (values, values[::-1])
+
+
 class _Reader:
     def __init__(self, lines: list[str], *, ends_whole: bool) -> None:
         self.lines, self.ends_whole = lines, ends_whole
@@ -148,7 +154,7 @@ class _Reader:
             return True
         if re.fullmatch(r".*[:=]\s*\d+", first):  # a list, such as `throughputs: 1000, 2000`
             return bool(AS_PRINTED.search(line))
-        return _numbers(cells) > MOST_IN_PROSE
+        return _numbers(cells) > MOST_IN_PROSE and not _is_in_order(cells)
 
     def _may_be_percent(self, cell: str) -> bool:
         """ipbench_benchmark.sh prints how many seconds a run took, and then `Done.`"""

@@ -9,7 +9,7 @@ from itertools import dropwhile, pairwise, takewhile
 
 from coresweep.config.ceilings import has_faulty_wire, wire_loss
 from coresweep.config.variants import WITHOUT_MUXES
-from coresweep.results import Row
+from coresweep.results import Row, each_keeps_up
 from coresweep.sim.usage import NEVER_IDLE, OFTEN, Limit, Usage, throughput_mbps
 from coresweep.system.rx_path import POOL_KEY
 
@@ -58,7 +58,7 @@ class Diagnosis:
 
     def binding(self) -> list[Limit]:
         """Nothing, the limit, or the limit and one that may take over as soon as it is relaxed."""
-        if self.usage.result.point["carried"] or not (first := self._first()):
+        if each_keeps_up(self.usage.result.flows) or not (first := self._first()):
             return []
         return distinct([first, *self._close_behind(first)])[:2]
 

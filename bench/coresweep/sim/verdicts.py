@@ -4,7 +4,7 @@ from coresweep.config.ceilings import limit_mbps, overloads_limit, overloads_wir
 from coresweep.config.schedule import duration_ms
 from coresweep.config.schema import Experiment
 from coresweep.config.window import LONG_WINDOW
-from coresweep.results import Row
+from coresweep.results import Row, each_keeps_up
 from coresweep.sim.process import Output
 
 RESOLUTION = 0.02  # of the throughput of a steady point
@@ -61,9 +61,12 @@ def judge(experiment: Experiment, output: Output, rows: list[Row], window_ps: fl
     if output["left_behind"]:
         reasons.append(("two_states", ""))
     steady = not reasons
+    if output["left_behind"] or (overloads_wire(experiment) and each_keeps_up(rows)):
+        for row in rows:  # someone must fall behind, and the window does not show who
+            row["client_carried"] = False
     reasons += [("seldom_timed", name) for name, flow in flows.items() if flow["seldom_timed"]]
-    carried = all(row["client_carried"] for row in rows) and not overloads_wire(experiment)
-    return {"steady": steady, "carried": steady and carried, "caveat": _said(experiment, reasons)}
+    carried = steady and each_keeps_up(rows)
+    return {"steady": steady, "carried": carried, "caveat": _said(experiment, reasons)}
 
 
 def _doubt(flow: Output) -> str:
