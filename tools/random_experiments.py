@@ -55,7 +55,7 @@ def _client(draw: Draw, clients: int, *, quiet: bool, muxed: bool) -> Settings:
     payload = draw.choice(PAYLOADS)
     # Around what one core carries at this size, so that about a third are overloaded.
     load = draw.between(0.1, 1.6) * min(2.2 * payload, 900) / clients
-    client = {
+    client: Settings = {
         "payload": payload,
         "load_mbps": round(load / (draw.between(10, 200) if quiet else 1), 2),
     }

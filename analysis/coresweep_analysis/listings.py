@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, P99, Column, column_named
 from coresweep_analysis.model import PLACEMENT, Point, Results, Search, Trial
-from coresweep_analysis.ranking import Ranked, rank_placements, ranking_tie_rule
+from coresweep_analysis.ranking import TIE_MARK, Ranked, rank_placements, ranking_tie_rule
 from coresweep_analysis.search import (
     eligible_in_order,
     miss_text,
@@ -193,7 +193,7 @@ def _ranking(results: Results) -> Listing | None:
         "that load. Placements that carry no load go by their peak. “≥” marks one whose next load "
         "has no result."
     )
-    note += f" “=” marks a tie with the first of that rank, or with the one above: {ranking_tie_rule(entries)}."
+    note += f" {TIE_MARK}: {ranking_tie_rule(entries)}."
     note += " Each value of the other keys has its own ranking." * (len(rankings) > 1)
     return _listing("ranking", "Every placement, ranked", note, columns)
 

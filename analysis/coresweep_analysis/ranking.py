@@ -11,6 +11,8 @@ from coresweep_analysis.model import PLACEMENT, Point, Results, grouped
 from coresweep_analysis.ties import TIE as TIE
 from coresweep_analysis.ties import are_tied, tie_rule, within_noise
 
+TIE_MARK = "“=” marks a tie with the first of that rank, or with the one above"
+
 
 @dataclass(frozen=True)
 class Capacity:

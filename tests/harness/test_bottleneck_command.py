@@ -5,7 +5,6 @@ import re
 import pytest
 
 from coresweep.bottleneck.trials import try_relaxing
-from coresweep.config.adapt import with_traffic
 from coresweep.sim.bottleneck import Diagnosis
 from coresweep.sim.explaining import usage_of
 from harness_rig import coresweep, points_of
@@ -27,7 +26,8 @@ SHORT_RING = """
 """
 STARVED = """
     system = {tx_policy = "priority", tx_inflight = 4}
-    clients = {a = {load_mbps = 100, rx_queue = 8, tx_queue = 8}, b = {replies = 8, tx_priority = 1}}
+    clients.a = {load_mbps = 100, rx_queue = 8, tx_queue = 8}
+    clients.b = {replies = 8, tx_priority = 1}
 """
 LOSSY_STREAM = """
     system = {rx_ring = 4, rx_coalesce_frames = 4}
@@ -36,8 +36,8 @@ LOSSY_STREAM = """
 """
 
 
-def diagnosed(target, text):
-    (point,) = points_of(QUICK + text)
+def diagnosed(target, text, limits=QUICK):
+    (point,) = points_of(limits + text)
     stage = target.stage(point)
     result, output = target.perform(stage)
     return point, result, Diagnosis(usage_of(stage, output, result)).binding()
@@ -72,10 +72,8 @@ def test_nothing_binds_where_a_noisy_window_lost_nothing(target):
 
 
 def test_a_little_damage_is_named_beside_a_flood_of_broadcasts(target):
-    point, result, named = diagnosed(target, RUNTS.replace("= 6", "= 2"))
-    assert try_relaxing(
-        target, with_traffic(point, max_window_packets=None), result, named[:1]
-    ).helps
+    point, result, named = diagnosed(target, RUNTS.replace("6,", "2,"), limits="")
+    assert try_relaxing(target, point, result, named[:1]).result.carried
     assert (result.point["bottleneck"], result.point["bottleneck_where"]) == ("wire", "loss")
 
 

@@ -34,7 +34,7 @@ payload = {4 * 64 + 1 - 42}
 load_mbps = 5
 packets = 50
 max_warmup_packets = 0
-max_window_packets = 1000
+max_window_packets = 50
 """
 
 # Client a is kept full, so the Rx mux invalidates in two parts. b's frames end within the first.
@@ -42,7 +42,7 @@ CROWDED = f"""
 system = {{check = true, placement = "a|a_copier+b+b_copier+driver+rx_mux+tx_mux"}}
 clients.a = {{work = 400, rx_queue = 2, payload = {6 * 64 + 1 - 42}, load_mbps = 40}}
 clients.b = {{payload = 18, load_mbps = 1}}
-traffic = {{packets = 100, max_warmup_packets = 0}}
+traffic = {{packets = 100, max_warmup_packets = 0, max_window_packets = 100}}
 """
 
 # With no mux and no copier, the client does all the cache maintenance. Few buffers soon come round.
@@ -50,6 +50,7 @@ DIRECT = f"""
 system = {{check = true, pipeline = "PIPELINE", rx_ring = 4}}
 clients.a.rx_queue = 4
 traffic = {{payload = {6 * 64 + 1 - 42}, load_mbps = 5, packets = 50, max_warmup_packets = 0}}
+sweep."traffic.max_window_packets" = [50]
 """
 
 SOUND = {

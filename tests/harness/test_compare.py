@@ -160,7 +160,10 @@ def test_a_client_that_is_dropped_or_starved_is_a_regression_at_an_overloaded_po
     starved = beside_overload(tmp_path / "starved", loss_percent=100, achieved_mbps=0)
     assert compared(carried, lossy).losses == ["point 0: client ctl is no longer carried"]
     assert compared(lossy, starved, tolerance=10).losses == ["point 0: now starves client ctl"]
-    assert compared(lossy, carried).notes == ["point 0: now carries client ctl"]
+    assert compared(lossy, carried).notes == [
+        "point 0: now carries client ctl",
+        "The latency of client a is not compared where it is overloaded.",
+    ]
     assert not compared(starved, starved).regressions
 
 

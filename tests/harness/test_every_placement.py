@@ -13,7 +13,7 @@ SHARES = 4
 def test_every_placement_echoes(driver, count, share, target):
     points = points_of(
         f'[system]\ndriver = "{driver}"\nplacement = "all"\n'
-        "[traffic]\nload_mbps = 700\npackets = 1000"
+        "[traffic]\nload_mbps = 700\npackets = 1000\nmax_window_packets = 2000"
     )
     assert len(points) == count
     for point in points[share::SHARES]:

@@ -100,7 +100,10 @@ def test_no_choice_of_sizes_stalls_or_loses_a_buffer(
     (result,) = results_of(
         target,
         f"""
-        traffic = {{load_mbps = {load}, packets = 200, max_warmup_packets = 0, max_window_packets = 1000}}
+        traffic.load_mbps = {load}
+        traffic.packets = 200
+        traffic.max_warmup_packets = 0
+        traffic.max_window_packets = 1000
         clients.a = {{rx_queue = {queues[0]}, tx_queue = {queues[1]}, replies = 2}}
         clients.b = {{rx_queue = {queues[2]}, tx_copier = {str(copier).lower()}}}
         [system]

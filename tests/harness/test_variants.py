@@ -84,10 +84,11 @@ def test_each_queue_alone_can_hold_a_client_back(target, key):
 
 
 def test_an_unprotected_pool_lets_a_slow_client_starve_a_quick_one(target):
-    text = f"""{SHORT}
+    text = """
+    traffic = {packets = 1000, max_warmup_packets = 6000}
     system.signalling = "on_demand"
-    clients.a = {{load_mbps = 200}}
-    clients.b = {{load_mbps = 400, work = 100}}
+    clients.a = {load_mbps = 200}
+    clients.b = {load_mbps = 400, work = 100}
     components.a.priority = 105
     """
     (protected,) = results_of(target, text)

@@ -40,14 +40,14 @@ def test_a_quiet_client_above_its_limit_is_not_carried_though_it_has_lost_nothin
 
 
 def test_a_quiet_clients_limit_sets_the_capacity(target):
-    clients = "clients = {a.load_mbps = 200, b = {load_mbps = 1, tx_limit_mbps = 0.5}}\n"
+    clients = "clients = {a.load_mbps = 200, b = {load_mbps = 4, tx_limit_mbps = 2}}\n"
     (point,) = points_of(LIMITED + clients + "traffic.packets = 200")
     trials = find_capacity(point, simulated=True)
     with pytest.raises(StopIteration) as end:
         trial = next(trials)
         while True:
             trial = trials.send(target.run(trial))
-    most = 201 * 0.5 * 1472 / 1514
+    most = 51 * 2 * 1472 / 1514
     assert 0.99 * most < end.value.value.point["capacity_mbps"] <= most
 
 

@@ -11,6 +11,7 @@ from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREEN, HOLLOW, INK, ORANGE
 from coresweep_analysis.model import LINUX, Results
 from coresweep_analysis.ranking import (
+    TIE_MARK,
     Capacity,
     Ranked,
     rank_placements,
@@ -96,7 +97,7 @@ def _load_text(capacity: Capacity) -> str:
 
 
 def _notes(view: View, ranking: list[Ranked]) -> list[str]:
-    tie = f"“=” marks a tie with the first of that rank, or with the one above: {ranking_tie_rule(ranking)}."
+    tie = f"{TIE_MARK}: {ranking_tie_rule(ranking)}."
     notes = [
         f"Ranked by capacity, the highest load that trials found carried. {tie}"
         if ranking[0].capacity.searched
