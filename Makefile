@@ -7,13 +7,14 @@ C_FILES = $(shell find components host sim starter tests -name '*.[ch]')
 setup: .venv/.installed
 
 # Debian's Python makes a venv without pip unless python3-venv is installed, which takes root.
+# Few of the libraries' modules are ever imported, so compiling them all would only add to the wait.
 .venv/.installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv || PYTHON=$(PYTHON) tools/venv_without_root.sh
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/.installed-%: .venv/.installed
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	touch $@
 
 test: .venv/.installed-test

@@ -4,11 +4,12 @@
 set -euo pipefail
 
 usage="Usage: ./run_all.sh [--full] [FOLDER]
-  --full  sweep every placement and policy at every load, which takes several times as long
+  --full  sweep every placement and policy at every load, and try the leaders again with other
+          plausible hardware costs. This takes several times as long.
   FOLDER  where the results go; by default results/runs"
 
 part=quick/
-leaders=2
+leaders=0
 folders=()
 for argument in "$@"; do
     case $argument in
@@ -30,9 +31,12 @@ fi
 make --silent setup
 
 status=0
+answered=()
 ask() {
     printf '\n%s\n' "$2"
-    .venv/bin/coresweep run "configs/$part$1.toml" --out "$out/$part$1" --rerun "$leaders" || status=$?
+    answered+=("$out/$part$1")
+    .venv/bin/coresweep run "configs/$part$1.toml" --out "$out/$part$1" --rerun "$leaders" \
+        --no-figures | sed '/^For the figures and the report/d' || status=$?
     # Status 1 is a point that is not ok: the other answers are still worth having.
     if ((status > 1)); then
         exit "$status"
@@ -43,4 +47,8 @@ ask placements "1. One echo client: which placement?"
 ask heavy_client "2. A client that one core can't carry: which placement?"
 ask policies_link "3a. The Tx link is overloaded: what does each policy give each client?"
 ask policies_cpu "3b. The CPU is overloaded: what does each policy give each client?"
+
+printf '\nThose are the answers. Their figures and reports follow.\n'
+printf '%s\0' "${answered[@]}" | xargs -0 -n 1 -P "$(nproc)" .venv/bin/coresweep report |
+    sed -n '/^Report: /p'
 exit "$status"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coresweep.build import lwip
 from coresweep.build.parts import staged
-from coresweep.build.tools import WARNINGS, cached_build, compile_all, digest, package_folder, zig
+from coresweep.build.tools import WARNINGS, cached_build, compile_all, digest, package_folder
 from coresweep.config.parts import Parts, digests
 from coresweep.paths import COMPONENTS
 from coresweep.system.boards import Board
@@ -106,8 +106,8 @@ def build_programs(
             ("clang", *flags, *["-flto"] * (whole and path not in apart), "-c", path, "-o", made)
             for path, made in objects.items()
         )
-        for name, own in programs.items():
-            zig(
+        compile_all(
+            (
                 "ld.lld",
                 "--gc-sections",
                 "--fix-cortex-a53-843419",
@@ -118,6 +118,8 @@ def build_programs(
                 "-o",
                 out / f"{name}.elf",
             )
+            for name, own in programs.items()
+        )
 
 
 def build_components(
