@@ -76,7 +76,7 @@ def _lines(result: Result, diagnosis: Diagnosis, trials: list[Trial]) -> Iterato
         return
     flow = diagnosis.flow
     yield (
-        f"Client {flow['client']} gets {amount(throughput_mbps(flow))} of the "
+        f"In this window, client {flow['client']} gets {amount(throughput_mbps(flow))} of the "
         f"{flow['demand_mbps']:g} Mb/s that it asks for."
     )
     if binding := diagnosis.binding():
