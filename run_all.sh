@@ -32,6 +32,8 @@ make --silent setup
 
 status=0
 answered=()
+drawing=()
+trap 'jobs -pr | xargs -r kill' EXIT
 ask() {
     printf '\n%s\n' "$2"
     answered+=("$out/$part$1")
@@ -41,6 +43,9 @@ ask() {
     if ((status > 1)); then
         exit "$status"
     fi
+    # The figures are drawn in the time that the next questions leave idle.
+    nice -n 19 .venv/bin/coresweep report "$out/$part$1" >/dev/null &
+    drawing+=($!)
 }
 
 ask placements "1. One echo client: which placement?"
@@ -49,6 +54,8 @@ ask policies_link "3a. The Tx link is overloaded: what does each policy give eac
 ask policies_cpu "3b. The CPU is overloaded: what does each policy give each client?"
 
 printf '\nThose are the answers. Their figures and reports follow.\n'
-printf '%s\0' "${answered[@]}" | xargs -0 -n 1 -P "$(nproc)" .venv/bin/coresweep report |
-    sed -n '/^Report: /p'
+for job in "${drawing[@]}"; do
+    wait "$job"
+done
+printf 'Report: %s/report.html\n' "${answered[@]}"
 exit "$status"

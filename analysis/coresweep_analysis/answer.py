@@ -27,6 +27,7 @@ from coresweep_analysis.wording import (
     amount,
     bottleneck_text,
     count,
+    listed,
     load_scope,
     report_target_lines,
     settings_text,
@@ -230,7 +231,7 @@ def _capacities(results: Results, among: list[Point]) -> Section:
         if not results.load_key and capacity.limit and not capacity.lower_bound:
             cpu = capacity.limit.cpu_percent
             text = f"{results.load_mbps(capacity.limit):g} Mb/s not carried, "
-            text += f"achieves {ACHIEVED.text(capacity.limit)} Mb/s"
+            text += f"achieves {_achieved(results, capacity.limit)}"
             text += "" if math.isnan(cpu) else f" at {_cpu(capacity.limit)}"
             text += " (unsteady)" if capacity.limit.unsteady else ""
             text += _limited(capacity.limit)
@@ -245,6 +246,18 @@ def _capacities(results: Results, among: list[Point]) -> Section:
     if results.finds_capacity:
         what = f"Capacity, the highest load{load_scope(results)} that is carried"
     return Section(f"{what} ({_units(results)}):", lines)
+
+
+def _achieved(results: Results, point: Point) -> str:
+    """One client with no figure leaves no sum, but must not hide the others' figures."""
+    if not math.isnan(ACHIEVED(point)):
+        return f"{ACHIEVED.text(point)} Mb/s"
+    parts = []
+    for name in results.clients:
+        own = Column(ACHIEVED.name, name)
+        rate = "an unknown rate" if math.isnan(own(point)) else f"{own.text(point)} Mb/s"
+        parts.append(f"{rate} for {name}")
+    return listed(parts)
 
 
 def _placements(results: Results) -> Iterator[Section]:

@@ -1,5 +1,5 @@
 import pytest
-from synthetic_results import LOAD, ONE_CORE, PLACEMENT, POLICY, answer, write_folder
+from synthetic_results import LOAD, ONE_CORE, PLACEMENT, POLICY, answer, edit, write_folder
 
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.ranking import rank_placements
@@ -124,6 +124,12 @@ def test_policies_are_compared_at_the_highest_load(tmp_path):
 )
 def test_other_sweeps_give_the_load_carried(tmp_path, sweep, cells, expected):
     assert answer(write_folder(tmp_path, sweep, lambda swept: cells))[2:] == [f"  {expected}"]
+
+
+def test_a_client_with_no_throughput_figure_does_not_hide_its_neighbours(tmp_path):
+    folder = write_folder(tmp_path, {}, lambda swept: {"capacity": 80}, clients=("a", "b"))
+    edit(folder / "flows.csv", "b,100,100,80,", "b,100,100,,")
+    assert "achieves 80.0 Mb/s for a and an unknown rate for b at" in " ".join(answer(folder))
 
 
 def test_a_long_answer_is_cut_but_keeps_its_target_and_warnings(tmp_path):
