@@ -133,8 +133,7 @@ def capacity_mbps(target, placement, **settings):
     low, high = 10, 1000
     while high / low > 1.02:
         load = round((low * high) ** 0.5, 1)
-        quick = {"max_warmup_packets": 8000, "max_window_packets": 16_000}
-        result = one(target, placement, load_mbps=load, **quick, **settings)
+        result = one(target, placement, load_mbps=load, max_warmup_packets=8000, **settings)
         low, high = (load, high) if result.point["carried"] else (low, load)
     return low
 
