@@ -172,13 +172,24 @@ static bool has_settled(const struct record *record) {
            series_change(&record->wait, blocks, replies_timed(record)) == NO_CHANGE;
 }
 
+static double requests_due(const struct record *record) {
+    return series_denominator(&record->shortfall, blocks) / record->opened.replies;
+}
+
 static double loss_margin(const struct record *record) {
     double margin = series_margin(&record->shortfall, blocks);
     if (record->opened.workload->has_room || shortfall(record) <= 0) {
         return margin;
     }
-    double due = series_denominator(&record->shortfall, blocks) / record->opened.replies;
-    return fmax(margin, LOSS_DEVIATIONS * sqrt(setting("max_loss") / due));
+    return fmax(margin, LOSS_DEVIATIONS * sqrt(setting("max_loss") / requests_due(record)));
+}
+
+/* The wire's rate of loss is known. A quiet client that loses no more than that is as good as one
+ * that loses nothing, and the busiest has the requests to show whether the board adds to it. */
+static bool is_quiet_and_loses_by_wire(const struct record *record) {
+    double known = setting("lost_by_wire");
+    return record != &records[busiest - flows] && !record->opened.workload->has_room && known > 0 &&
+           shortfall(record) <= known + LOSS_DEVIATIONS * sqrt(known / requests_due(record));
 }
 
 static bool surely_loses(const struct record *record) {
@@ -193,9 +204,9 @@ static bool loss_is_resolved(const struct record *record) {
     }
     double rarest = fmax(setting("max_loss"), RAREST_LOSS);
     double needed = (by_chance ? FEWEST_LOSSES : 1) / rarest;
-    return surely_loses(record) ||
-           (shortfall(record) + loss_margin(record) <= setting("max_loss") &&
-            span() >= (needed - 1) * busiest->interval);
+    double margin = is_quiet_and_loses_by_wire(record) ? 0 : loss_margin(record);
+    return surely_loses(record) || (shortfall(record) + margin <= setting("max_loss") &&
+                                    span() >= (needed - 1) * busiest->interval);
 }
 
 /* How many more requests it sent than its mean rate would have. */

@@ -103,6 +103,16 @@ def test_a_stream_that_hardly_ever_resends_is_carried(target, fault):
     assert verdict(result) == (True, True)
 
 
+def test_a_quiet_client_that_loses_only_what_the_wire_takes_is_carried(target):
+    text = """
+        clients = {a.load_mbps = 200, b.load_mbps = 20}
+        traffic = {wire_loss_percent = 0.02, packets = 60_000, max_window_packets = 60_000}
+    """
+    (result,) = results_of(target, text)
+    assert 0 < result.flows[1]["loss_percent"] < 0.1
+    assert verdict(result) == (True, True)
+
+
 def test_a_run_of_set_length_can_be_carried(target):
     text = 'timeline.duration_ms = 300\nsweep."traffic.load_mbps" = [100, 1200]'
     assert [result.carried for result in results_of(target, text)] == [True, False]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from coresweep.config.ceilings import cannot_be_carried, has_faulty_wire
+from coresweep.config.ceilings import cannot_be_carried, has_faulty_wire, wire_loss
 from coresweep.config.isolation import misbehaving
 from coresweep.config.schedule import after_each_change, duration_ms
 from coresweep.config.sweep import Point
@@ -72,6 +72,7 @@ def _plan(
         "try_burst": int(experiment.traffic.packets < LONG_WINDOW and not duration_ms(experiment)),
         "overloaded": int(cannot_be_carried(experiment)),
         "faulty_wire": int(has_faulty_wire(experiment)),
+        "lost_by_wire": max(wire_loss(experiment, name) for name in experiment.clients),
         "quiet_us": _quiet_us(point),
         "suspect_flow": min(
             map(list(experiment.clients).index, misbehaving(experiment)), default=0
