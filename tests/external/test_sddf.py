@@ -1,4 +1,7 @@
-"""sDDF's unmodified echo server. CORESWEEP_SDDF holds its build folders, as BOARD/KERNEL."""
+"""sDDF's unmodified echo server. CORESWEEP_SDDF holds its build folders, as BOARD/KERNEL.
+
+Each must be built with every domain on core 0, since the tests place the domains themselves.
+"""
 
 from statistics import fmean
 
