@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from coresweep.capacity.trials import find_capacity
 from coresweep.config.sweep import load_sweep
 
 COMMAND = Path(sys.executable).with_name("coresweep")
@@ -51,3 +52,13 @@ def results_of(target, text, **files):
 
 def achieved(result):
     return [flow["achieved_mbps"] for flow in result.flows]
+
+
+def capacity_of(point, run, simulated=True):
+    trials = find_capacity(point, simulated)
+    trial = next(trials)
+    try:
+        while True:
+            trial = trials.send(run(trial))
+    except StopIteration as end:
+        return end.value

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from coresweep.capacity.trials import LOOSE, TWO_STATES, UNBOUNDED, find_capacity
+from coresweep.capacity.trials import LOOSE, TWO_STATES, UNBOUNDED, UNRESOLVED
 from coresweep.config.adapt import with_loads
 from coresweep.config.sweep import load_sweep
 from coresweep.errors import InputError
 from coresweep.results import ALL_LOST, Result
 from coresweep.runner import run_sweep
-from harness_rig import points_of, table
+from harness_rig import capacity_of, points_of, table
 
 (POINT,) = points_of("")
 
@@ -31,13 +31,7 @@ def limited(capacity, behind=1, livelock=0):
 
 
 def searched(system, simulated=True):
-    steps = find_capacity(POINT, simulated)
-    trial = next(steps)
-    try:
-        while True:
-            trial = steps.send(system(trial.experiment.load_mbps("a")))
-    except StopIteration as end:
-        return end.value
+    return capacity_of(POINT, lambda trial: system(trial.experiment.load_mbps("a")), simulated)
 
 
 @given(st.floats(20, 957), st.floats(0.9, 1.02), st.floats(0, 0.05), st.booleans())
@@ -67,6 +61,16 @@ def test_what_an_overloaded_run_achieved_saves_runs():
 
 def test_a_system_that_stays_behind_is_pointed_out():
     assert searched(limited(321, behind=0.95)).point["caveat"] == TWO_STATES
+
+
+def test_a_trial_that_keeps_up_but_has_not_settled_is_pointed_out():
+    def system(load):
+        result = limited(321)(load)
+        if 300 < load <= 321:
+            result.point.update(steady=False, carried=False, caveat="It had not settled.")
+        return result
+
+    assert searched(system).point["caveat"] == f"{UNRESOLVED} It had not settled."
 
 
 def test_a_system_that_is_never_overloaded_gives_a_bound():
@@ -117,6 +121,16 @@ def test_in_the_simulator_loads_keep_their_ratio_and_1_percent_more_is_too_much(
     (out / "journal.jsonl").write_text("".join(journal.splitlines(keepends=True)[:2]))
     assert run_sweep(sweep, target, out, 1, Console(quiet=True)) == [result]
     assert (out / "journal.jsonl").read_text().count("\n") == journal.count("\n")
+
+
+def test_a_system_that_is_slow_to_settle_keeps_its_capacity(target):
+    """From cold, this driver falls far behind at loads that it then carries."""
+    (point,) = points_of(
+        'system.placement = "two_core"\ncomponents.driver.budget_us = 40\ntraffic.payload = 512'
+    )
+    found = capacity_of(point, target.run).point["capacity_mbps"]
+    overloaded = target.run(with_loads(point, {"a": 1.05 * found}))
+    assert found == pytest.approx(overloaded.flows[0]["achieved_mbps"], rel=0.01)
 
 
 def test_max_loss_percent_decides_what_is_carried(target):

@@ -4,8 +4,7 @@ import check_windows
 import pytest
 from pytest import approx
 
-from coresweep.capacity.trials import find_capacity
-from harness_rig import achieved, points_of, results_of
+from harness_rig import achieved, capacity_of, points_of, results_of
 
 LIMITED = 'system.tx_policy = "bandwidth"\n'
 SMALL = "system.tx_limits = true\ntraffic = {payload = 64, load_mbps = 480}\n"
@@ -42,13 +41,8 @@ def test_a_quiet_client_above_its_limit_is_not_carried_though_it_has_lost_nothin
 def test_a_quiet_clients_limit_sets_the_capacity(target):
     clients = "clients = {a.load_mbps = 200, b = {load_mbps = 4, tx_limit_mbps = 2}}\n"
     (point,) = points_of(LIMITED + clients + "traffic.packets = 200")
-    trials = find_capacity(point, simulated=True)
-    with pytest.raises(StopIteration) as end:
-        trial = next(trials)
-        while True:
-            trial = trials.send(target.run(trial))
     most = 51 * 2 * 1472 / 1514
-    assert 0.99 * most < end.value.value.point["capacity_mbps"] <= most
+    assert 0.99 * most < capacity_of(point, target.run).point["capacity_mbps"] <= most
 
 
 @pytest.mark.parametrize(

@@ -42,40 +42,39 @@ class Bracket:
     def finished(self) -> bool:
         return self.runs == MOST_RUNS or self.is_within(TIGHT)
 
-    def next_load(self) -> tuple[float, bool]:
-        """And whether it is meant to overload the system."""
+    def next_load(self) -> float:
         after_guess, self._guessed = self._guessed, False
         if self.high == math.inf:
-            return STRIDE * self.low, True
+            return STRIDE * self.low
         return self._between(after_guess) if self.low else self._below()
 
-    def _below(self) -> tuple[float, bool]:
+    def _below(self) -> float:
         if self._sliding:
-            return self.high / 2, False
+            return self.high / 2
         if not self._hints:
-            return self.high / STRIDE, True
+            return self.high / STRIDE
         hint = self._hints[0]
         if self.high > FAR * hint:
-            return MILD_OVERLOAD * hint, True
+            return MILD_OVERLOAD * hint
         retreat = self.high / RETREATS[min(self._retreats, len(RETREATS) - 1)]
         self._retreats += 1
         self._guessed = hint * JUST_UNDER <= retreat
-        return min(hint * JUST_UNDER, retreat), False
+        return min(hint * JUST_UNDER, retreat)
 
-    def _between(self, after_guess: bool) -> tuple[float, bool]:
+    def _between(self, after_guess: bool) -> float:
         hint = next((each for each in self._hints if each > self.low * PROMISED), 0)
         far, middle = self.high > FAR * hint, math.sqrt(self.low * self.high)
         if after_guess and not hint:
-            load, rough = self.low * TIGHT * 0.9999, False  # one more run proves a good guess
+            load = self.low * TIGHT * 0.9999  # one more run proves a good guess
         elif hint:
-            load, rough = hint * (MILD_OVERLOAD if far else JUST_UNDER), far
+            load = hint * (MILD_OVERLOAD if far else JUST_UNDER)
         else:  # the hints were too low, but seldom are by much
             self._climbs += 1
-            load, rough = min(middle, self.low * CLIMB**self._climbs), False
+            load = min(middle, self.low * CLIMB**self._climbs)
         if self._sliding or load >= self.high or not self._can_spare(load):
-            return middle, False
+            return middle
         self._guessed = bool(hint) and not far
-        return load, rough
+        return load
 
     def _can_spare(self, load: float) -> bool:
         """Whether halving would keep the promise whatever came of this load, or can't anyway."""

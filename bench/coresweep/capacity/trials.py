@@ -6,7 +6,7 @@ from dataclasses import replace
 from coresweep.capacity.bracket import PROMISED, Bracket
 from coresweep.config.adapt import with_loads, with_traffic
 from coresweep.config.ceilings import wire_shares
-from coresweep.config.schema import CARRIED_LOSS, LEAST_MBPS, MOST_MBPS
+from coresweep.config.schema import LEAST_MBPS, MOST_MBPS
 from coresweep.config.sweep import Point
 from coresweep.config.window import simulated_limits
 from coresweep.errors import InputError
@@ -20,14 +20,12 @@ from coresweep.results import (
 )
 
 OVER_THE_WIRE = 1.25  # enough to fill the queues soon
-# A slight overload takes ever longer to fill the queues, and is plain long before.
-ROUGH_WARMUP, CLOSE_WARMUP = 2000, 12_000
-PLAINLY_SHORT = 0.95
+ROUGH_WARMUP = 2000
 STARVED = 0.05
 COLLAPSE = 0.98
 TWO_STATES = "Just above its capacity it achieves less, so a burst may leave it behind for good."
 LOOSE = "Its capacity may be over 1% higher: the trials ran out."
-UNRESOLVED = "Its capacity may be higher: nothing was lost in the next trial, which was not steady."
+UNRESOLVED = "Its capacity may be higher: the next trial kept up, but was not steady."
 UNBOUNDED = "Its capacity is at least this: no trial overloaded it."
 
 
@@ -41,20 +39,15 @@ def find_capacity(point: Point, simulated: bool) -> Generator[Point, Result, Res
     over_the_wire /= 1 - experiment.traffic.max_loss
     # A real generator has limits of its own, which the user's load is taken to respect.
     load = over_the_wire if simulated else total
-    bracket, best, above, rough = Bracket(), None, None, True
+    bracket, best, above = Bracket(), None, None
     while bracket.low < (load := min(max(load, least), most)) < bracket.high:
         loads = {name: float(f"{mbps * load / total:.5g}") for name, mbps in given.items()}
         try:
             trial = with_loads(point, loads)
         except InputError as error:
             return Result("failed", f"at {load:.5g} Mb/s: {error}")
-        result = yield _hastened(trial, rough=rough) if simulated else trial
-        if rough and simulated and _too_close_to_call(result, trial):
-            bracket.runs += 1
-            rough = False
-            if bracket.finished:
-                break
-            continue
+        # Any other trial's verdict needs a whole run: a cold system is slow, and then catches up.
+        result = yield _hastened(trial) if simulated and load >= over_the_wire else trial
         if result.carried:
             best = result
             bracket.carried(load)
@@ -65,36 +58,24 @@ def find_capacity(point: Point, simulated: bool) -> Generator[Point, Result, Res
             return replace(result, reason=f"at {load:.5g} Mb/s: {result.reason}")
         if bracket.finished:
             break
-        load, rough = bracket.next_load()
+        load = bracket.next_load()
         if bracket.low < over_the_wire / PROMISED:
             load = min(load, over_the_wire)
-    return _concluded(bracket, best, above)
+    return _concluded(bracket, best, above, experiment.traffic.max_loss)
 
 
-def _hastened(trial: Point, *, rough: bool) -> Point:
-    traffic = trial.experiment.traffic
-    if rough:
-        limit = max(ROUGH_WARMUP, trial.window_packets)
-        warmup, _ = simulated_limits(trial.experiment, trial.window_packets)
-        return with_traffic(trial, max_warmup_packets=min(warmup, limit), max_window_packets=limit)
-    # Random arrivals settle slowly, and a load that may lose much only once its queues are full.
-    slow = traffic.arrivals != "even" or traffic.max_loss > CARRIED_LOSS
-    if slow or traffic.max_warmup_packets is not None:
-        return trial
-    return with_traffic(trial, max_warmup_packets=max(CLOSE_WARMUP, 2 * trial.window_packets))
+def _hastened(trial: Point) -> Point:
+    limit = max(ROUGH_WARMUP, trial.window_packets)
+    warmup, _ = simulated_limits(trial.experiment, trial.window_packets)
+    return with_traffic(trial, max_warmup_packets=min(warmup, limit), max_window_packets=limit)
 
 
-def _too_close_to_call(result: Result, trial: Point) -> bool:
-    """It may only have lacked the time to settle."""
-    if result.status != "ok" or result.point["steady"]:
+def _is_unresolved(result: Result, max_loss: float) -> bool:
+    """It kept up, and may only have lacked the time to settle."""
+    if result.status != "ok":
         return False
-    max_loss = trial.experiment.traffic.max_loss
-    lost = max(flow["loss_percent"] or 0 for flow in result.flows) / 100
-    return lost <= max_loss and min(demand_shares(result.flows)) > PLAINLY_SHORT * (1 - max_loss)
-
-
-def _is_unresolved(result: Result) -> bool:
-    return result.status == "ok" and each_keeps_up(result.flows)
+    unsettled = not result.point["steady"] and min(demand_shares(result.flows)) >= 1 - max_loss
+    return unsettled or each_keeps_up(result.flows)
 
 
 def _swamped(result: Result) -> bool:
@@ -118,19 +99,21 @@ def _hints(result: Result, load: float) -> list[float]:
     return [load * share for share in shares if share > STARVED**2]
 
 
-def _concluded(bracket: Bracket, best: Result | None, above: Result | None) -> Result:
+def _concluded(
+    bracket: Bracket, best: Result | None, above: Result | None, max_loss: float
+) -> Result:
     if above and above.status != "ok" and not _swamped(above):
         known = f"it carries {bracket.low:.5g} Mb/s, but " if best else ""
         return replace(above, reason=f"{known}at {bracket.high:.5g} Mb/s: {above.reason}")
     if best is None:
         assert above
         reason = f"no load was carried, down to {bracket.high:.5g} Mb/s"
-        doubt = f". {above.point['caveat']}" if _is_unresolved(above) else ""
+        doubt = f". {above.point['caveat']}" if _is_unresolved(above, max_loss) else ""
         return replace(above, status="failed", reason=reason + doubt)
     caveats = [best.point.get("caveat")]
     if above is None:
         caveats.append(UNBOUNDED)
-    elif _is_unresolved(above):
+    elif _is_unresolved(above, max_loss):
         caveats += [UNRESOLVED, above.point["caveat"]]
     elif not bracket.is_within(PROMISED):
         caveats.append(LOOSE)
