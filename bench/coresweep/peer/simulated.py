@@ -33,8 +33,10 @@ class Bench:
             "system": {"external": str(contender.description.resolve()), "placement": placement},
             "clients": {"a": {"pd": contender.client}},
             "traffic": {
-                **{"load_mbps": load_mbps, "payload": payload, "seed": seed},
-                **{"packets": packets, "max_warmup_packets": 20_000},
+                "load_mbps": load_mbps,
+                "payload": payload,
+                "seed": seed,
+                "packets": packets,
             },
         }
         (point,) = sweep_of(document, Path(contender.name)).points
