@@ -17,7 +17,7 @@ REPEATS = 3
 JOBS = 2
 WIRE_SPEED = """
 [traffic]
-load_mbps = 957
+load_mbps = 956  # at 957, the wire is so nearly full that a queue takes seconds to settle
 packets = 81_300  # a simulated second
 [sweep]
 "system.placement" = ["single_core", "two_core", "a|a_copier|driver+tx_mux|rx_mux"]
