@@ -1,4 +1,4 @@
-"""docs/columns.md: the columns that results.py writes, each with its meaning."""
+"""docs/reference/columns.md: the columns that results.py writes, each with its meaning."""
 
 from coresweep.manual.meanings import ABOUT, MEANINGS, POINT, WRITTEN_ELSEWHERE
 from coresweep.manual.page import Page, Section

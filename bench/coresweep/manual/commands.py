@@ -1,4 +1,4 @@
-"""docs/commands.md, from the command line's own help."""
+"""docs/reference/commands.md, from the command line's own help."""
 
 import typer.main
 from typer.core import TyperArgument, TyperGroup, TyperOption
@@ -25,7 +25,7 @@ def commands_page() -> Page:
         "point is not, and 2 for bad input. `coresweep COMMAND --help` gives the same words. "
         "[Experiments](experiments.md#commands) says where to read more of each. An "
         "experiment or lab file under `configs/` that is not there is "
-        "[taken from the installed copy](first_sweep.md#the-shipped-experiments)",
+        "[taken from the installed copy](experiments.md#the-shipped-experiments)",
         "the commands' help, starting from bench/coresweep/cli.py",
         ("argument", "default", "range", "meaning"),
         sections,

@@ -1,4 +1,4 @@
-"""docs/keys.md, from the JSON schema of the experiment's models."""
+"""docs/reference/keys.md, from the JSON schema of the experiment's models."""
 
 import json
 from collections.abc import Iterator
@@ -21,9 +21,9 @@ BOUNDS = {
 # These are taken out of the file before it meets a model.
 OUTSIDE = {
     "`[variants.NAME]` and `extends`": "Several keys changed at once, and an experiment that "
-    "starts from another: see [variants](thesis.md#variants)",
+    "starts from another: see [variants](experiments.md#variants)",
     "Other tables and files": "`[figure]`, `[[findings]]` and `[[published]]` are a "
-    "[study's](thesis.md#declaring-a-figure). A [lab file](boards.md#the-lab-file), a "
+    "[study's](studies.md#declaring-a-figure). A [lab file](labs.md), a "
     "[machine profile](simulator.md#machine-profiles) and a [calibration plan](calibration.md) "
     "have keys of their own",
 }

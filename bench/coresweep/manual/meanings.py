@@ -72,7 +72,7 @@ MEANINGS = {
         ),
         "KEY": (
             "a column for each swept key, by its dotted path; `variant` if there are "
-            "[variants](thesis.md#variants)"
+            "[variants](experiments.md#variants)"
         ),
         "cpu_percent": "summed over cores: 100 is one core",
         "cycles_per_packet": "busy cycles, with the kernel's",
@@ -96,7 +96,7 @@ MEANINGS = {
         "bottleneck_binds": "whether it held a client below its demand",
         "extrapolated": (
             "in the simulator: the ways in which the point is [beyond what its profile was "
-            "checked against](simulator.md#measured-error)"
+            "checked against](../evaluation/simulator.md#measured-error)"
         ),
         "polling_percent": (
             "in the simulator: the part of `cpu_percent` spent [polling](polling.md#polling-time) "

@@ -1,9 +1,12 @@
 """A reference page: sections, each with a table whose last column is a meaning."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 
 WIDTH = 100
+# A description links to a page by its name. These are in docs/design/, and the rest beside ours.
+DESIGN = re.compile(r"(?<=\]\()(?=(components|probes|simulator|statistics|windows)\.md)")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Page:
             if section.rows:
                 rule = "|---" * len(self.headings) + "|"
                 blocks.append("\n".join([_row(self.headings), rule, *map(_row, section.rows)]))
-        return "\n\n".join(filter(None, blocks)) + "\n"
+        return DESIGN.sub("../design/", "\n\n".join(filter(None, blocks)) + "\n")
 
 
 def _paragraph(text: str) -> str:
