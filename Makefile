@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TABULATE := $(BIN)/python tools/tabulate_experiments.py
+PEER_OPTIONS ?= --ends
 C_FILES = $(shell find components host sim starter tests -name '*.[ch]')
 
-.PHONY: setup test lint check-install manual bench qemu kernel-traces reference thesis profiles peer
+.PHONY: setup test lint check-install manual bench qemu kernel-traces reference thesis profiles peer tables
 
 setup: .venv/.installed
 
@@ -33,7 +35,7 @@ check-install: setup
 	PYTHON=$(PYTHON) tools/check_install.sh
 
 manual: setup
-	$(BIN)/python -m coresweep.manual docs
+	$(BIN)/python -m coresweep.manual docs/reference
 
 bench: setup
 	$(BIN)/python tools/benchmark.py
@@ -55,12 +57,17 @@ thesis: setup
 	$(BIN)/coresweep study configs/thesis/7.*.toml configs/thesis/11.*.toml \
 	    --out results/thesis --tuned
 	$(BIN)/coresweep study configs/split.toml --out results/split
+	$(TABULATE) thesis_verdicts thesis_findings thesis_budget split_findings
 
 profiles: setup
 	for name in imx8mm maaxboard; do \
 	    $(BIN)/coresweep calibrate configs/calibration/$$name.toml --out results/calibration/$$name && \
 	    mv results/calibration/$$name/profile.toml configs/machines/$$name.toml || exit; \
 	done
+	$(TABULATE) fit_errors
+
+tables: setup
+	$(TABULATE) polling tcp tcp_loss ping wire_faults isolation restarts probes
 
 peer: setup
 	$(BIN)/python tools/benchmark_peer.py $(PEER_OPTIONS) \

@@ -1,20 +1,21 @@
-"""How fast the simulator and a sweep are on this host. docs/simulator.md has the method."""
+"""How fast the simulator and a sweep are on this host."""
 
 import os
-import platform
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+
+from evaluation import COMMAND, Row, host, write_table
 
 from coresweep.config.sweep import load_sweep
 from coresweep.paths import ROOT
 from coresweep.sim.target import SimTarget
 
-REPEATS = 3
-JOBS = 2
+REPEATS, JOBS = 3, 2
 WIRE_SPEED = """
 [traffic]
 load_mbps = 956  # at 957, the wire is so nearly full that a queue takes seconds to settle
@@ -24,11 +25,10 @@ packets = 81_300  # a simulated second
 """
 
 
-def simulator_speed(scratch: Path) -> None:
+def simulator_speed(scratch: Path) -> Iterator[Row]:
     target = SimTarget()
     target.build([])
     (scratch / "wire.toml").write_text(WIRE_SPEED)
-    print(f"Host seconds a simulated second at wire speed, median of {REPEATS} (at most 4 wanted):")
     for point in load_sweep(scratch / "wire.toml").points:
         ratios = []
         for _ in range(REPEATS):
@@ -39,29 +39,22 @@ def simulator_speed(scratch: Path) -> None:
                 sys.exit(f"{point.swept} did not carry wire speed {result.reason}")
             simulated_us = result.point["warmup_us"] + result.point["window_us"]
             ratios.append(host_seconds / (simulated_us / 1e6))
-        print(f"  {statistics.median(ratios):5.2f}  {point.swept['system.placement']}")
+        what = f"host seconds per simulated second, `{point.swept['system.placement']}`"
+        yield {"measure": what, "result": f"{statistics.median(ratios):.1f}", "goal": "at most 4"}
 
 
-def sweep_speed(scratch: Path) -> None:
-    command = Path(sys.executable).with_name("coresweep")
-    config = ROOT / "configs/placements.toml"
+def sweep_speed(scratch: Path) -> Iterator[Row]:
+    run = ["run", f"{ROOT}/configs/placements.toml", "--out", f"{scratch}/out", f"--jobs={JOBS}"]
     started = time.perf_counter()
-    sweep = subprocess.Popen(
-        [command, "run", config, "--out", scratch / "sweep", "--jobs", str(JOBS)],
-        stdout=subprocess.DEVNULL,
-    )
+    sweep = subprocess.Popen([*COMMAND, *run], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(sweep.pid, 0)
-    seconds = time.perf_counter() - started
+    seconds, megabytes = time.perf_counter() - started, usage.ru_maxrss / 1024
     if status != 0:
         sys.exit("the sweep failed")
-    print(
-        f"configs/placements.toml with figures, {JOBS} jobs: {seconds:.0f} s (at most 120 wanted)"
-    )
-    print(f"Its largest process: {usage.ru_maxrss / 1024:.0f} MB (under 500 wanted)")
+    yield {"measure": "the whole sweep", "result": f"{seconds:.0f} s", "goal": "at most 120 s"}
+    yield {"measure": "its peak memory", "result": f"{megabytes:.0f} MB", "goal": "under 500 MB"}
 
 
 if __name__ == "__main__":
-    print(f"Host: {platform.machine()}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
-        simulator_speed(Path(folder))
-        sweep_speed(Path(folder))
+        write_table("speed", [*simulator_speed(Path(folder)), *sweep_speed(Path(folder))], host())

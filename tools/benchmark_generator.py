@@ -1,9 +1,10 @@
 """Whether the generator holds wire speed against the Linux baseline on loopback."""
 
 import os
-import platform
 import subprocess
 import sys
+
+from evaluation import Row, host, write_table
 
 from coresweep.build.host import build_echo_server, build_generator
 from coresweep.load.builtin import run_builtin
@@ -11,28 +12,25 @@ from coresweep.load.flows import Flow, Timing
 
 FLOW = Flow("127.0.81.3", 1235, payload=1472, replies=1, requests_per_s=81_300)
 TIMING = Timing(warmup_s=1, window_s=5)
-REPEATS = 3
-TOLERANCE = 0.01
+REPEATS, TOLERANCE = 3, 0.01
 
 
-def holds_the_rate() -> bool:
+def measure() -> Row:
     load = run_builtin([FLOW], TIMING)
     (result,) = load.flows
-    if load.problem or not (result.sent and result.received):
-        print(f"  invalid: {load.problem or 'nothing came back'}")
-        return False
+    if load.problem or result.corrupt or not (result.sent and result.received):
+        sys.exit(f"invalid: {load.problem or 'the replies were corrupt, or none came'}")
     rate = result.achieved_mbps * 1e6 / (8 * FLOW.payload)
-    print(
-        f"  {rate:,.0f} replies a second, {100 * (1 - result.received / result.sent):.3f}% lost, "
-        f"{result.corrupt} corrupt, lag p99 {result.lag_p99_us:.0f} us, "
-        f"RTT p50 {result.rtt_us['p50']:.0f} us and p99 {result.rtt_us['p99']:.0f} us"
-    )
-    return abs(rate / FLOW.requests_per_s - 1) <= TOLERANCE and not result.corrupt
+    return {
+        "replies a second": f"{rate:,.0f}",
+        "within 1%": "yes" if abs(rate / FLOW.requests_per_s - 1) <= TOLERANCE else "no",
+        "lost": f"{1 - result.received / result.sent:.2%}",
+        "lag p99": f"{result.lag_p99_us:,.0f} µs",
+        **{f"RTT {each}": f"{result.rtt_us[each]:,.0f} µs" for each in ("p50", "p99")},
+    }
 
 
 if __name__ == "__main__":
-    print(f"Host: {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-    print(f"{FLOW.requests_per_s:,} requests a second of {FLOW.payload} bytes (within 1% wanted):")
     build_generator()
     command = [str(build_echo_server()), FLOW.host]
     # A core each, as a board and its load have. Linux likes to put such a pair on one.
@@ -43,7 +41,8 @@ if __name__ == "__main__":
             os.sched_setaffinity(0, cores[-1:])
             if not (server.stdout and server.stdout.readline()):
                 sys.exit("the echo server did not start")
-            held = [holds_the_rate() for _ in range(REPEATS)]
+            rows = [measure() for _ in range(REPEATS)]
         finally:
             server.kill()
-    sys.exit(not all(held))
+    write_table("generator", rows, host())
+    sys.exit(any(row["within 1%"] == "no" for row in rows))

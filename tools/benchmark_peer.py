@@ -1,24 +1,23 @@
-"""Our system beside sDDF 0.7's echo server, in one run. docs/performance.md has the method."""
+"""Our system beside sDDF 0.7's echo server, in one run."""
 
 import argparse
 import os
-import sys
 import tempfile
 import tomllib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
+from evaluation import write_table
+
 from coresweep.config.machine import Machine, load_machine
 from coresweep.count.packets import count_packets
-from coresweep.errors import InputError
 from coresweep.peer.contenders import Contender, ours, sddf
 from coresweep.peer.simulated import Bench
 from coresweep.sim.target import SimTarget
 
-LOADS_MBPS = (100, 957)
-CORES = (1, 2)
-SEEDS = (1, 2, 3)
+LOADS_MBPS, CORES, SEEDS = (100, 957), (1, 2), (1, 2, 3)
 
 Figures = dict[str, float]
 
@@ -39,34 +38,21 @@ def simulated(contender: Contender, machine: Machine, seeds: tuple[int, ...]) ->
         bench = Bench(SimTarget(), contender, machine, cores)
         for load in LOADS_MBPS:
             results = [bench.run(load, seed) for seed in seeds]
-            where = f"{cores} core, {load} Mb/s"
+            where = f"{cores}-core, {load} Mb/s"
             if not all(result.point["carried"] for result in results):
                 where += " (not carried)"
-            figures[f"{where}: CPU %"] = fmean(each.point["cpu_percent"] for each in results)
+            figures[f"{where}: CPU, %"] = fmean(each.point["cpu_percent"] for each in results)
             flows = [each.flows[0] for each in results]
-            figures[f"{where}: mean RTT, us"] = fmean(flow["rtt_mean_us"] for flow in flows)
-            figures[f"{where}: worst p99 RTT, us"] = max(flow["rtt_p99_us"] for flow in flows)
-        figures[f"{cores} core, 64 bytes: capacity, Mb/s"] = bench.capacity_mbps(seeds)
+            figures[f"{where}: mean RTT, µs"] = fmean(flow["rtt_mean_us"] for flow in flows)
+            figures[f"{where}: worst p99 RTT, µs"] = max(flow["rtt_p99_us"] for flow in flows)
+        figures[f"{cores}-core, 64 bytes: capacity, Mb/s"] = bench.capacity_mbps(seeds)
     return figures
 
 
-def show(title: str, mine: Figures, theirs: Figures) -> None:
-    print(f"\n{title:46} coresweep      sDDF     ratio")
+def compared(mine: Figures, theirs: Figures) -> Iterator[dict[str, str]]:
     for (name, own), (their_name, other) in zip(mine.items(), theirs.items(), strict=True):
-        print(f"  {max(name, their_name, key=len):44}{own:10.1f}{other:10.1f}{own / other:10.3f}")
-
-
-def show_range(pool: ThreadPoolExecutor, both: list[Contender], machine: Machine) -> None:
-    def ratios(changed: Machine) -> list[float]:
-        mine, theirs = (simulated(each, changed, SEEDS[:1]).values() for each in both)
-        return [own / other for own, other in zip(mine, theirs, strict=True)]
-
-    ends = list(machine.at_its_ends())
-    names = simulated(both[0], machine, SEEDS[:1])
-    table = zip(*pool.map(ratios, [changed for _, _, changed in ends]), strict=True)
-    print(f"\nRatios over {len(ends)} profiles, each with one constant at an end of its range")
-    for name, column in zip(names, table, strict=True):
-        print(f"  {name:44}{min(column):10.3f} to {max(column):.3f}")
+        row = {"figure": max(name, their_name, key=len), "ours": f"{own:,.1f}"}
+        yield row | {"sDDF": f"{other:,.1f}", "ratio": f"{own / other:.2f}"}
 
 
 def main() -> None:
@@ -75,23 +61,25 @@ def main() -> None:
     parser.add_argument("description", type=Path, help="its .system for imx8mm_evk, smp-benchmark")
     parser.add_argument("--machine", default="imx8mm")
     parser.add_argument("--ends", action="store_true", help="also across the profile's ranges")
-    parser.add_argument(
-        "--system", default="", type=tomllib.loads, help="our [system] keys, as TOML"
-    )
+    parser.add_argument("--system", default="", type=tomllib.loads, help="our [system], as TOML")
     options = parser.parse_args()
     machine = load_machine(options.machine, Path())
+    trial = bool(options.system) or options.machine != "imx8mm" or not options.ends
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         both = [ours(Path(scratch), options.system), sddf(options.image, options.description)]
-        show("Emulated, a packet on the real kernel", *map(emulated, both))
-        figures = pool.map(lambda each: simulated(each, machine, SEEDS), both)
-        show(f"Simulated, with {options.machine}", *figures)
+        write_table("sddf_emulated", list(compared(*map(emulated, both))), trial=trial)
+        rows = list(compared(*pool.map(lambda each: simulated(each, machine, SEEDS), both)))
+
+        def ratios(changed: Machine) -> list[float]:
+            mine, theirs = (simulated(each, changed, SEEDS[:1]).values() for each in both)
+            return [own / other for own, other in zip(mine, theirs, strict=True)]
+
         if options.ends:
-            show_range(pool, both, machine)
+            ends = pool.map(ratios, [changed for _, _, changed in machine.at_its_ends()])
+            for row, *others in zip(rows, *ends, strict=True):
+                row["with other costs"] = f"{min(others):.2f} to {max(others):.2f}"
+        write_table("sddf_simulated", rows, trial=trial)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    main()

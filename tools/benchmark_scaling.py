@@ -1,4 +1,4 @@
-"""What ten times the points, or the packets, costs in CPU time and memory. See docs/limits.md.
+"""What ten times the points, or the packets, costs in CPU time and memory.
 
 Each step runs in a process of its own. Its time leaves out the start of Python and the imports,
 which would hide a growth that is worse than linear.
@@ -6,15 +6,18 @@ which would hide a growth that is worse than linear.
 
 import argparse
 import json
+import os
 import random
 import resource
 import shutil
 import tempfile
 from collections.abc import Callable, Generator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+from evaluation import host, write_table
 from rich.console import Console
 
 from coresweep.compare.comparison import compare_folders
@@ -46,10 +49,8 @@ class Replaying(SimTarget):
 def of_placements(count: int) -> str:
     placements = enumerate_all(COMPONENTS, 4)[: count // len(LOADS)]
     seeds = list(range(count // len(LOADS) // len(placements)))
-    return (
-        f"clients = {{a = {{}}, b = {{}}, c = {{}}}}\n[sweep]\nsystem.placement = {placements}\n"
-        f"traffic.load_mbps = {LOADS}\ntraffic.seed = {seeds}"
-    )
+    swept = f"system.placement = {placements}\ntraffic.load_mbps = {LOADS}\ntraffic.seed = {seeds}"
+    return "clients = {a = {}, b = {}, c = {}}\n[sweep]\n" + swept
 
 
 def of_loads(count: int) -> str:
@@ -61,20 +62,8 @@ def of_variants(count: int) -> str:
     return f"sweep.traffic.load_mbps = {LOADS}\n" + "\n".join(tables)
 
 
-def of_packets(count: int) -> str:
-    return f"traffic.packets = {count}"
-
-
-def simulate(config: Path, out: Path) -> None:
-    run_sweep(load_sweep(config), SimTarget(), out, 1, Console(quiet=True))
-
-
-def sweep(config: Path, out: Path) -> None:
-    run_sweep(load_sweep(config), Replaying(), out, 1, Console(quiet=True))
-
-
-def resume(config: Path, out: Path) -> None:
-    sweep(config, out)
+def sweep(config: Path, out: Path, target: type[SimTarget] = Replaying) -> None:
+    run_sweep(load_sweep(config), target(), out, 1, Console(quiet=True))
 
 
 def report(_: Path, out: Path) -> None:
@@ -86,41 +75,32 @@ def compare(_: Path, out: Path) -> None:
 
 
 Step = Callable[[Path, Path], None]
-HARNESS = (sweep, resume, report, compare)
-CASES: dict[str, tuple[Callable[[int], str], int, tuple[Step, ...]]] = {
-    "packets": (of_packets, 20_000, (simulate,)),
-    "points": (of_loads, 10, (simulate,)),
+SIMULATED: dict[str, Step] = {"sweep": partial(sweep, target=SimTarget)}
+HARNESS: dict[str, Step] = {"sweep": sweep, "resume": sweep, "report": report, "compare": compare}
+CASES: dict[str, tuple[Callable[[int], str], int, dict[str, Step]]] = {
+    "packets": ("traffic.packets = {}".format, 20_000, SIMULATED),
+    "points": (of_loads, 10, SIMULATED),
     "placements": (of_placements, 500, HARNESS),
     "loads": (of_loads, 500, HARNESS),
     "variants": (of_variants, 500, HARNESS),
 }
 
 
-def _used() -> tuple[float, float]:
-    both = list(map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
-    seconds = sum(each.ru_utime + each.ru_stime for each in both)
-    return seconds, max(each.ru_maxrss for each in both) / 1024
-
-
 def _cost(step: Step, config: Path, out: Path) -> tuple[float, float]:
-    before, _ = _used()
+    before = sum(os.times()[:4])
     step(config, out)
-    seconds, megabytes = _used()
-    return seconds - before, megabytes
+    both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(os.times()[:4]) - before, max(each.ru_maxrss for each in both) / 1024
 
 
-def cost(step: Step, config: Path) -> tuple[float, float]:
-    """CPU seconds with its children's, and the MB of the largest process at its peak."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_cost, step, config, config.with_suffix("")).result()
-
-
-def least_cost(step: Step, config: Path, tries: int) -> tuple[float, float]:
+def cost(step: Step, config: Path, tries: int = 1, afresh: bool = False) -> tuple[float, float]:
+    """The least CPU seconds, with its children's, and the MB of the largest process at its peak."""
     costs = []
     for _ in range(tries):
-        if step in (simulate, sweep):
+        if afresh:
             shutil.rmtree(config.with_suffix(""), ignore_errors=True)
-        costs.append(cost(step, config))
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            costs.append(pool.submit(_cost, step, config, config.with_suffix("")).result())
     return min(costs)
 
 
@@ -132,7 +112,7 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.cases) - CASES.keys():
         parser.error(f"no case is called {min(unknown)}")
-    worst = 0.0
+    worst, rows = 0.0, []
     for name in given.cases or CASES:
         text_of, usual, steps = CASES[name]
         sizes = [factor * (given.smaller or usual) for factor in (1, 10)]
@@ -141,17 +121,15 @@ def main() -> None:
             for size, config in zip(sizes, configs, strict=True):
                 config.write_text(text_of(size))
             SimTarget().build(load_sweep(configs[0]).points[:1])
-            for step in steps:
-                (seconds, mb), (more_seconds, more_mb) = (
-                    least_cost(step, each, given.tries) for each in configs
-                )
-                worst = max(worst, more_seconds / seconds, more_mb / mb)
-                print(
-                    f"{name}, {sizes[0]:,} to {sizes[1]:,}: {step.__name__}: "
-                    f"{seconds:.2f} to {more_seconds:.2f} s ({more_seconds / seconds:.1f} times), "
-                    f"{mb:.0f} to {more_mb:.0f} MB ({more_mb / mb:.1f} times)",
-                    flush=True,
-                )
+            row, memory = {"of": f"{sizes[0]:,} to {sizes[1]:,} {name}"}, []
+            for heading, step in steps.items():
+                costs = (cost(step, each, given.tries, heading == "sweep") for each in configs)
+                (few, mb), (many, more_mb) = costs
+                worst = max(worst, many / few, more_mb / mb)
+                row[heading] = f"{few:.2f} to {many:.2f} s ({many / few:.1f})"
+                memory.append((mb, more_mb))
+            rows.append(row | {"memory": "{:.0f} to {:.0f} MB".format(*max(memory))})
+    write_table("scaling", rows, host(), trial=bool(given.cases or given.smaller))
     if worst > MOST_GROWTH:
         raise SystemExit(f"Something grew {worst:.1f} times, which is over {MOST_GROWTH}.")
 

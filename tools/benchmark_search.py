@@ -6,8 +6,10 @@ and random samples, then take their results from there.
 
 import os
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import fmean, quantiles
+
+from evaluation import Row, write_table
 
 from coresweep.commands.concluding import messages
 from coresweep.config.sweep import load_sweep
@@ -22,9 +24,7 @@ from coresweep.search.strategy import Candidate, Search
 from coresweep.sim.target import SimTarget
 
 PROBLEMS = CONFIGS / "search"
-NEAR = 0.03
-SEEDS = range(1, 11)
-SAMPLES = 1000
+NEAR, SEEDS, SAMPLES = 0.03, range(1, 11), 1000
 
 
 def every_result(name: str) -> dict[str, Result]:
@@ -40,7 +40,7 @@ def p99_limit(results: Iterable[Result]) -> str:
     return f"rtt_p99_us<={quantiles(p99s)[0]:.0f}"
 
 
-def judged(name: str, results: dict[str, Result], column: str, limits: list[str]) -> str:
+def judged(name: str, results: dict[str, Result], column: str, limits: list[str]) -> Row:
     sweep = load_sweep(PROBLEMS / f"{name}.toml", default_placement="all", spread=False)
     goal = parse_goal([column], [], limits, (), carried=True)
     (space,) = spaces_of(sweep, Rules(), goal)
@@ -60,22 +60,22 @@ def judged(name: str, results: dict[str, Result], column: str, limits: list[str]
         search.run(measure, budget, usually_at_once(budget))
         hits += is_near(search.costs)
     chance = fmean(is_near(random.Random(n).sample(costs, budget)) for n in range(SAMPLES))
-    asked = " with ".join([column, *limits])
-    return f"{name:14}{asked:36}{budget:4} of {len(costs):<5}{hits:3} of {len(SEEDS)}{chance:9.0%}"
+    return {
+        "problem": f"`{name}`",
+        "minimised": f"`{column}`" + ", with a p99 limit" * bool(limits),
+        "points tried": f"{budget} of {len(costs)}",
+        "searches that succeed": f"{hits} of {len(SEEDS)}",
+        "random samples that do": f"{chance:.0%}",
+    }
 
 
-def lines_for(name: str, results: dict[str, Result]) -> list[str]:
-    goals = [
-        ("cpu_percent", []),
-        ("cpu_percent", [p99_limit(results.values())]),
-        ("rtt_mean_us", []),
-    ]
-    return [judged(name, results, *goal) for goal in goals]
+def rows() -> Iterator[Row]:
+    for name in stems(PROBLEMS, ".toml"):
+        results = every_result(name)
+        yield judged(name, results, "cpu_percent", [])
+        yield judged(name, results, "cpu_percent", [p99_limit(results.values())])
+        yield judged(name, results, "rtt_mean_us", [])
 
 
 if __name__ == "__main__":
-    print(
-        f"Simulated. Seeds of a search, and random samples, that come within {NEAR:.0%} of the best"
-    )
-    for problem in stems(PROBLEMS, ".toml"):
-        print(*lines_for(problem, every_result(problem)), sep="\n")
+    write_table("search", list(rows()))

@@ -1,12 +1,11 @@
 """Kills `coresweep run` at seeded moments, resumes it, and compares its folder with that of a run
-that was left alone. Linux only. See docs/limits.md."""
+that was left alone. Linux only."""
 
 import argparse
 import json
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -14,6 +13,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from evaluation import COMMAND, write_table
 
 from coresweep.build.lwip import find_lwip
 from coresweep.paths import cache
@@ -44,7 +45,7 @@ class Run:
     options: Sequence[str]
 
     def start(self) -> "subprocess.Popen[bytes]":
-        command = [sys.executable, "-m", "coresweep", "run", self.config, "--out", self.out]
+        command = [*COMMAND, "run", self.config, "--out", self.out]
         more = {"CORESWEEP_CACHE": str(self.cache), "LWIP_DIR": str(find_lwip())}
         return subprocess.Popen(
             [*map(str, command), "--jobs", "1", *self.options],
@@ -62,9 +63,6 @@ class Run:
     def files(self, patterns: Iterable[str] = COMPARED) -> dict[str, bytes]:
         paths = (path for pattern in patterns for path in self.out.glob(pattern))
         return {str(path.relative_to(self.out)): path.read_bytes() for path in paths}
-
-    def names(self) -> set[str]:
-        return {path.name for path in self.out.iterdir()}
 
     def journal(self) -> bytes:
         return b"".join(self.files(["journal.jsonl"]).values())
@@ -135,6 +133,7 @@ def check(
     left_alone = Run(config, scratch / "left_alone", cache(), options)
     left_alone.finish()
     expected, tables = left_alone.files(), left_alone.files(["*.csv"])
+    names = {path.name for path in left_alone.out.iterdir()}
     rng, made = random.Random(seed), Counter[str]()
     while made.total() < kills:
         here = Path(tempfile.mkdtemp(dir=scratch))
@@ -146,7 +145,7 @@ def check(
         run.finish()
         if differing := {name for name, _ in run.files().items() ^ expected.items()}:
             raise DamageError(f"after the kills, these differ: {sorted(differing)}")
-        if extra := run.names() - left_alone.names():
+        if extra := {path.name for path in run.out.iterdir()} - names:
             raise DamageError(f"after the kills, these are left over: {sorted(extra)}")
     return made
 
@@ -158,8 +157,8 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         made = check(Path(scratch), given.kills, ROUND, ["--rerun", "2"], given.seed)
-    print(f"{made.total()} kills:", ", ".join(f"{n} while {stage}" for stage, n in made.items()))
-    print("Every resumed folder has the same tables and figures as the one left alone.")
+    rows = [{"killed while": stage, "kills, all recovered": n} for stage, n in made.items()]
+    write_table("kills", rows, trial=given != parser.parse_args([]))
 
 
 if __name__ == "__main__":

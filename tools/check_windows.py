@@ -1,7 +1,4 @@
-"""Do steady points agree with far longer windows, and do the named bottlenecks hold?
-
-It simulates seeded random experiments. docs/windows.md has the latest figures.
-"""
+"""Do steady points agree with far longer windows, and do the named bottlenecks hold?"""
 
 import argparse
 import os
@@ -11,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from evaluation import write_table
 from random_experiments import drawn
 
 from coresweep.bottleneck.trials import try_relaxing
@@ -25,6 +23,7 @@ LONGER = 30
 THROUGHPUT, CPU, RTT, WIDEST_RTT = 0.02, 0.04, 0.10, 0.25
 OVERLOADED = 0.05  # of a client's demand: with less missing, noise could hide a gain of 3%
 LEAST_STEADY, LEAST_SHOWN = 0.85, 0.95
+LONGEST_HELP = f"cut long windows to this, but keep {LONGER} x packets and twice the short window"
 
 
 @dataclass
@@ -34,7 +33,6 @@ class Finding:
     failure: str = ""
     caveat: str = ""
     steady: bool = False
-    times_longer: float = 0
     disagreements: list[str] = field(default_factory=list)
     overloaded: bool = False
     shown: bool = False
@@ -73,9 +71,7 @@ def examine(target: SimTarget, seed: int, most: int | None, number: int) -> Find
     finding = Finding(number, text, "", result.point["caveat"], result.point["steady"])
     if finding.steady:
         used = max(flow["sent"] for flow in result.flows)
-        longer = _with_long_window(point, used, most)
-        finding.times_longer = longer.window_packets / used
-        long = target.run(longer)
+        long = target.run(_with_long_window(point, used, most))
         if long.status == "ok":
             finding.disagreements = list(disagreements(result, long))
         else:
@@ -98,20 +94,19 @@ def _report(finding: Finding) -> None:
         print(*(f"  FAULT: {fault}" for fault in faults if fault), finding.text, sep="\n")
 
 
-def summarise(findings: list[Finding]) -> bool:
+def summarise(findings: list[Finding], trial: bool = True) -> bool:
     """Whether they pass."""
     steady = [each for each in findings if each.steady]
     agreeing = sum(not each.disagreements for each in steady)
     failed = sum(bool(each.failure) for each in findings)
     shown = [each.shown for each in findings if each.overloaded]
-    in_full = sum(each.times_longer >= LONGER for each in steady)
-    least = min((each.times_longer for each in steady), default=0)
-    print(
-        f"{len(steady)} of {len(findings)} points are steady, and {failed} are not ok.\n"
-        f"{agreeing} of the steady ones agree with their long window. {in_full} of those windows "
-        f"were {LONGER} times as long, and the shortest {least:.1f} times.\n"
-        f"Relaxing the named limit helps at {sum(shown)} of {len(shown)} overloaded points."
-    )
+    counts = {
+        "points that are steady": f"{len(steady)} of {len(findings)}",
+        "steady points that agree with the long window": f"{agreeing} of {len(steady)}",
+        "points that are not `ok`": failed,
+        "overloaded points where relaxing the named limit helps": f"{sum(shown)} of {len(shown)}",
+    }
+    write_table("windows", [{"what": k, "count": n} for k, n in counts.items()], trial=trial)
     enough = len(steady) >= LEAST_STEADY * len(findings) and sum(shown) >= LEAST_SHOWN * len(shown)
     return enough and agreeing == len(steady) and not failed
 
@@ -122,13 +117,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the number of the first")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument(
-        "--longest",
-        type=int,
-        metavar="REQUESTS",
-        help=f"to save time, cut long windows to this, but not to less than {LONGER} times "
-        "traffic.packets, or twice the window that was used",
-    )
+    parser.add_argument("--longest", type=int, metavar="REQUESTS", help=LONGEST_HELP)
     options = parser.parse_args()
     target, findings = SimTarget(), []
     target.build([drawn(options.seed, 0)[1]])
@@ -137,7 +126,8 @@ def main() -> None:
         for finding in pool.map(partial(examine, target, options.seed, options.longest), numbers):
             _report(finding)
             findings.append(finding)
-    sys.exit(not summarise(findings))
+    usual = parser.parse_args([f"--jobs={options.jobs}"])
+    sys.exit(not summarise(findings, trial=options != usual))
 
 
 if __name__ == "__main__":

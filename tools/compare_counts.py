@@ -1,33 +1,24 @@
-"""What a lone packet costs in the simulator and on the real kernel. See docs/counts.md."""
+"""What a lone packet costs in the simulator and on the real kernel in QEMU."""
 
-import sys
+from collections.abc import Iterator
+
+from evaluation import Row, markdown, write_table
 
 from coresweep.count.compare import SYSTEMS, both_sides
-from coresweep.errors import InputError
 
 
-def print_row(name: str, simulated: float, emulated: float) -> None:
-    gap = f"{simulated / emulated - 1:+8.1%}" if min(simulated, emulated) >= 1 else ""
-    print(f"  {name:26}{simulated:10.1f}{emulated:10.1f}{gap}")
-
-
-def compare(system: str) -> None:
-    simulated, emulated = both_sides(system)
-    ours, theirs = simulated.user_instructions, emulated.user_instructions
-    print(f"{system:28} simulated  emulated")
-    for name in ours | theirs:
-        print_row(f"  {name}", ours.get(name, 0), theirs.get(name, 0))
-    print_row("user instructions", sum(ours.values()), sum(theirs.values()))
-    print_row("kernel entries", simulated.kernel_entries, emulated.kernel_entries)
-    print_row(
-        "set aside: checksums", simulated.checksum_instructions, emulated.checksum_instructions
-    )
+def rows() -> Iterator[Row]:
+    for system in SYSTEMS:
+        sides = dict(zip(("simulated", "emulated"), both_sides(system), strict=True))
+        row, by_component = {"kernel": system}, []
+        for name, side in sides.items():
+            row[f"user instructions, {name}"] = f"{sum(side.user_instructions.values()):,.0f}"
+            row[f"kernel entries, {name}"] = f"{side.kernel_entries:.1f}"
+            counts = side.user_instructions | {"checksums": side.checksum_instructions}
+            by_component.append({system: name} | {k: f"{n:,.0f}" for k, n in counts.items()})
+        print(markdown(by_component), end="\n\n")
+        yield row
 
 
 if __name__ == "__main__":
-    try:
-        for each in SYSTEMS:
-            compare(each)
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    write_table("counts", list(rows()))

@@ -1,4 +1,4 @@
-"""Fuzzes our parsers with libFuzzer, C under AddressSanitizer and UBSan. See docs/faults.md.
+"""Fuzzes our parsers with libFuzzer, C under AddressSanitizer and UBSan.
 
 The compiler is ziglang's, and libFuzzer and the sanitizers' run-time library are atheris's.
 """
@@ -11,6 +11,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from evaluation import Row, host, write_table
 
 from coresweep.build import lwip
 from coresweep.build.tools import WARNINGS, cached_build, digest, package_folder, zig
@@ -63,11 +65,11 @@ TARGETS = {
 
 def _compile(name: str, out: Path, for_counting: bool) -> None:
     """To count edges, only the code under test has counters, and no check adds to them."""
-    components, host = ROOT / "components", ROOT / "host"
+    components, linux = ROOT / "components", ROOT / "host"
     stack = lwip.find_lwip() / "src"
     flags = ["-std=gnu11", "-g", "-O1", *WARNINGS, "-mcpu=baseline", "-D_GNU_SOURCE"]
     flags.append("-U_FORTIFY_SOURCE")  # its checked copies would pass the sanitizer by
-    flags += [f"-I{each}" for each in (FAKES, components, components / "client", host)]
+    flags += [f"-I{each}" for each in (FAKES, components, components / "client", linux)]
     flags += [f"-isystem{stack / 'include'}"]
     tested = [path for pattern in TARGETS[name].code for path in sorted(ROOT.glob(pattern))]
     rig = [TARGETS_FOLDER / f"{name}.c"]
@@ -79,7 +81,7 @@ def _compile(name: str, out: Path, for_counting: bool) -> None:
 
     def compiled(source: Path, *more: str) -> Path:
         result = out / f"{source.parent.name}_{source.stem}.o"
-        if source.is_relative_to(host):
+        if source.is_relative_to(linux):
             more += tuple(f"-D{call}=fake_{call}" for call in SYSTEM_CALLS)
         if source.is_relative_to(stack) or source.is_relative_to(components / "client"):
             more += ("-include", "sys/types.h")  # lwIP expects a hosted libc's ssize_t
@@ -161,7 +163,7 @@ def _cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def campaign(name: str, folder: Path, seconds: float) -> bool:
+def campaign(name: str, folder: Path, seconds: float) -> Row:
     """libFuzzer's own limit is in wall time, which on a busy machine is worth less."""
     command(name)
     executions, began = 0, _cpu_seconds()
@@ -170,10 +172,9 @@ def campaign(name: str, folder: Path, seconds: float) -> bool:
         executions += more
         if finding:
             print(finding, f"To run that input again: {' '.join(map(str, command(name)))} FILE")
-            return False
-    spent = _cpu_seconds() - began
-    print(f"{name}: {spent:.0f} CPU s, {executions:,} executions, {coverage(name, folder)}")
-    return True
+            return {"target": f"`{name}`", "found": "a fault"}
+    row = {"target": f"`{name}`", "executions": f"{executions:,}"}
+    return row | {"reached": coverage(name, folder), "found": "nothing"}
 
 
 def main() -> int:
@@ -183,15 +184,14 @@ def main() -> int:
     reader.add_argument("--minutes", type=float, default=10, help="of CPU time, for each name")
     reader.add_argument("--corpus", type=Path, default=cache() / "fuzz")
     arguments = reader.parse_args()
-    clean = True
+    rows = []
     for wanted in arguments.names or parsers:
         names = [name for name, target in TARGETS.items() if wanted in (name, target.parser)]
         if not names:
             reader.error(f"choose from {', '.join([*parsers, *TARGETS])}")
-        for name in names:
-            clean &= campaign(name, arguments.corpus, 60 * arguments.minutes / len(names))
-            sys.stdout.flush()
-    return not clean
+        rows += [campaign(n, arguments.corpus, 60 * arguments.minutes / len(names)) for n in names]
+    write_table("fuzzing", rows, host(), trial=bool(sys.argv[1:]))
+    return any(row["found"] != "nothing" for row in rows)
 
 
 if __name__ == "__main__":

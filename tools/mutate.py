@@ -1,6 +1,6 @@
 """Takes out each guard of tests/guards.toml in a copy of the tree, and demands that its test fail.
 
-Give words of a guard's kind to run only some. See docs/faults.md.
+Give words of a guard's kind to run only some. See docs/design/testing.md.
 """
 
 import os
@@ -15,17 +15,8 @@ from pathlib import Path
 
 from coresweep.paths import ROOT
 
-FOLDERS = (
-    "analysis",
-    "bench",
-    "components",
-    "configs",
-    "host",
-    "placements",
-    "sim",
-    "tests",
-    "tools",
-)
+DATA = ("components", "configs", "host", "placements", "sim")
+FOLDERS = ("analysis", "bench", "tests", "tools", *DATA)
 PATIENCE_S = 900
 
 

@@ -4,7 +4,6 @@ import json
 import math
 import random
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +54,8 @@ def _client(draw: Draw, clients: int, *, quiet: bool, muxed: bool) -> Settings:
     payload = draw.choice(PAYLOADS)
     # Around what one core carries at this size, so that about a third are overloaded.
     load = draw.between(0.1, 1.6) * min(2.2 * payload, 900) / clients
-    client: Settings = {
-        "payload": payload,
-        "load_mbps": round(load / (draw.between(10, 200) if quiet else 1), 2),
-    }
+    load /= draw.between(10, 200) if quiet else 1
+    client: Settings = {"payload": payload, "load_mbps": round(load, 2)}
     client |= draw.some({"rx_queue": (0.25, [8, 32, 2048]), "tx_queue": (0.25, [8, 32, 2048])})
     kind = draw.choices(["echo", "tcp", "ping", "one_way"], [72, 12, 8, 8])[0]
     if kind == "echo":
@@ -112,10 +109,10 @@ def _point(text: str) -> Point:
         return SimTarget().adapt(load_sweep(Path(scratch, "drawn.toml")).points)[0]
 
 
-def _placement(choose: Callable[[int], int], point: Point) -> str:
-    cores: list[list[str]] = [[] for _ in range(1 + choose(4))]
+def _placement(draw: Draw, point: Point) -> str:
+    cores: list[list[str]] = [[] for _ in range(1 + draw.randrange(4))]
     for name in point.components:
-        cores[choose(len(cores))].append(name)
+        cores[draw.randrange(len(cores))].append(name)
     return "|".join("+".join(names) for names in cores if names)
 
 
@@ -125,7 +122,7 @@ def drawn(seed: int, number: int) -> tuple[str, Point]:
     while True:
         settings = _settings(draw)
         try:
-            settings["system.placement"] = _placement(draw.randrange, _point(_text(settings)))
+            settings["system.placement"] = _placement(draw, _point(_text(settings)))
             return _text(settings), _point(_text(settings))
         except InputError:
             continue

@@ -1,4 +1,4 @@
-"""Proposes layouts for configs/split.toml, and prints them as its [variants] tables.
+"""Proposes layouts for configs/split.toml, as the keys of its variants.
 
 A local search, in short simulations, for the most that the worst served of four clients gets.
 No two clients share a core. A step moves one other component. Or, on 8 cores, it changes whether
@@ -13,6 +13,8 @@ from functools import cache
 from itertools import permutations
 from typing import Any
 
+from evaluation import write_table
+
 from coresweep.config.files import nested, read_toml
 from coresweep.config.sweep import sweep_of
 from coresweep.errors import InputError
@@ -21,10 +23,7 @@ from coresweep.sim.target import SimTarget
 
 CLIENTS = "abcd"
 HALVES = {"driver_tx": "driver", "rx_mux_free": "rx_mux", "tx_mux_free": "tx_mux"}
-SPLITS = {
-    "split driver": ["driver_tx"],
-    "split muxes": ["rx_mux_free", "tx_mux_free"],
-}
+SPLITS = {"split driver": ["driver_tx"], "split muxes": ["rx_mux_free", "tx_mux_free"]}
 GAIN = 1.01
 OVERLOAD_MBPS = {4: 135, 8: 250}  # to each client, by the number of cores
 PERIOD_US = 400
@@ -132,11 +131,12 @@ def search(count: int) -> dict[str, Layout]:
 def main() -> None:
     if sys.argv[1:] not in (["4"], ["8"]):
         sys.exit("usage: search_split.py 4|8")
-    count = int(sys.argv[1])
-    for variant, layout in search(count).items():
-        print(f'[variants."{count} cores, {variant}"]  # {least_mbps(layout):.1f} Mb/s, simulated')
-        print(*(f"{key} = {json.dumps(value)}" for key, value in layout.keys().items()), sep="\n")
-    print(f"# {least_mbps.cache_info().currsize} layouts were tried")
+    rows = []
+    for variant, layout in search(int(sys.argv[1])).items():
+        keys = ", ".join(f"`{key} = {json.dumps(value)}`" for key, value in layout.keys().items())
+        rows.append({"variant": variant, "Mb/s": f"{least_mbps(layout):.1f}", "keys": keys})
+    tried = f"{least_mbps.cache_info().currsize} layouts were tried."
+    write_table(f"split_search_{sys.argv[1]}", rows, tried)
 
 
 if __name__ == "__main__":

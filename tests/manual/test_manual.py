@@ -1,8 +1,10 @@
 """The manual says what the code does: its reference is current, and what it names exists."""
 
 import re
+import shutil
 from typing import Annotated, Literal
 
+import evaluation
 import pytest
 import typer.main
 from pydantic import BaseModel, Field
@@ -10,6 +12,7 @@ from pydantic import BaseModel, Field
 from coresweep.calibrate.plan import PlanFile
 from coresweep.cli import app
 from coresweep.config.schema import Experiment
+from coresweep.config.sweep import load_sweep
 from coresweep.lab.file import Lab
 from coresweep.manual.columns import headers
 from coresweep.manual.keys import sections_of
@@ -19,14 +22,14 @@ from coresweep.paths import ROOT
 from coresweep_analysis.frames import TABLES
 from coresweep_analysis.study.declaration import Declaration
 
-DOCS = ROOT / "docs"
-TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]}
+DOCS, REFERENCE = ROOT / "docs", ROOT / "docs/reference"
+TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]}
 COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_reference_page_is_current(name):
-    assert TEXTS[DOCS / name] == PAGES[name]().markdown(), "run `make manual`"
+    assert TEXTS[REFERENCE / name] == PAGES[name]().markdown(), "run `make manual`"
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -64,13 +67,13 @@ def test_any_model_is_walked():
 
 @pytest.mark.parametrize(
     ("model", "page"),
-    [(Lab, "boards.md"), (Declaration, "thesis.md"), (PlanFile, "calibration.md")],
+    [(Lab, "labs.md"), (Declaration, "studies.md"), (PlanFile, "calibration.md")],
 )
 def test_another_kind_of_file_has_each_key_on_its_page(model, page):
     schema = model.model_json_schema()
     tables = [schema, *(each for name, each in schema["$defs"].items() if name != "Network")]
     keys = {key for table in tables for key in table["properties"]} - set(Experiment.model_fields)
-    assert keys - set(re.findall(r"\w+", TEXTS[DOCS / page])) == set()
+    assert keys - set(re.findall(r"\w+", TEXTS[REFERENCE / page])) == set()
 
 
 def without_code(text):
@@ -82,22 +85,40 @@ def anchors(path):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def test_links_lead_somewhere():
-    broken = []
-    for page, text in TEXTS.items():
-        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", without_code(text)):
-            file, _, anchor = link.partition("#")
-            path = page.parent / file if file else page
-            if not path.exists() or (anchor and anchor not in anchors(path)):
-                broken.append(f"{page.name}: {link}")
-    assert broken == []
+def links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", without_code(TEXTS[page])):
+        file, _, anchor = link.partition("#")
+        yield (page.parent / file).resolve() if file else page, anchor
 
 
-def test_the_readme_leads_to_every_page():
-    unlisted = [
-        p.name for p in DOCS.glob("*.md") if f"(docs/{p.name})" not in TEXTS[ROOT / "README.md"]
-    ]
-    assert unlisted == []
+@pytest.mark.parametrize("page", TEXTS, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for path, anchor in links(page):
+        assert path.exists() and (not anchor or anchor in anchors(path)), (path, anchor)
+
+
+def test_an_index_lists_every_page():
+    listed = {path for page in TEXTS if page.name == "README.md" for path, _ in links(page)}
+    assert TEXTS.keys() - listed == {ROOT / "README.md"}
+
+
+def test_the_experiments_that_the_guide_has_you_save_are_valid(tmp_path):
+    shutil.copytree(ROOT / "starter", tmp_path, dirs_exist_ok=True)
+    guide = "".join(text for page, text in TEXTS.items() if page.parent.name == "guide")
+    for name, text in re.findall(r"(?s)Save\sthis[^`]*`(\S+)`.*?```\w+\n(.*?)```", guide):
+        (tmp_path / name).write_text(text)
+    shutil.copy(tmp_path / "apps/inspect.c", tmp_path / "apps/peek.c")
+    for name in ("heavy", "own", "real", "board"):
+        assert load_sweep(tmp_path / f"{name}.toml").points
+
+
+def test_a_measured_table_replaces_only_its_own_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "PAGES", tmp_path)
+    page = "<!-- table: a -->\n{}<!-- end -->\ntext\n<!-- table: b -->\nkept\n<!-- end -->\n"
+    (tmp_path / "x.md").write_text(page.format("old\n"))
+    evaluation.write_table("a", [{"x": "a|b"}])
+    evaluation.write_table("b", [{"x": 1}], trial=True)
+    assert (tmp_path / "x.md").read_text() == page.format("| x |\n|---|\n| a\\|b |\n\n")
 
 
 def test_commands_and_flags_that_are_shown_exist():

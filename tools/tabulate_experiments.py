@@ -1,0 +1,91 @@
+"""Writes the named tables of docs/evaluation: those of tables.toml, and four that take more."""
+
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from evaluation import Row, simulate, write_table
+
+from coresweep.paths import CONFIGS, ROOT
+
+DECLARED = tomllib.loads(Path(__file__).with_name("tables.toml").read_text("utf-8"))
+
+
+def results_of(experiment: str, table: str = "flows") -> pd.DataFrame:
+    run = simulate(f'extends = "{CONFIGS / experiment}.toml"')
+    points = run.points[["point", "steady", "cpu_percent", "polling_percent"]]
+    return points.merge(getattr(run, table), on="point", suffixes=("", "_of_row"))
+
+
+def files(pattern: str) -> pd.DataFrame:
+    paths = sorted(ROOT.glob(f"results/{pattern}"))
+    tables = (pd.read_csv(p, dtype={"figure": str}).assign(folder=p.parent.name) for p in paths)
+    return pd.concat(tables)
+
+
+def declared(name: str) -> Iterator[Row]:
+    table = DECLARED[name]
+    rows = files(table["files"]) if "files" in table else results_of(**table["run"])
+    for row in rows.query(table.get("where", "index >= 0")).to_dict("records"):
+        values = {str(key).split(".")[-1]: value for key, value in row.items()}
+        values["if_not_steady"] = "" if values.get("steady") else ", not steady"
+        yield {k: cell.format(**values).removeprefix("nan") for k, cell in table["columns"].items()}
+
+
+def polling() -> Iterator[Row]:
+    cell = "{rtt_mean_us:.0f} µs, {cpu_percent:.0f}% ({polling_percent:.0f}%)".format_map
+    rows = results_of("polling").set_index("components.rx_mux.wake")
+    for (protocol, load), same in rows.groupby(["system.signalling", "traffic.load_mbps"]):
+        cells = {f"`{wake}`": cell(row) for wake, row in same.iterrows()}
+        yield {"signalling": f"`{protocol}`", "load, Mb/s": load, **cells}
+
+
+def isolation() -> Iterator[Row]:
+    rows = results_of("isolation/misbehaving").set_index("clients.bad.app")
+    for (variant, placement), both in rows.groupby(["variant", "system.placement"]):
+        same = both.query("client == 'good'")
+        bad = same.drop("echo")
+        yield {
+            "variant": variant,
+            "the neighbour's core": "shared" if placement == "single_core" else "its own",
+            "least throughput": f"{(bad.achieved_mbps / bad.demand_mbps).min():.1%}",
+            "worst p99 RTT": f"{bad.rtt_p99_us.max():.0f} µs",
+            "p99 RTT beside `echo`": f"{same.rtt_p99_us['echo']:.0f} µs",
+            "corrupt replies from": ", ".join(bad.query("corrupt > 0").index) or "none",
+        }
+
+
+def restarts() -> Iterator[Row]:
+    run = simulate(f'extends = "{CONFIGS}/evaluation/restarts.toml"')
+    lost = run.flows.assign(n=run.flows.sent - run.flows.received).groupby(["variant", "client"]).n
+    for variant, events in run.events.query("client == 'a'").groupby("variant", sort=False):
+        yield {
+            "crashed": variant,
+            "crashes": len(events),
+            "longest restart": f"{events.restart_us.max() / 1000:.2f} ms",
+            "median outage": f"{events.outage_us.median() / 1000:.2f} ms",
+            "longest outage": f"{events.outage_us.max() / 1000:.2f} ms",
+            **{
+                f"lost by `{each}`": f"{lost.sum()[variant, each] / len(events):.1f}"
+                for each in "ab"
+            },
+        }
+
+
+def thesis_verdicts() -> Iterator[Row]:
+    findings = files("thesis/findings.csv").query("~follow_up")
+    for figure, own in [*findings.groupby("figure", sort=False), ("", findings)]:
+        link = f"[{figure}](../../results/thesis/figures/{figure}.png)" if figure else "all"
+        counts = {each: sum(own.verdict == each) for each in findings.verdict.value_counts().index}
+        yield {"figure": link, **counts, "holds when tuned": sum(own.tuned_verdict == "holds")}
+
+
+COMPUTED = {each.__name__: each for each in (polling, isolation, restarts, thesis_verdicts)}
+
+if __name__ == "__main__":
+    if not sys.argv[1:] or set(sys.argv[1:]) - {*DECLARED, *COMPUTED}:
+        sys.exit(f"Name the tables to write, of: {', '.join([*DECLARED, *COMPUTED])}.")
+    for name in sys.argv[1:]:
+        write_table(name, list(COMPUTED[name]() if name in COMPUTED else declared(name)))
