@@ -2,7 +2,6 @@
 
 import csv
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,6 @@ from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import MAX_CLIENTS, load_sweep
 from coresweep.errors import InputError
 from coresweep.importer import import_files
-from coresweep.paths import ROOT
 from coresweep.search.shortlist import _leaders
 from coresweep_analysis.commands import rerun_commands
 from coresweep_analysis.folder import read_folder
@@ -119,7 +117,7 @@ def test_an_external_domains_name_is_a_cell_too(tmp_path, name):
 
 
 def test_a_shortlist_reads_a_folder_that_a_spreadsheet_has_saved(tmp_path):
-    folder = shutil.copytree(ROOT / "results/reference", tmp_path / "saved")
+    folder = folder_of(tmp_path / "saved", 'sweep."system.placement" = "all"')
     leaders = _leaders(folder, 3)[1]
     header, *rows = csv.reader((folder / "points.csv").read_text().splitlines())
     with (folder / "points.csv").open("w", encoding="utf-8-sig", newline="") as file:
