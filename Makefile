@@ -33,7 +33,7 @@ check-install: setup
 	PYTHON=$(PYTHON) tools/check_install.sh
 
 manual: setup
-	$(BIN)/python -m coresweep.manual docs
+	PYTHONPATH=tools $(BIN)/python -m manual docs
 
 bench: setup
 	$(BIN)/python tools/benchmark.py

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coresweep.build import components, host, simulator
 from coresweep.build.lwip import find_lwip
-from coresweep.paths import COMPONENTS, ROOT
+from coresweep.support.paths import COMPONENTS, ROOT
 
 GUEST = components.compiler_flags(components.OWN_RUNTIME, find_lwip())
 HOST = simulator.compiler_flags()

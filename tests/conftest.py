@@ -6,8 +6,8 @@ import pytest
 from hypothesis import settings
 
 from coresweep.build.sdk import find_sdk
-from coresweep.errors import InputError
-from coresweep.sim.target import SimTarget
+from coresweep.support.errors import InputError
+from coresweep.targets.sim.target import SimTarget
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from coresweep.capacity.trials import find_capacity
-from coresweep.config.sweep import load_sweep
+from coresweep.experiments.capacity.trials import find_capacity
+from coresweep.model.sweep import load_sweep
 
 COMMAND = Path(sys.executable).with_name("coresweep")
 

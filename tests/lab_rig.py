@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from coresweep.config.sweep import load_sweep
-from coresweep.lab.file import Lab
-from coresweep.lab.local import loopback_addresses
-from coresweep.lab.target import LabTarget
-from coresweep.runner import run_sweep
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.sweep import load_sweep
+from coresweep.targets.lab.file import Lab
+from coresweep.targets.lab.local import loopback_addresses
+from coresweep.targets.lab.target import LabTarget
 
 # An echo server that can be told to misbehave once it has seen 50 requests.
 FLAKY_ECHO = """

@@ -4,9 +4,9 @@ import random
 
 from rich.console import Console
 
-from coresweep.config.sweep import load_sweep
-from coresweep.results import Outcome, Result
-from coresweep.runner import run_sweep
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.result import Outcome, Result
+from coresweep.model.sweep import load_sweep
 
 CPU_PERCENT = 40
 

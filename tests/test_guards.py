@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from mutate import copy_tree, problem_with, read_guards, run_tests
 
-from coresweep.paths import ROOT
+from coresweep.support.paths import ROOT
 
 GUARDS = read_guards()
 QUICK = [guard for guard in GUARDS if guard.in_ci]

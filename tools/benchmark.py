@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import ROOT
-from coresweep.sim.target import SimTarget
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import ROOT
+from coresweep.targets.sim.target import SimTarget
 
 REPEATS = 3
 JOBS = 2

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 from coresweep.build.host import build_echo_server, build_generator
-from coresweep.load.builtin import run_builtin
-from coresweep.load.flows import Flow, Timing
+from coresweep.targets.generators.builtin import run_builtin
+from coresweep.targets.generators.flows import Flow, Timing
 
 FLOW = Flow("127.0.81.3", 1235, payload=1472, replies=1, requests_per_s=81_300)
 TIMING = Timing(warmup_s=1, window_s=5)

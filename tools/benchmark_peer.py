@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from coresweep.config.machine import Machine, load_machine
-from coresweep.count.packets import count_packets
-from coresweep.errors import InputError
-from coresweep.peer.contenders import Contender, ours, sddf
-from coresweep.peer.simulated import Bench
-from coresweep.sim.target import SimTarget
+from peer.contenders import Contender, ours, sddf
+from peer.simulated import Bench
+
+from coresweep.model.machine import Machine, load_machine
+from coresweep.support.errors import InputError
+from coresweep.targets.count.packets import count_packets
+from coresweep.targets.sim.target import SimTarget
 
 LOADS_MBPS = (100, 957)
 CORES = (1, 2)

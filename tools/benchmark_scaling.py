@@ -17,14 +17,14 @@ from pathlib import Path
 
 from rich.console import Console
 
-from coresweep.compare.comparison import compare_folders
-from coresweep.compare.reading import Side
-from coresweep.config.placement import enumerate_all
-from coresweep.config.sweep import Point, load_sweep
-from coresweep.results import Outcome, Result
-from coresweep.runner import run_sweep
-from coresweep.sim.target import SimTarget
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.placement import enumerate_all
+from coresweep.model.result import Outcome, Result
+from coresweep.model.sweep import Point, load_sweep
+from coresweep.targets.sim.target import SimTarget
 from coresweep_analysis import write_report
+from coresweep_analysis.compare.comparison import compare_folders
+from coresweep_analysis.compare.reading import Side
 
 MOST_GROWTH = 11
 COMPONENTS = ["driver", "rx_mux", "tx_mux", *"abc", *(f"{name}_copier" for name in "abc")]

@@ -9,17 +9,17 @@ import random
 from collections.abc import Iterable
 from statistics import fmean, quantiles
 
-from coresweep.commands.concluding import messages
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import CONFIGS, ROOT, stems
-from coresweep.results import Result
-from coresweep.runner import run_sweep
-from coresweep.search.command import usually_at_once
-from coresweep.search.goal import Column, parse_goal
-from coresweep.search.problem import spaces_of
-from coresweep.search.rules import Rules
-from coresweep.search.strategy import Candidate, Search
-from coresweep.sim.target import SimTarget
+from coresweep.cli.answer import messages
+from coresweep.cli.search import usually_at_once
+from coresweep.experiments.search.goal import Column, parse_goal
+from coresweep.experiments.search.problem import spaces_of
+from coresweep.experiments.search.rules import Rules
+from coresweep.experiments.search.strategy import Candidate, Search
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.result import Result
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import CONFIGS, ROOT, stems
+from coresweep.targets.sim.target import SimTarget
 
 PROBLEMS = CONFIGS / "search"
 NEAR = 0.03

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from coresweep.config.adapt import with_loads, with_traffic
-from coresweep.config.sweep import load_sweep
-from coresweep.folder import open_folder
-from coresweep.measuring import Measurer
-from coresweep.sim.target import SimTarget
+from coresweep.experiments.measuring import Measurer
+from coresweep.model.adaptation import with_loads, with_traffic
+from coresweep.model.sweep import load_sweep
+from coresweep.store.folder import open_folder
+from coresweep.targets.sim.target import SimTarget
 
 SYSTEMS = {
     "cpu": "clients.a.work = 20\ntraffic.payload = 256",

@@ -30,7 +30,7 @@ use() {
     "$bin/python" - "$bin" <<'END'
 import sys
 from pathlib import Path
-from coresweep.paths import ROOT
+from coresweep.support.paths import ROOT
 assert ROOT.is_relative_to(Path(sys.argv[1]).resolve().parent), f"its data files are in {ROOT}"
 END
     "$bin/coresweep" init

@@ -8,12 +8,12 @@ from statistics import fmean
 
 from rich.console import Console
 
-from coresweep.compare.comparison import compare_folders
-from coresweep.compare.reading import Side
-from coresweep.config.machine import load_machine
-from coresweep.config.sweep import load_sweep
-from coresweep.runner import run_sweep
-from coresweep.sim.target import SimTarget
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.machine import load_machine
+from coresweep.model.sweep import load_sweep
+from coresweep.targets.sim.target import SimTarget
+from coresweep_analysis.compare.comparison import compare_folders
+from coresweep_analysis.compare.reading import Side
 
 SEEDS, REPEATS, LONG_RUN = 100, 5, 500_000
 SLOWED_SEEDS, SLOWDOWN, TOLERANCE = 20, 1.05, 0.02

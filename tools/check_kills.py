@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.build.lwip import find_lwip
-from coresweep.paths import cache
+from coresweep.support.paths import cache
 
 EXPERIMENT = """
 [traffic]

@@ -13,13 +13,13 @@ from functools import partial
 
 from random_experiments import drawn
 
-from coresweep.bottleneck.trials import try_relaxing
-from coresweep.config.adapt import with_traffic
-from coresweep.config.sweep import Point
-from coresweep.results import Result
-from coresweep.sim.bottleneck import Diagnosis
-from coresweep.sim.explaining import usage_of
-from coresweep.sim.target import SimTarget
+from coresweep.experiments.bottleneck.trials import try_relaxing
+from coresweep.model.adaptation import with_traffic
+from coresweep.model.result import Result
+from coresweep.model.sweep import Point
+from coresweep.targets.sim.bottleneck import Diagnosis
+from coresweep.targets.sim.diagnosis import usage_of
+from coresweep.targets.sim.target import SimTarget
 
 LONGER = 30
 THROUGHPUT, CPU, RTT, WIDEST_RTT = 0.02, 0.04, 0.10, 0.25

@@ -2,8 +2,9 @@
 
 import sys
 
-from coresweep.count.compare import SYSTEMS, both_sides
-from coresweep.errors import InputError
+from count_comparison import SYSTEMS, both_sides
+
+from coresweep.support.errors import InputError
 
 
 def print_row(name: str, simulated: float, emulated: float) -> None:

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.build import lwip
-from coresweep.build.tools import WARNINGS, cached_build, digest, package_folder, zig
-from coresweep.paths import ROOT, cache
+from coresweep.support.compiler import WARNINGS, cached_build, digest, package_folder, zig
+from coresweep.support.paths import ROOT, cache
 
 TARGETS_FOLDER = ROOT / "tests/fuzz"
 FAKES = ROOT / "tests/components/fakes"

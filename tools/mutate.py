@@ -13,7 +13,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from coresweep.paths import ROOT
+from coresweep.support.paths import ROOT
 
 FOLDERS = (
     "analysis",

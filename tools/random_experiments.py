@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from coresweep.config.sweep import Point, load_sweep
-from coresweep.errors import InputError
-from coresweep.sim.target import SimTarget
+from coresweep.model.sweep import Point, load_sweep
+from coresweep.support.errors import InputError
+from coresweep.targets.sim.target import SimTarget
 
 Settings = dict[str, Any]
 PAYLOADS = (64, 256, 576, 1024, 1472, 1472)

@@ -13,11 +13,11 @@ from functools import cache
 from itertools import permutations
 from typing import Any
 
-from coresweep.config.files import nested, read_toml
-from coresweep.config.sweep import sweep_of
-from coresweep.errors import InputError
-from coresweep.paths import CONFIGS
-from coresweep.sim.target import SimTarget
+from coresweep.model.sweep import sweep_of
+from coresweep.support.errors import InputError
+from coresweep.support.files import nested, read_toml
+from coresweep.support.paths import CONFIGS
+from coresweep.targets.sim.target import SimTarget
 
 CLIENTS = "abcd"
 HALVES = {"driver_tx": "driver", "rx_mux_free": "rx_mux", "tx_mux_free": "tx_mux"}

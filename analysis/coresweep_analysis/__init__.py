@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from coresweep.store.tables import FolderError
 from coresweep_analysis.answer import answer_of
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.latex import write_latex
@@ -9,7 +10,6 @@ from coresweep_analysis.listings import listings_of
 from coresweep_analysis.ranking import rank_placements
 from coresweep_analysis.robustness import contenders
 from coresweep_analysis.saving import save_text
-from coresweep_analysis.tables import FolderError
 from coresweep_analysis.views import ranking_views
 
 __all__ = ["FolderError", "leading_points", "read_answer", "write_report"]

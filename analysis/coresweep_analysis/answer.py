@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, Column
 from coresweep_analysis.incidents import event_lines, neighbour_lines, rogues_of
-from coresweep_analysis.model import POLICY, Point, Results, grouped
 from coresweep_analysis.ranking import (
     Capacity,
     Ranked,
@@ -18,6 +17,7 @@ from coresweep_analysis.ranking import (
     tie_text,
     worst_known,
 )
+from coresweep_analysis.results import POLICY, Point, Results, grouped
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search_answer import search_answer
 from coresweep_analysis.starvation import starvation_lines, starves_text

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from coresweep_analysis.model import Interval, Point
+from coresweep_analysis.results import Interval, Point
 from coresweep_analysis.wording import amount, with_margin
 
 NAMES = {

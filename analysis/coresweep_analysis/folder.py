@@ -8,7 +8,18 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from coresweep_analysis.model import (
+from coresweep.store.tables import (
+    FolderError,
+    Parser,
+    Row,
+    flag,
+    given,
+    number,
+    one_of,
+    read_table,
+    whole,
+)
+from coresweep_analysis.results import (
     LINUX,
     OS,
     PLACEMENT,
@@ -20,17 +31,6 @@ from coresweep_analysis.model import (
     grouped,
 )
 from coresweep_analysis.search_file import read_search
-from coresweep_analysis.tables import (
-    FolderError,
-    Parser,
-    Row,
-    flag,
-    given,
-    number,
-    one_of,
-    read_table,
-    whole,
-)
 
 FORMAT = 1
 POLLING = "polling_percent"

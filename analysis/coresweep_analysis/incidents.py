@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
 
-from coresweep_analysis.model import Point, Results, grouped
-from coresweep_analysis.tables import Row
+from coresweep.store.tables import Row
+from coresweep_analysis.results import Point, Results, grouped
 from coresweep_analysis.wording import amount, count, settings_text
 
 MISBEHAVING = "bad_"  # how such an application's name starts

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coresweep_analysis.listings import Heading, Listing
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.wording import broken, target_lines
 
 STEMS = ("search", "predicted", "ranking", "points", "clients", "failures")

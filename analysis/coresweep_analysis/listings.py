@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, P99, Column, column_named
-from coresweep_analysis.model import PLACEMENT, Point, Results, Search, Trial
 from coresweep_analysis.ranking import TIE_MARK, Ranked, rank_placements, ranking_tie_rule
+from coresweep_analysis.results import PLACEMENT, Point, Results, Search, Trial
 from coresweep_analysis.search import (
     eligible_in_order,
     miss_text,

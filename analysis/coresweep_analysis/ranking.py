@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
-from coresweep_analysis.model import PLACEMENT, Point, Results, grouped
+from coresweep_analysis.results import PLACEMENT, Point, Results, grouped
 from coresweep_analysis.ties import TIE as TIE
 from coresweep_analysis.ties import are_tied, tie_rule, within_noise
 

@@ -8,11 +8,11 @@ import jinja2
 
 from coresweep_analysis import wording
 from coresweep_analysis.answer import Answer
-from coresweep_analysis.commands import rerun_commands
 from coresweep_analysis.figures import MAX_FIGURES, Gallery
 from coresweep_analysis.listings import Listing
-from coresweep_analysis.model import Point, Results
 from coresweep_analysis.ranking import Ranked, rank_placements
+from coresweep_analysis.rerun_commands import rerun_commands
+from coresweep_analysis.results import Point, Results
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search import leaders
 from coresweep_analysis.search_answer import WINNER_FORMS, winner_stem

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coresweep_analysis.model import Point, Rerun, Results
 from coresweep_analysis.ranking import Ranked
+from coresweep_analysis.results import Point, Rerun, Results
 from coresweep_analysis.ties import TIE
 
 

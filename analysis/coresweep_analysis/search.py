@@ -3,7 +3,7 @@
 import math
 
 from coresweep_analysis.columns import column_named
-from coresweep_analysis.model import PLACEMENT, Point, Results, Search, Trial
+from coresweep_analysis.results import PLACEMENT, Point, Results, Search, Trial
 from coresweep_analysis.ties import are_tied, tie_rule
 from coresweep_analysis.wording import amount, settings_text
 

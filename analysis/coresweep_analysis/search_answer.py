@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from coresweep_analysis.columns import column_named
-from coresweep_analysis.model import Results, Search, Trial
+from coresweep_analysis.results import Results, Search, Trial
 from coresweep_analysis.search import (
     LEADERS,
     eligible_in_order,

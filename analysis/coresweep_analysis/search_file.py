@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from coresweep_analysis.model import Aim, Point, Search, Trial
-from coresweep_analysis.tables import FolderError, Parser, flag, number, read_table, whole
+from coresweep.store.tables import FolderError, Parser, flag, number, read_table, whole
+from coresweep_analysis.results import Aim, Point, Search, Trial
 
 SIGNS = {"minimise": 1, "maximise": -1, "<=": 1, ">=": -1}
 LIMIT = re.compile(r"([\w.]+) ([<>]=) ([\d.]+(?:e[+-]\d+)?)")

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from coresweep.store.tables import Row
 from coresweep_analysis.incidents import rogues_of
-from coresweep_analysis.model import Point, Results
-from coresweep_analysis.tables import Row
+from coresweep_analysis.results import Point, Results
 from coresweep_analysis.wording import amount, count, listed, settings_text, short_key
 
 # Shares of a client's demand.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
-from coresweep_analysis.model import Point
+from coresweep_analysis.results import Point
 
 # The length of the measuring window alone may move CPU and throughput by this much.
 TIE = 0.02

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from coresweep_analysis.incidents import has_incidents
-from coresweep_analysis.model import LINUX, PLACEMENT, POLICY, Point, Results, Settings, grouped
 from coresweep_analysis.ranking import rank_placements, single_core, tie_text, worst_known
+from coresweep_analysis.results import LINUX, PLACEMENT, POLICY, Point, Results, Settings, grouped
 from coresweep_analysis.search import leaders, trial_name
 from coresweep_analysis.wording import settings_text
 

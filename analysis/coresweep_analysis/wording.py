@@ -5,7 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from coresweep_analysis.model import (
+from coresweep_analysis.results import (
     LINUX,
     PLACEMENT,
     POLICY,

@@ -1,5 +1,5 @@
-"""The harness: experiment -> system -> build -> target -> results."""
+"""The harness. docs/design/harness.md describes its layers."""
 
-from coresweep import load
+from coresweep.compatibility import load
 
 __all__ = ["load"]

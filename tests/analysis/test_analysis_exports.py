@@ -11,10 +11,10 @@ import pytest
 from synthetic_results import LOAD, PLACEMENT, add_to_manifest, write_folder
 
 import coresweep
-from coresweep.config.overrides import parse_settings
+from coresweep.model.overrides import parse_settings
 from coresweep_analysis import FolderError, figures, write_report
-from coresweep_analysis.commands import rerun_commands
 from coresweep_analysis.folder import read_folder
+from coresweep_analysis.rerun_commands import rerun_commands
 
 ODD = r"[1] \x & 5% $a_b^c ~#{ <|>"
 

@@ -13,7 +13,7 @@ from synthetic_results import (
     write_folder,
 )
 
-from coresweep.config.machine import load_machine
+from coresweep.model.machine import load_machine
 
 SAVED = Path(__file__).with_name("saved_by_0.1.0")
 UNFITTED = "RTT is not fitted"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import coresweep
-from coresweep.config.sweep import load_sweep
-from coresweep.results import labels_of
+from coresweep.model.result import labels_of
+from coresweep.model.sweep import load_sweep
 from coresweep_analysis.folder import read_folder
 from harness_rig import coresweep as command
 from harness_rig import table

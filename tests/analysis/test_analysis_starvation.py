@@ -14,8 +14,8 @@ from synthetic_results import (
     write_table,
 )
 
-from coresweep.results import Result
-from coresweep.search.goal import parse_goal
+from coresweep.experiments.search.goal import parse_goal
+from coresweep.model.result import Result
 from coresweep_analysis import figures, write_report
 from coresweep_analysis.starvation import starved_among
 

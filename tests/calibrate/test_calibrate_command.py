@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from coresweep.config.machine import load_machine
+from coresweep.model.machine import load_machine
 from harness_rig import coresweep, points_of, table
 
 TRUTH = {"instruction_cycles": 1.6, "switch_refill_cycles": 1500}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from coresweep.calibrate.fit import Prior, estimates, fit, making_up_for, refit
+from coresweep.experiments.calibrate.fit import Prior, estimates, fit, making_up_for, refit
 
 LOADS = np.linspace(0.1, 1, 24)
 

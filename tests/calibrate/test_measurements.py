@@ -2,9 +2,9 @@
 
 import pytest
 
-from coresweep.calibrate.plan import load_plan
-from coresweep.errors import InputError
-from coresweep.importer import import_files
+from coresweep.experiments.calibrate.plan import load_plan
+from coresweep.experiments.imports.folder import import_files
+from coresweep.support.errors import InputError
 from harness_rig import coresweep
 
 CLEAN = """series,load_mbps,achieved_mbps,cpu_percent,rtt_mean_us

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.build import lwip
-from coresweep.build.tools import WARNINGS, cached_build, digest, zig
-from coresweep.paths import COMPONENTS
+from coresweep.support.compiler import WARNINGS, cached_build, digest, zig
+from coresweep.support.paths import COMPONENTS
 
 HERE = Path(__file__).parent
 FAKES = HERE / "fakes"

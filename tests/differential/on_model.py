@@ -7,13 +7,13 @@ from scenario import HERE, PLAYER, Platform
 
 from coresweep.build.components import OWN_RUNTIME, build_programs
 from coresweep.build.simulator import build_with_simulator
-from coresweep.build.tools import cached_build, digest, package_folder
-from coresweep.config.machine import load_machine
-from coresweep.config.schema import System
-from coresweep.paths import COMPONENTS, SIM
-from coresweep.sim.elf import read_program
-from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD, machine_plan, simulate
+from coresweep.model.experiment import System
+from coresweep.model.machine import load_machine
+from coresweep.support.compiler import cached_build, digest, package_folder
+from coresweep.support.paths import COMPONENTS, SIM
+from coresweep.targets.sim.elf import read_program
+from coresweep.targets.sim.loader import LoadedSystem
+from coresweep.targets.sim.process import BOARD, machine_plan, simulate
 
 PLATFORM = Platform(irq=BOARD.timer.irq, beacon=BOARD.dma_base, gpt=BOARD.timer.address)
 CLOCKS = {"clock_mhz": 1000, "counter_hz": 62_500_000, "gpt_hz": 62_500_000}

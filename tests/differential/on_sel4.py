@@ -14,12 +14,12 @@ from scenarios import RUNS, SCENARIOS
 
 from coresweep.build.components import Runtime, build_programs
 from coresweep.build.sdk import fetch_sdk
-from coresweep.build.tools import cached_build, digest, run_tool
-from coresweep.errors import InputError
-from coresweep.lab.local import CPU, find_qemu
-from coresweep.paths import COMPONENTS
-from coresweep.sim.elf import read_program
+from coresweep.support.compiler import cached_build, digest, run_tool
+from coresweep.support.errors import InputError
+from coresweep.support.paths import COMPONENTS
 from coresweep.system.boards import QEMU_VIRT
+from coresweep.targets.lab.local import CPU, find_qemu
+from coresweep.targets.sim.elf import read_program
 
 # The beacon is a page of virtio transports with nothing behind them, which ignore what is written.
 PLATFORM = Platform(irq=QEMU_VIRT.timer.irq, beacon=QEMU_VIRT.nic.address)

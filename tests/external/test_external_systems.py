@@ -5,9 +5,9 @@ import os
 import pytest
 
 from coresweep.build.components import build_components
-from coresweep.errors import InputError
-from coresweep.sim.process import BOARD
+from coresweep.support.errors import InputError
 from coresweep.system.topology import Topology
+from coresweep.targets.sim.process import BOARD
 from harness_rig import achieved, coresweep, points_of, results_of, table
 
 TWO_CLIENTS = "clients = {a = {}, b = {}}\n"

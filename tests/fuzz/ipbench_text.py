@@ -2,11 +2,11 @@
 
 import math
 
-from coresweep.errors import InputError
-from coresweep.importer import _result
-from coresweep.load.ipbench_output import parse_runs
-from coresweep.readings import add_readings, parse_readings
-from coresweep.results import Result
+from coresweep.experiments.imports.folder import _result
+from coresweep.model.result import Result
+from coresweep.support.errors import InputError
+from coresweep.targets.generators.ipbench_output import parse_runs
+from coresweep.targets.probe_readings import add_readings, parse_readings
 
 RUN = b"100000000,99999000,100000000,1472,100,200,300,12.5,190"
 PROBES = (

@@ -11,12 +11,12 @@ import xml.etree.ElementTree as ET
 from contextlib import suppress
 from pathlib import Path
 
-from coresweep.config.description import ATTRIBUTES
-from coresweep.config.external import load_external, outline_of
-from coresweep.config.schema import Experiment
-from coresweep.errors import InputError
-from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD
+from coresweep.model.experiment import Experiment
+from coresweep.model.external import load_external, outline_of
+from coresweep.model.system_file import ATTRIBUTES
+from coresweep.support.errors import InputError
+from coresweep.targets.sim.loader import LoadedSystem
+from coresweep.targets.sim.process import BOARD
 
 SYSTEM = b"""<?xml version="1.0" encoding="UTF-8"?><system>
 <memory_region name="m" size="0x1000" phys_addr="0x50000000"/>

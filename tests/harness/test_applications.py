@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
-from coresweep.config.adapt import for_linux
-from coresweep.errors import InputError
-from coresweep.lab.offer import beyond_ipbench
+from coresweep.model.adaptation import for_linux
+from coresweep.support.errors import InputError
+from coresweep.targets.lab.offer import beyond_ipbench
 from harness_rig import achieved, points_of, results_of
 
 APPS = ("rx_mostly", "tx_mostly", "tx_initiated")

@@ -5,9 +5,9 @@ import struct
 
 import pytest
 
-from coresweep.sim import audit
-from coresweep.sim.process import BOARD
 from coresweep.system.topology import Topology
+from coresweep.targets.sim import audit
+from coresweep.targets.sim.process import BOARD
 from harness_rig import points_of
 
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from coresweep.bottleneck.trials import try_relaxing
-from coresweep.sim.bottleneck import Diagnosis
-from coresweep.sim.explaining import usage_of
+from coresweep.experiments.bottleneck.trials import try_relaxing
+from coresweep.targets.sim.bottleneck import Diagnosis
+from coresweep.targets.sim.diagnosis import usage_of
 from harness_rig import coresweep, points_of
 
 QUICK = "traffic.max_warmup_packets = 20_000\ntraffic.max_window_packets = 8000\n"

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from coresweep.capacity.trials import LOOSE, TWO_STATES, UNBOUNDED, UNRESOLVED
-from coresweep.config.adapt import with_loads
-from coresweep.config.sweep import load_sweep
-from coresweep.errors import InputError
-from coresweep.results import ALL_LOST, Result
-from coresweep.runner import run_sweep
+from coresweep.experiments.capacity.trials import LOOSE, TWO_STATES, UNBOUNDED, UNRESOLVED
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.adaptation import with_loads
+from coresweep.model.result import ALL_LOST, Result
+from coresweep.model.sweep import load_sweep
+from coresweep.support.errors import InputError
 from harness_rig import capacity_of, points_of, table
 
 (POINT,) = points_of("")

@@ -9,12 +9,12 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.components import OWN_RUNTIME, build_components, build_programs
-from coresweep.config.adapt import changed
-from coresweep.paths import COMPONENTS, stems
-from coresweep.sim.checking import NO_OWNERSHIP, judge
-from coresweep.sim.elf import read_program
-from coresweep.sim.process import BOARD
-from coresweep.sim.target import SimTarget
+from coresweep.model.adaptation import changed
+from coresweep.support.paths import COMPONENTS, stems
+from coresweep.targets.sim.checking import NO_OWNERSHIP, judge
+from coresweep.targets.sim.elf import read_program
+from coresweep.targets.sim.process import BOARD
+from coresweep.targets.sim.target import SimTarget
 from harness_rig import points_of, results_of
 
 SPREAD = "a+b_copier|a_copier+driver_tx+tx_mux|a_tx_copier+driver|b+rx_mux"
@@ -130,7 +130,7 @@ def target_with(tmp_path, monkeypatch):
         shutil.copytree(build_components(BOARD), tmp_path / "elfs", dirs_exist_ok=True)
         (tmp_path / "elfs" / f"{program}.elf").write_bytes(image)
         monkeypatch.setattr(
-            "coresweep.sim.target.build_components", lambda *_, **__: tmp_path / "elfs"
+            "coresweep.targets.sim.target.build_components", lambda *_, **__: tmp_path / "elfs"
         )
         return SimTarget()
 

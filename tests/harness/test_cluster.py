@@ -16,17 +16,17 @@ from rich.console import Console
 
 import coresweep as package
 from coresweep.build.components import build_components
-from coresweep.cluster import target as cluster_target
-from coresweep.cluster import worker
-from coresweep.commands import targets
-from coresweep.config.sweep import load_sweep
-from coresweep.errors import InputError
-from coresweep.paths import COMPONENTS
-from coresweep.processes import ProcessGroup
-from coresweep.results import FILES
-from coresweep.runner import run_sweep
-from coresweep.sim.process import BOARD
+from coresweep.cli import targets
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.result import FILES
+from coresweep.model.sweep import load_sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import COMPONENTS
+from coresweep.support.processes import ProcessGroup
 from coresweep.system.topology import Topology
+from coresweep.targets.cluster import target as cluster_target
+from coresweep.targets.cluster import worker
+from coresweep.targets.sim.process import BOARD
 from harness_rig import coresweep, points_of, started
 
 QUIET = Console(quiet=True)

@@ -6,12 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from coresweep.cli import app
-from coresweep.compare.comparison import compare_folders
-from coresweep.compare.reading import Side
-from coresweep.compare.wording import lines_of
-from coresweep.errors import InputError
-from coresweep.results import csv_text
+from coresweep.model.result import csv_text
+from coresweep.support.errors import InputError
 from coresweep_analysis import FolderError
+from coresweep_analysis.compare.comparison import compare_folders
+from coresweep_analysis.compare.reading import Side
+from coresweep_analysis.compare.wording import lines_of
 from coresweep_analysis.folder import read_folder
 from harness_rig import coresweep, table
 from made_up_target import MadeUpTarget, folder_of

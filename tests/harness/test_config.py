@@ -2,9 +2,9 @@
 
 import pytest
 
-from coresweep.config.sweep import load_sweep
-from coresweep.errors import InputError
-from coresweep.paths import ROOT
+from coresweep.model.sweep import load_sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import ROOT
 from harness_rig import coresweep, points_of
 
 THIRTY_CLIENTS = "".join(f"[clients.c{i}]\n" for i in range(30))

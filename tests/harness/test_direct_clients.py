@@ -2,8 +2,8 @@
 
 import pytest
 
-from coresweep.config.sweep import load_sweep
-from coresweep.sim import audit
+from coresweep.model.sweep import load_sweep
+from coresweep.targets.sim import audit
 from harness_rig import points_of
 
 SYSTEMS = [

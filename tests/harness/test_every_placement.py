@@ -2,7 +2,7 @@
 
 import pytest
 
-from coresweep.config.placement import canonical
+from coresweep.model.placement import canonical
 from harness_rig import points_of, results_of
 
 SHARES = 4

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coresweep.sim.process import simulate
+from coresweep.targets.sim.process import simulate
 from harness_rig import achieved, points_of, results_of
 
 SHORT = "traffic.packets = 500\ntraffic.max_warmup_packets = 2000\n"

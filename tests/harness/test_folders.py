@@ -10,11 +10,11 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from coresweep.cli import app
-from coresweep.config.sweep import load_sweep
-from coresweep.errors import InputError
-from coresweep.folder import open_folder
-from coresweep.locking import keeping_locks
-from coresweep.runner import run_sweep
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.sweep import load_sweep
+from coresweep.store.folder import open_folder
+from coresweep.support.errors import InputError
+from coresweep.support.locking import keeping_locks
 from coresweep_analysis.folder import read_folder
 from made_up_target import MadeUpTarget, folder_of
 

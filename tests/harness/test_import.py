@@ -2,9 +2,9 @@
 
 import pytest
 
-from coresweep.errors import InputError
-from coresweep.importer import import_files
-from coresweep.load.ipbench_output import parse_runs
+from coresweep.experiments.imports.folder import import_files
+from coresweep.support.errors import InputError
+from coresweep.targets.generators.ipbench_output import parse_runs
 from harness_rig import coresweep, table
 
 HEADER = (

@@ -2,8 +2,8 @@
 
 import pytest
 
-from coresweep.errors import InputError
-from coresweep.importer import import_files
+from coresweep.experiments.imports.folder import import_files
+from coresweep.support.errors import InputError
 from harness_rig import coresweep, table
 
 NINE = (

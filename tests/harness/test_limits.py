@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from coresweep.calibrate.plan import load_plan
-from coresweep.commands.concluding import shown
-from coresweep.config import sweep
-from coresweep.config.overrides import parse_settings
-from coresweep.config.sweep import MAX_CLIENTS, load_sweep
-from coresweep.errors import InputError
-from coresweep.importer import import_files
-from coresweep.paths import ROOT
-from coresweep.search.shortlist import _leaders
-from coresweep_analysis.commands import rerun_commands
+from coresweep.cli.answer import shown
+from coresweep.cli.shortlist import _leaders
+from coresweep.experiments.calibrate.plan import load_plan
+from coresweep.experiments.imports.folder import import_files
+from coresweep.model import sweep
+from coresweep.model.overrides import parse_settings
+from coresweep.model.sweep import MAX_CLIENTS, load_sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import ROOT
 from coresweep_analysis.folder import read_folder
+from coresweep_analysis.rerun_commands import rerun_commands
 from harness_rig import points_of, results_of
 from made_up_target import folder_of
 

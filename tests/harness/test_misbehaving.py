@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from coresweep.config.adapt import with_traffic
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import COMPONENTS, CONFIGS, stems
-from coresweep.sim import audit
-from coresweep.sim.tables import drops_by_place
+from coresweep.model.adaptation import with_traffic
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import COMPONENTS, CONFIGS, stems
+from coresweep.targets.sim import audit
+from coresweep.targets.sim.tables import drops_by_place
 from harness_rig import coresweep, results_of
 
 APPS = [name for name in stems(COMPONENTS / "client/apps", ".c") if name.startswith("bad_")]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from coresweep.errors import InputError
+from coresweep.support.errors import InputError
 from coresweep_analysis import wording
 from coresweep_analysis.folder import read_folder
 from harness_rig import coresweep, points_of, table

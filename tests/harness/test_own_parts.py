@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 
 from coresweep.build.image import build_image
-from coresweep.cluster import worker
-from coresweep.commands.shipped import every_file, one_file
-from coresweep.config.adapt import for_image
-from coresweep.config.sweep import load_sweep
-from coresweep.errors import InputError
-from coresweep.paths import CONFIGS, STARTER
-from coresweep.provenance import point_key
-from coresweep.sim.process import BOARD
+from coresweep.cli.installed_configs import every_file, one_file
+from coresweep.experiments.provenance import point_key
+from coresweep.model.adaptation import for_image
+from coresweep.model.sweep import load_sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import CONFIGS, STARTER
+from coresweep.targets.cluster import worker
+from coresweep.targets.sim.process import BOARD
 from harness_rig import achieved, coresweep, table
 
 OVERLOAD = {"traffic.load_mbps": 300}
@@ -121,7 +121,7 @@ def test_what_was_read_is_built_and_a_worker_needs_no_file(project, target, tmp_
     program = target._simulator.read_bytes()
     kit = worker.Kit(program, hashlib.sha256(program).hexdigest(), target._builds)
     with pytest.MonkeyPatch.context() as patch:
-        patch.delattr("coresweep.sim.target.build_components")
+        patch.delattr("coresweep.targets.sim.target.build_components")
         sent = worker.run(worker.identity(), "key", *map(pickle.dumps, (kit, point, None)))
     assert sent.result == local
 

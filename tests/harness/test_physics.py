@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from coresweep.config.schema import System
+from coresweep.model.experiment import System
 from harness_rig import achieved, results_of
 
 FOUR_CORES = "a|a_copier|driver+tx_mux|rx_mux"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coresweep.config import placement
-from coresweep.paths import PLACEMENTS, ROOT
+from coresweep.model import placement
+from coresweep.support.paths import PLACEMENTS, ROOT
 from harness_rig import coresweep, points_of
 
 DATA_PATH = ["a", "a_copier", "driver", "rx_mux", "tx_mux"]

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from coresweep.errors import InputError
-from coresweep.paths import COMPONENTS, ROOT, stems
-from coresweep.trace.events import trace_of
-from coresweep.trace.recording import record
-from coresweep.trace.summary import POLLING, cycles_by_function
+from coresweep.experiments.trace.events import trace_of
+from coresweep.experiments.trace.recording import record
+from coresweep.experiments.trace.summary import POLLING, cycles_by_function
+from coresweep.support.errors import InputError
+from coresweep.support.paths import COMPONENTS, ROOT, stems
 from harness_rig import coresweep, points_of
 
 PIPELINE = ("driver", "rx_mux", "a_copier", "a", "tx_mux")

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from coresweep.readings import add_readings, parse_readings
-from coresweep.results import Result
-from coresweep.sim.process import BOARD
-from coresweep.sim.tables import drops_by_place
+from coresweep.model.result import Result
 from coresweep.system import probes
 from coresweep.system.topology import Topology
+from coresweep.targets.probe_readings import add_readings, parse_readings
+from coresweep.targets.sim.process import BOARD
+from coresweep.targets.sim.tables import drops_by_place
 from harness_rig import points_of, results_of
 
 

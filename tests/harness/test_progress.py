@@ -6,7 +6,7 @@ import os
 import pytest
 from rich.console import Console
 
-from coresweep.progress import PlainProgress
+from coresweep.support.console import PlainProgress
 from harness_rig import coresweep
 
 SMALL = """

@@ -5,8 +5,8 @@ from itertools import combinations, permutations
 
 import pytest
 
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import CONFIGS, ROOT
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import CONFIGS, ROOT
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.ranking import capacity_of, rank_placements
 from coresweep_analysis.views import ranking_views

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import pytest
 
-from coresweep.errors import InputError
-from coresweep.sim import audit
-from coresweep_analysis.frames import read_frames
+from coresweep.store.frames import read_frames
+from coresweep.support.errors import InputError
+from coresweep.targets.sim import audit
 from harness_rig import coresweep, points_of, results_of, table
 
 SPREAD = "{a = 1, a_copier = 2, b = 3, b_copier = 3}"

@@ -6,8 +6,8 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.components import build_components
-from coresweep.sim.process import BOARD
-from coresweep.sim.target import SimTarget
+from coresweep.targets.sim.process import BOARD
+from coresweep.targets.sim.target import SimTarget
 from harness_rig import points_of
 
 BRANCH_TO_ITSELF = bytes.fromhex("00000014")

@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from coresweep.build import sdk
-from coresweep.errors import InputError
+from coresweep.support.errors import InputError
 
 
 @pytest.fixture

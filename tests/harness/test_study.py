@@ -9,12 +9,12 @@ import pytest
 from typer.testing import CliRunner
 
 from coresweep.cli import app
-from coresweep.config.schema import System
-from coresweep.errors import InputError
-from coresweep.paths import CONFIGS
-from coresweep.results import Result
-from coresweep.sim.target import SimTarget
-from coresweep.study.plan import TUNING_KEYS, plans_of
+from coresweep.experiments.study.plan import TUNING_KEYS, plans_of
+from coresweep.model.experiment import System
+from coresweep.model.result import Result
+from coresweep.support.errors import InputError
+from coresweep.support.paths import CONFIGS
+from coresweep.targets.sim.target import SimTarget
 from coresweep_analysis.study.verdicts import HOLDS
 from harness_rig import coresweep, table
 

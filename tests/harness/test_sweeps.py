@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from coresweep.results import FILES
+from coresweep.model.result import FILES
 from harness_rig import coresweep, started, table
 
 SWEEP = """

@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 
 from coresweep.build.components import OWN_RUNTIME, compiler_flags
 from coresweep.build.lwip import find_lwip
-from coresweep.build.tools import zig
+from coresweep.support.compiler import zig
 from coresweep.system import layout
 from coresweep.system.boards import IMX8MM_EVK
 from coresweep.system.topology import Topology

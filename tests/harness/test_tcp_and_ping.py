@@ -4,11 +4,11 @@ import pytest
 from pytest import approx
 
 from coresweep.build.components import OWN_RUNTIME, build_programs
-from coresweep.config.adapt import for_image, for_linux
-from coresweep.config.sweep import load_sweep
-from coresweep.errors import InputError
-from coresweep.paths import COMPONENTS, ROOT
-from coresweep.sim.target import SimTarget
+from coresweep.model.adaptation import for_image, for_linux
+from coresweep.model.sweep import load_sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import COMPONENTS, ROOT
+from coresweep.targets.sim.target import SimTarget
 from harness_rig import achieved, points_of, results_of
 
 TCP = 'traffic.protocol = "tcp"\ntraffic.payload = 1460\n'

@@ -10,9 +10,9 @@ from itertools import pairwise
 
 import pytest
 
-from coresweep.trace import recording as recorder
-from coresweep.trace.events import trace_of
-from coresweep.trace.summary import cycles_by_function
+from coresweep.experiments.trace import recording as recorder
+from coresweep.experiments.trace.events import trace_of
+from coresweep.experiments.trace.summary import cycles_by_function
 from harness_rig import coresweep, points_of
 
 EXPERIMENT = """

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coresweep.errors import InputError
+from coresweep.support.errors import InputError
 from coresweep.system.boards import QEMU_VIRT
 from coresweep.system.topology import Topology
 from harness_rig import achieved, points_of, results_of

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coresweep.config.components import WITH_THE_DRIVER
-from coresweep.errors import InputError
-from coresweep.paths import COMPONENTS, stems
+from coresweep.model.components import WITH_THE_DRIVER
+from coresweep.support.errors import InputError
+from coresweep.support.paths import COMPONENTS, stems
 from harness_rig import achieved, points_of, results_of
 
 PIPELINES = ["full", "forwarder", "no_copier", "direct", "monolithic"]

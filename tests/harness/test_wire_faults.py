@@ -3,9 +3,9 @@
 import pytest
 from pytest import approx
 
-from coresweep.config.adapt import for_image, for_linux
-from coresweep.errors import InputError
-from coresweep.sim import audit
+from coresweep.model.adaptation import for_image, for_linux
+from coresweep.support.errors import InputError
+from coresweep.targets.sim import audit
 from harness_rig import achieved, coresweep, points_of, results_of
 
 LIGHT = "traffic = {load_mbps = 100, payload = 500}\n"

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from coresweep.errors import PointError
-from coresweep.lab.local import loopback_addresses
-from coresweep.load.flows import Flow, Timing
-from coresweep.load.ipbench import Ipbench, time_alone_s
-from coresweep.load.ipbench_daemons import own_daemons
+from coresweep.support.errors import PointError
+from coresweep.targets.generators.flows import Flow, Timing
+from coresweep.targets.generators.ipbench import Ipbench, time_alone_s
+from coresweep.targets.generators.ipbench_daemons import own_daemons
+from coresweep.targets.lab.local import loopback_addresses
 from lab_rig import LIGHT, flaky_console, left_running, linux_lab, sweep_in
 
 PORT = 8036

@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from coresweep.config.sweep import Sweep
-from coresweep.errors import InputError
-from coresweep.lab.file import load_lab
-from coresweep.lab.target import LabTarget
-from coresweep.load.flows import Flow, FlowResult, Load
-from coresweep.load.rows import tabulate
-from coresweep.paths import LABS, ROOT
-from coresweep.provenance import manifest_of
+from coresweep.experiments.provenance import manifest_of
+from coresweep.model.sweep import Sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import LABS, ROOT
+from coresweep.targets.generators.flows import Flow, FlowResult, Load
+from coresweep.targets.generators.rows import tabulate
+from coresweep.targets.lab.file import load_lab
+from coresweep.targets.lab.target import LabTarget
 from harness_rig import coresweep, points_of, table
 from lab_rig import LIGHT, flaky_console, left_running, linux_lab, sweep_in
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from coresweep.lab.file import load_lab
-from coresweep.paths import LABS
+from coresweep.support.paths import LABS
+from coresweep.targets.lab.file import load_lab
 from lab_rig import LIGHT, left_running, linux_lab, sweep_in
 
 EXAMPLE = load_lab(LABS / "machine_queue.toml")

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from coresweep.build.host import build_echo_server
-from coresweep.load.builtin import run_builtin
-from coresweep.load.flows import Timing
+from coresweep.targets.generators.builtin import run_builtin
+from coresweep.targets.generators.flows import Timing
 
 SHORT = Timing(warmup_s=0.1, window_s=0.6)
 

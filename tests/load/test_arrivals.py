@@ -12,12 +12,12 @@ from pytest import approx
 from scipy import stats
 
 from coresweep.build import host, simulator
-from coresweep.build.tools import zig
-from coresweep.errors import InputError
-from coresweep.lab.offer import beyond_ipbench, flows_to, timing_of
-from coresweep.load.builtin import run_builtin
-from coresweep.load.flows import Flow, Timing
-from coresweep.paths import HOST, SIM
+from coresweep.support.compiler import zig
+from coresweep.support.errors import InputError
+from coresweep.support.paths import HOST, SIM
+from coresweep.targets.generators.builtin import run_builtin
+from coresweep.targets.generators.flows import Flow, Timing
+from coresweep.targets.lab.offer import beyond_ipbench, flows_to, timing_of
 from harness_rig import points_of, results_of
 
 EVEN, POISSON, ON_OFF = range(3)

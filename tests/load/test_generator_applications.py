@@ -5,8 +5,8 @@ import struct
 from load_peers import Peer, until_valid
 from pytest import approx
 
-from coresweep.load.builtin import run_builtin
-from coresweep.load.flows import Flow, Timing
+from coresweep.targets.generators.builtin import run_builtin
+from coresweep.targets.generators.flows import Flow, Timing
 
 RATE, SIZE, RATIO = 400, 100, 10
 MBPS = RATE * SIZE * 8 / 1e6

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 from load_peers import SHORT, Peer, baseline, echo, own_address, queue, run_valid, until_valid
 
-from coresweep.load.builtin import run_builtin
-from coresweep.load.flows import Flow, Timing
+from coresweep.targets.generators.builtin import run_builtin
+from coresweep.targets.generators.flows import Flow, Timing
 
 RATE = 200
 SENT = 120  # in the short window

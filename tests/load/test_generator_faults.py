@@ -11,10 +11,10 @@ import time
 import pytest
 from load_peers import SHORT, Peer, baseline, echo, generators, own_address
 
-from coresweep.errors import InputError
-from coresweep.load import builtin
-from coresweep.load.builtin import run_builtin
-from coresweep.load.flows import Flow, Timing
+from coresweep.support.errors import InputError
+from coresweep.targets.generators import builtin
+from coresweep.targets.generators.builtin import run_builtin
+from coresweep.targets.generators.flows import Flow, Timing
 
 
 def signal_generator(number):

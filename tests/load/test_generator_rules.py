@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from coresweep.load.builtin import flow_problem, is_steady
-from coresweep.load.flows import Flow, Timing
+from coresweep.targets.generators.builtin import flow_problem, is_steady
+from coresweep.targets.generators.flows import Flow, Timing
 
 FLOW = Flow("127.0.0.1", 1235, 64, 1, 10_000)
 SECOND = Timing(1, 1)

@@ -11,8 +11,8 @@ from elftools.elf.elffile import ELFFile
 from load_peers import baseline, own_address
 
 from coresweep.build.host import build_echo_server, compiler_flags
-from coresweep.build.tools import zig
-from coresweep.paths import HOST
+from coresweep.support.compiler import zig
+from coresweep.support.paths import HOST
 
 PATIENCE_S = 30
 

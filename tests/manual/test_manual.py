@@ -5,19 +5,19 @@ from typing import Annotated, Literal
 
 import pytest
 import typer.main
+from manual.columns import headers
+from manual.keys import sections_of
+from manual.meanings import MEANINGS
+from manual.pages import PAGES
 from pydantic import BaseModel, Field
 
-from coresweep.calibrate.plan import PlanFile
 from coresweep.cli import app
-from coresweep.config.schema import Experiment
-from coresweep.lab.file import Lab
-from coresweep.manual.columns import headers
-from coresweep.manual.keys import sections_of
-from coresweep.manual.meanings import MEANINGS
-from coresweep.manual.pages import PAGES
-from coresweep.paths import ROOT
-from coresweep_analysis.frames import TABLES
-from coresweep_analysis.study.declaration import Declaration
+from coresweep.experiments.calibrate.plan import PlanFile
+from coresweep.model.experiment import Experiment
+from coresweep.model.study import Declaration
+from coresweep.store.frames import TABLES
+from coresweep.support.paths import ROOT
+from coresweep.targets.lab.file import Lab
 
 DOCS = ROOT / "docs"
 TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]}

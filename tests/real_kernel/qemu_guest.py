@@ -6,7 +6,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-from coresweep.lab.local import qemu_command
+from coresweep.targets.lab.local import qemu_command
 
 OWN_MAC = bytes.fromhex("02000000ff01")
 OWN_IP = socket.inet_aton("10.0.2.2")

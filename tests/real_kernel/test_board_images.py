@@ -8,7 +8,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.image import build_image
-from coresweep.config.sweep import load_sweep
+from coresweep.model.sweep import load_sweep
 from coresweep.system.boards import BOARDS
 from coresweep.system.microkit import PAGE_SIZE
 

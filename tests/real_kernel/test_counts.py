@@ -1,15 +1,15 @@
 """The simulator against the real kernel in QEMU, in instructions and kernel entries a packet."""
 
 import pytest
+from count_comparison import SYSTEMS, both_sides
 
 from coresweep.build.image import build_image, sdk_programs
-from coresweep.config.adapt import for_image
-from coresweep.config.schema import System
-from coresweep.count.compare import SYSTEMS, both_sides
-from coresweep.count.packets import count_packets
-from coresweep.count.table import UNKNOWN
-from coresweep.errors import InputError
+from coresweep.model.adaptation import for_image
+from coresweep.model.experiment import System
+from coresweep.support.errors import InputError
 from coresweep.system.boards import QEMU_VIRT
+from coresweep.targets.count.packets import count_packets
+from coresweep.targets.count.table import UNKNOWN
 from harness_rig import points_of
 
 
@@ -28,7 +28,8 @@ def test_with_the_same_library_the_muxes_and_copier_agree_closely(qemu, monkeypa
     monkeypatch.setitem(SYSTEMS, "release", SYSTEMS["release"] + '\nsignalling = "on_demand"')
     system = System(kernel="uniprocessor", kernel_config="release")
     monkeypatch.setattr(
-        "coresweep.sim.target.build_components", lambda board, **_: sdk_programs(system, board)
+        "coresweep.targets.sim.target.build_components",
+        lambda board, **_: sdk_programs(system, board),
     )
     simulated, emulated = both_sides("release", packets=200)
     for name in ("rx_mux", "a_copier", "tx_mux"):
@@ -56,6 +57,6 @@ def test_bad_input_is_refused(qemu, tmp_path, monkeypatch):
         count_packets(tmp_path / "loader.img", bursts=[0])
     with pytest.raises(InputError, match="QEMU exited"):
         count_packets(tmp_path / "loader.img", cores=100)
-    monkeypatch.setattr("coresweep.count.guest.BOOT_S", 1)
+    monkeypatch.setattr("coresweep.targets.count.guest.BOOT_S", 1)
     with pytest.raises(InputError, match="echoed nothing"):
         count_packets(tmp_path / "loader.img")

@@ -5,9 +5,9 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from coresweep.build.image import build_image, variant_of
-from coresweep.config.adapt import SDK_CORES, changed
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import ROOT
+from coresweep.model.adaptation import SDK_CORES, changed
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import ROOT
 from coresweep.system.boards import IMX8MM_EVK
 from coresweep.system.topology import Topology
 from harness_rig import coresweep

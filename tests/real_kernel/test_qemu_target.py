@@ -12,11 +12,11 @@ from contextlib import contextmanager
 import pytest
 
 from coresweep.build.image import build_image
-from coresweep.config.adapt import for_image
-from coresweep.lab.local import loopback_addresses, qemu_lab
-from coresweep.lab.session import READY, Bootable, Session
-from coresweep.paths import LABS, ROOT
+from coresweep.model.adaptation import for_image
+from coresweep.support.paths import LABS, ROOT
 from coresweep.system.boards import QEMU_VIRT
+from coresweep.targets.lab.local import loopback_addresses, qemu_lab
+from coresweep.targets.lab.session import READY, Bootable, Session
 from harness_rig import coresweep, points_of, started, table
 from lab_rig import left_running
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from coresweep.config.overrides import overridden, parse_settings
-from coresweep.config.sweep import load_sweep, sweep_of
-from coresweep.errors import InputError
-from coresweep.results import Result
-from coresweep.search.goal import best_of, parse_goal, winners_of
-from coresweep.search.problem import doubtful_axes, spaces_of
-from coresweep.search.rules import parse_rules
-from coresweep.search.space import data_path
+from coresweep.experiments.search.goal import best_of, parse_goal, winners_of
+from coresweep.experiments.search.problem import doubtful_axes, spaces_of
+from coresweep.experiments.search.rules import parse_rules
+from coresweep.experiments.search.space import data_path
+from coresweep.model.overrides import overridden, parse_settings
+from coresweep.model.result import Result
+from coresweep.model.sweep import load_sweep, sweep_of
+from coresweep.support.errors import InputError
 from harness_rig import points_of
 
 UNLIKE = "clients = {a = {work = 1}, b = {}}\n"

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from coresweep.config.sweep import sweep_of
-from coresweep.results import Result
-from coresweep.search.goal import best_of, parse_goal
-from coresweep.search.problem import spaces_of
-from coresweep.search.rules import Rules
-from coresweep.search.strategy import Search
+from coresweep.experiments.search.goal import best_of, parse_goal
+from coresweep.experiments.search.problem import spaces_of
+from coresweep.experiments.search.rules import Rules
+from coresweep.experiments.search.strategy import Search
+from coresweep.model.result import Result
+from coresweep.model.sweep import sweep_of
 
 
 def made_up(space, layout):

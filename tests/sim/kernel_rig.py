@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from sim_builds import actor_elf, plan_for, verdict, with_simulator
 
-from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD
+from coresweep.targets.sim.loader import LoadedSystem
+from coresweep.targets.sim.process import BOARD
 
 ACTIONS = (
     *("end", "mark", "until", "for", "forever", "again", "notify", "defer", "ack", "defer_ack"),

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from coresweep.build.components import OWN_RUNTIME, build_programs
 from coresweep.build.simulator import build_with_simulator, compiler_flags
-from coresweep.build.tools import cached_build, digest, package_folder, zig
-from coresweep.config.machine import load_machine
-from coresweep.config.schema import System
-from coresweep.paths import COMPONENTS, SIM
-from coresweep.sim.process import machine_plan
+from coresweep.model.experiment import System
+from coresweep.model.machine import load_machine
+from coresweep.support.compiler import cached_build, digest, package_folder, zig
+from coresweep.support.paths import COMPONENTS, SIM
+from coresweep.targets.sim.process import machine_plan
 
 HERE = Path(__file__).parent
 

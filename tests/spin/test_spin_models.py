@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from coresweep.build.tools import package_folder, run_tool
-from coresweep.paths import COMPONENTS
+from coresweep.support.compiler import package_folder, run_tool
+from coresweep.support.paths import COMPONENTS
 
 PROTOCOL, LAZY_TX, LAZY_RX = "lib/signalling.pml", "mux/lazy_tx.pml", "mux/lazy_rx.pml"
 SEARCHES = [(PROTOCOL, ""), (LAZY_TX, ""), (LAZY_RX, ""), (LAZY_RX, "TX_CLOCK")]

@@ -13,7 +13,7 @@ from PIL import Image
 from coresweep_analysis.figures.column import column_sheets
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import COLUMN_RC, RC
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import settings_text
 

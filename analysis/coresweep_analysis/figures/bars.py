@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import HOLLOW, measured
-from coresweep_analysis.model import Interval
+from coresweep_analysis.results import Interval
 from coresweep_analysis.wording import amount
 
 ROOM_FOR_VALUES = 1.5

@@ -2,7 +2,7 @@
 
 from coresweep_analysis.figures import curves, latency
 from coresweep_analysis.figures.sheet import Sheet, wrapped
-from coresweep_analysis.model import POLICY, Results
+from coresweep_analysis.results import POLICY, Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import payload_text
 

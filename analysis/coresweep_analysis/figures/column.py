@@ -8,8 +8,8 @@ from coresweep_analysis.figures import curves, front, predicted, progress, rtt, 
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, measured
-from coresweep_analysis.model import Point, Results
 from coresweep_analysis.ranking import rank_placements, ranking_tie_rule
+from coresweep_analysis.results import Point, Results
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import load_scope

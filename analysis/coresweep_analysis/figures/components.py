@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, INK, ORANGE, measured
-from coresweep_analysis.model import LINUX, Point, Results
+from coresweep_analysis.results import LINUX, Point, Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import amount, x_text
 

@@ -4,7 +4,7 @@ from operator import methodcaller
 
 from coresweep_analysis.figures import curves
 from coresweep_analysis.figures.sheet import Sheet, wrapped
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 
 ROWS = {"busy_percent": "Busy (% of the core)", "kernel_percent": "In the kernel (% of the core)"}

@@ -20,7 +20,7 @@ from coresweep_analysis.figures.style import (
     series_style,
     spans_decades,
 )
-from coresweep_analysis.model import Interval, Point, Results
+from coresweep_analysis.results import Interval, Point, Results
 from coresweep_analysis.views import Series, View, curve_views
 from coresweep_analysis.wording import count, x_label
 

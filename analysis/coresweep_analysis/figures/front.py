@@ -5,7 +5,7 @@ from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT, number, scatter
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import ORANGE, measured, plain_log_ticks, spans_decades
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, whole_view
 
 

@@ -3,7 +3,7 @@
 from coresweep_analysis.figures.curves import of_client, plot_view, scale_x, scale_y, views_over_x
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import measured
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 
 COLUMNS = {"rtt_p50_us": "median", "rtt_p99_us": "99th percentile"}

@@ -4,7 +4,7 @@ from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import BLUE, GREEN, GREY, ORANGE
 from coresweep_analysis.incidents import app_keys, neighbour_figures, suspects
-from coresweep_analysis.model import Results, grouped
+from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.views import Series, View
 
 COLUMNS = {

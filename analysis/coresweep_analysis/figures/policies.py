@@ -2,7 +2,7 @@
 
 from coresweep_analysis.figures import clients
 from coresweep_analysis.figures.sheet import Sheet
-from coresweep_analysis.model import POLICY, Results
+from coresweep_analysis.results import POLICY, Results
 from coresweep_analysis.views import View, views_by
 
 

@@ -10,7 +10,7 @@ from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import ELIGIBLE, number, scatter
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import BLUE, INK, Style, plain_log_ticks, spans_decades
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, whole_view
 from coresweep_analysis.wording import UNFITTED_RTT, target_name
 

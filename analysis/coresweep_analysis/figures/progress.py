@@ -10,7 +10,7 @@ from coresweep_analysis.figures.curves import error_bars, scale_y
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT, scatter
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, ORANGE, Style
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, whole_view
 
 SO_FAR: Style = {"color": ORANGE, "drawstyle": "steps-post"}

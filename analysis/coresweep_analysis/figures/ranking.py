@@ -9,7 +9,6 @@ from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREEN, HOLLOW, INK, ORANGE
-from coresweep_analysis.model import LINUX, Results
 from coresweep_analysis.ranking import (
     TIE_MARK,
     Capacity,
@@ -18,6 +17,7 @@ from coresweep_analysis.ranking import (
     ranking_tie_rule,
     single_core,
 )
+from coresweep_analysis.results import LINUX, Results
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View, ranking_views
 from coresweep_analysis.wording import amount, count, load_scope

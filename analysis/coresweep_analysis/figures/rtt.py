@@ -8,7 +8,7 @@ from coresweep_analysis.figures.curves import nested_style, scale_y, x_of
 from coresweep_analysis.figures.latency import NOTE
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import HOLLOW
-from coresweep_analysis.model import Point, Results
+from coresweep_analysis.results import Point, Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import x_text
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, ORANGE, Style
-from coresweep_analysis.model import Point
+from coresweep_analysis.results import Point
 
 RULED_OUT: Style = {"color": GREY, "marker": "s", "markersize": 3.5, "linestyle": ""}
 ELIGIBLE: Style = {"color": BLUE, "marker": "o", "markersize": 4, "linestyle": ""}

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from coresweep_analysis.figures.style import HOLLOW, INK, TARGET, Style
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import broken, count, settings_text, setup_text, target_lines
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, HOLLOW, ORANGE
-from coresweep_analysis.model import Point, Results
+from coresweep_analysis.results import Point, Results
 from coresweep_analysis.views import Series, View, curve_views
 from coresweep_analysis.wording import amount, bottleneck_text, x_text
 

@@ -3,7 +3,7 @@
 from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
 from coresweep_analysis.figures.curves import plot_demand, plot_view, scale_x, scale_y, views_over_x
 from coresweep_analysis.figures.sheet import Sheet
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import payload_text
 

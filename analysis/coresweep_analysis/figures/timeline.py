@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import COLOURS, GREY, INK, Style
-from coresweep_analysis.model import Point, Results
+from coresweep_analysis.results import Point, Results
 from coresweep_analysis.views import Series, View
 from coresweep_analysis.wording import payload_text, settings_text
 

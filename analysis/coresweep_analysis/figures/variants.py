@@ -4,7 +4,7 @@ from coresweep_analysis.columns import CPU, Column
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, GREEN, ORANGE
-from coresweep_analysis.model import Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import payload_text
 

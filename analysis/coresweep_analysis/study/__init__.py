@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from coresweep.model.study import CONFIGURED, INDEX
 from coresweep_analysis.saving import save_text
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.study.changes import changed_settings, changes_of
-from coresweep_analysis.study.declaration import CONFIGURED, INDEX
 from coresweep_analysis.study.findings import rows_of, tally, write_csv
 from coresweep_analysis.study.reading import read_study
 from coresweep_analysis.study.summary import starvation_of, summary_of, targets_of

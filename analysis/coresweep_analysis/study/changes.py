@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from coresweep_analysis.model import Point
-from coresweep_analysis.study.declaration import CONFIGURED, TUNED
+from coresweep.model.study import CONFIGURED, TUNED
+from coresweep_analysis.results import Point
 from coresweep_analysis.study.reading import Experiment
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
+from coresweep.model.study import CONFIGURED, TUNED, Panel
 from coresweep_analysis.figures import curves
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import COLOURS, INK, Style, series_style
-from coresweep_analysis.study.declaration import CONFIGURED, TUNED, Panel
 from coresweep_analysis.study.measures import Measure
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.views import Series, View

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from coresweep_analysis.study.declaration import CONFIGURED, TUNED, Finding
+from coresweep.model.study import CONFIGURED, TUNED, Finding
 from coresweep_analysis.study.measures import Measure
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.study.verdicts import DIFFERS, Verdict, bounds, judge

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from coresweep_analysis.model import Point
+from coresweep_analysis.results import Point
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
+from coresweep.model.study import INDEX, Declaration, Table
+from coresweep.store.tables import FolderError
 from coresweep_analysis.folder import read_folder
-from coresweep_analysis.model import VARIANT, Point, Results
-from coresweep_analysis.study.declaration import INDEX, Declaration, Table
-from coresweep_analysis.tables import FolderError
+from coresweep_analysis.results import VARIANT, Point, Results
 
 
 class Index(Table):

@@ -1,8 +1,8 @@
 """A study's answer in words."""
 
+from coresweep.model.study import CONFIGURED, TUNED
 from coresweep_analysis.answer import wrapped
 from coresweep_analysis.starvation import starved_at
-from coresweep_analysis.study.declaration import CONFIGURED, TUNED
 from coresweep_analysis.study.findings import rows_of, tally
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.wording import listed, report_target_lines

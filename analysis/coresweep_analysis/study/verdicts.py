@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
-from coresweep_analysis.model import Point
+from coresweep.model.study import Finding, Reading
 from coresweep_analysis.ranking import TIE
-from coresweep_analysis.study.declaration import Finding, Reading
+from coresweep_analysis.results import Point
 from coresweep_analysis.study.measures import Measure
 from coresweep_analysis.study.reading import Run
 

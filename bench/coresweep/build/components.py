@@ -8,9 +8,9 @@ from pathlib import Path
 
 from coresweep.build import lwip
 from coresweep.build.parts import staged
-from coresweep.build.tools import WARNINGS, cached_build, compile_all, digest, package_folder
-from coresweep.config.parts import Parts, digests
-from coresweep.paths import COMPONENTS
+from coresweep.model.user_code import Parts, digests
+from coresweep.support.compiler import WARNINGS, cached_build, compile_all, digest, package_folder
+from coresweep.support.paths import COMPONENTS
 from coresweep.system.boards import Board
 
 SET_BY_MICROKIT = ("config", "drop_counts", "ledger")

@@ -3,8 +3,8 @@
 import platform
 from pathlib import Path
 
-from coresweep.build.tools import WARNINGS, cached_build, digest, zig
-from coresweep.paths import HOST
+from coresweep.support.compiler import WARNINGS, cached_build, digest, zig
+from coresweep.support.paths import HOST
 
 
 def compiler_flags() -> list[str]:

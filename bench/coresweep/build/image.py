@@ -6,11 +6,11 @@ from pathlib import Path
 
 from coresweep.build.components import Runtime, build_components
 from coresweep.build.sdk import fetch_sdk
-from coresweep.build.tools import run_tool, text_digest
-from coresweep.config.parts import Parts, digests
-from coresweep.config.schema import System
-from coresweep.config.sweep import Point
-from coresweep.errors import InputError
+from coresweep.model.experiment import System
+from coresweep.model.sweep import Point
+from coresweep.model.user_code import Parts, digests
+from coresweep.support.compiler import run_tool, text_digest
+from coresweep.support.errors import InputError
 from coresweep.system.boards import Board
 from coresweep.system.topology import Topology
 

@@ -9,9 +9,9 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from coresweep.build.tools import digest, made_once, run_tool
-from coresweep.errors import InputError
-from coresweep.paths import cache
+from coresweep.support.compiler import digest, made_once, run_tool
+from coresweep.support.errors import InputError
+from coresweep.support.paths import cache
 
 VERSION = "2.2.1"
 UPSTREAM = "https://github.com/lwip-tcpip/lwip/archive/refs/tags/STABLE-2_2_1_RELEASE.tar.gz"

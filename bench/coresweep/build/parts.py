@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from coresweep.build.tools import zig
-from coresweep.config.parts import Part, Parts
-from coresweep.errors import InputError
+from coresweep.model.user_code import Part, Parts
+from coresweep.support.compiler import zig
+from coresweep.support.errors import InputError
 
 REGISTERED = re.compile(r'\(struct registered\)\s*\{\s*"([^"]*)"')  # by lib/registry.h
 

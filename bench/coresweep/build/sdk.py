@@ -8,9 +8,9 @@ import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 
-from coresweep.build.tools import made_once, run_tool
-from coresweep.errors import InputError
-from coresweep.paths import cache
+from coresweep.support.compiler import made_once, run_tool
+from coresweep.support.errors import InputError
+from coresweep.support.paths import cache
 
 SDK_VERSION = "2.3.0"
 RELEASES = "https://github.com/seL4/microkit/releases"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coresweep.build import lwip
-from coresweep.build.tools import WARNINGS, cached_build, digest, package_folder, zig
-from coresweep.paths import SIM
+from coresweep.support.compiler import WARNINGS, cached_build, digest, package_folder, zig
+from coresweep.support.paths import SIM
 
 
 def compiler_flags() -> list[str]:

@@ -4,7 +4,7 @@ import re
 import struct
 from typing import Any
 
-from coresweep.paths import COMPONENTS
+from coresweep.support.paths import COMPONENTS
 
 
 def _header(name: str) -> str:

@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from coresweep.config.components import Component
+from coresweep.model.components import Component
 from coresweep.system import layout
 
 PAGE_SIZE = 0x1000

@@ -4,9 +4,9 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from coresweep.config.components import MAX_DOMAINS, TIME_SLICE_US, Component
-from coresweep.config.sweep import Point
-from coresweep.errors import InputError
+from coresweep.model.components import MAX_DOMAINS, TIME_SLICE_US, Component
+from coresweep.model.sweep import Point
+from coresweep.support.errors import InputError
 from coresweep.system import layout
 from coresweep.system.boards import Board
 from coresweep.system.microkit import PAGE_SIZE, Domain, MicrokitSystem, Region

@@ -1,6 +1,6 @@
 """From the driver to each client, and to ARP."""
 
-from coresweep.config.schema import Experiment
+from coresweep.model.experiment import Experiment
 from coresweep.system.links import Config, Link, LinkedSystem, Pool, Side
 
 BROADCAST_MAC = 0xFF_FF_FF_FF_FF_FF

@@ -1,7 +1,7 @@
 """The supervisor's place in a system: its children, their mailboxes and its schedule."""
 
-from coresweep.config.schedule import RESTARTABLE, SUPERVISOR, after_each_change, duration_ms
-from coresweep.config.schema import Experiment
+from coresweep.model.experiment import Experiment
+from coresweep.model.schedule import RESTARTABLE, SUPERVISOR, after_each_change, duration_ms
 from coresweep.system import layout
 from coresweep.system.links import Config
 from coresweep.system.microkit import PAGE_SIZE, MicrokitSystem

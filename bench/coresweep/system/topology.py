@@ -8,10 +8,10 @@ A shorter pipeline leaves out the copier, or everything between the driver and i
 
 from collections.abc import Mapping
 
-from coresweep.config.schedule import SUPERVISOR
-from coresweep.config.schema import System
-from coresweep.config.sweep import Point
-from coresweep.errors import InputError
+from coresweep.model.experiment import System
+from coresweep.model.schedule import SUPERVISOR
+from coresweep.model.sweep import Point
+from coresweep.support.errors import InputError
 from coresweep.system import layout
 from coresweep.system.boards import Board
 from coresweep.system.links import NO_CHANNEL, Config, Link, LinkedSystem, Side

@@ -1,7 +1,7 @@
 """From each client, and from ARP, to the driver."""
 
-from coresweep.config.schedule import after_each_change
-from coresweep.config.schema import Experiment
+from coresweep.model.experiment import Experiment
+from coresweep.model.schedule import after_each_change
 from coresweep.system.links import Config, Link, LinkedSystem, Side
 
 

@@ -1,6 +1,6 @@
 """What a client's application is told: struct workload_config."""
 
-from coresweep.config.schema import Experiment
+from coresweep.model.experiment import Experiment
 
 
 def workload_config(experiment: Experiment, client: str) -> dict[str, int]:

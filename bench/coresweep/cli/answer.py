@@ -1,0 +1,73 @@
+"""How a command that has written a result folder ends."""
+
+import shlex
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+
+from coresweep.model.result import Result
+from coresweep.store.folder import JOURNAL
+from coresweep.support.errors import InputError, writing_to
+from coresweep.support.locking import locked
+from coresweep.support.text import printable
+from coresweep_analysis import FolderError, read_answer, write_report
+from coresweep_analysis.study import INDEX, read_summary, write_study
+
+FAILURES_SHOWN = 5
+
+
+class _Messages(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True  # a sweep goes on though nobody watches it
+
+
+messages = _Messages(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def shown(lines: str) -> str:
+    return "\n".join(map(printable, lines.splitlines()))
+
+
+def numbered(results: list[Result]) -> dict[str, Result]:
+    return {f"point {number}": result for number, result in enumerate(results)}
+
+
+def conclude(results: dict[str, Result], out: Path, figures: bool) -> NoReturn:
+    failures = [(name, result) for name, result in results.items() if result.status != "ok"]
+    for name, result in failures[:FAILURES_SHOWN]:
+        messages.print(shown(f"{name}: {result.status}: {result.reason}"))
+    if failures:
+        messages.print(f"{len(failures)} of {len(results)} points are not ok; see points.csv")
+    print_answer(out, figures)
+    raise typer.Exit(1 if failures else 0)
+
+
+def print_answer(folder: Path, figures: bool) -> None:
+    if figures:
+        print_report(folder)
+        return
+    try:
+        answer = read_summary(folder) if (folder / INDEX).is_file() else read_answer(folder)
+    except FolderError as error:  # the tables were all that was asked for, and they are written
+        messages.print(shown(f"There is no answer: {error}"))
+        return
+    command = shlex.join(["coresweep", "report", str(folder)])
+    print(shown("\n".join([*answer, f"For the figures and the report, run: {command}"])))
+
+
+def print_report(folder: Path, *, column_width: bool = False) -> None:
+    is_study = (folder / INDEX).is_file()
+    if is_study and column_width:
+        raise InputError(f"--column-width: {folder} is a study; give one of its result folders")
+    journal = folder / JOURNAL
+    try:
+        with locked(journal) if journal.exists() else nullcontext(), writing_to(folder):
+            answer = (
+                write_study(folder) if is_study else write_report(folder, column_width=column_width)
+            )
+    except FolderError as error:
+        raise InputError(str(error)) from error
+    print(shown("\n".join([*answer, f"Report: {folder / 'report.html'}"])))

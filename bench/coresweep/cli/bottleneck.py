@@ -1,0 +1,102 @@
+"""The command. Exit status: 0 whatever it finds, 1 if the point is not ok, 2 for bad input."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import combinations
+
+from coresweep.cli.answer import messages, shown
+from coresweep.cli.one_point import fail, simulated_point
+from coresweep.cli.options import Config, Jobs, PointNumber, Settings, jobs_or_cores
+from coresweep.experiments.bottleneck.trials import WORTHWHILE, Trial, try_relaxing
+from coresweep.model.result import Result, each_keeps_up
+from coresweep.support.console import building, progress
+from coresweep.support.errors import InputError
+from coresweep.targets.sim.bottleneck import Diagnosis
+from coresweep.targets.sim.diagnosis import usage_of
+from coresweep.targets.sim.process import SimulatorKilledError
+from coresweep.targets.sim.target import SimTarget
+from coresweep.targets.sim.usage import Limit, throughput_mbps
+from coresweep_analysis.wording import amount, limit_name
+
+PAIRED = 4  # the likeliest suspects, which are tried in pairs if none helps alone
+
+
+def bottleneck(
+    config: Config, point: PointNumber = None, settings: Settings = None, jobs: Jobs = None
+) -> None:
+    """Simulate one point again with each suspected limit relaxed, and print what each gains."""
+    target = SimTarget()
+    chosen = simulated_point(target, config, point, settings)
+    with building(messages):
+        target.build([chosen])
+    try:
+        stage = target.stage(chosen)
+        result, output = target.perform(stage)
+        if result.status != "ok":
+            fail(point, result.status, result.reason)
+        if "bottleneck" not in result.point:
+            raise InputError(
+                f"{config}: no one limit holds for a run with a crash, a change, an outage or a "
+                "misbehaving client; leave those out"
+            )
+        diagnosis = Diagnosis(usage_of(stage, output, result))
+        attempt = partial(try_relaxing, target, chosen, result)
+        suspects = [] if each_keeps_up(result.flows) else diagnosis.suspects()
+        trials = _run(attempt, [(each,) for each in suspects], jobs_or_cores(jobs))
+        if not any(trial.helps for trial in trials):
+            relaxable = [trial.limits[0] for trial in trials if trial.how]
+            trials += _run(attempt, list(combinations(relaxable[:PAIRED], 2)), jobs_or_cores(jobs))
+    except SimulatorKilledError as error:
+        fail(point, "failed", str(error))
+    print(shown("\n".join(_lines(result, diagnosis, trials))))
+
+
+def _run(
+    attempt: Callable[[tuple[Limit, ...]], Trial], choices: list[tuple[Limit, ...]], jobs: int
+) -> list[Trial]:
+    trials = []
+    with progress(messages, "reruns", len(choices)) as advance, ThreadPoolExecutor(jobs) as pool:
+        for trial in pool.map(attempt, choices):
+            trials.append(trial)
+            advance(1)
+    return trials
+
+
+def _named(limits: tuple[Limit, ...] | list[Limit]) -> str:
+    return " and ".join(limit_name(limit.kind, limit.where) for limit in limits)
+
+
+def _lines(result: Result, diagnosis: Diagnosis, trials: list[Trial]) -> Iterator[str]:
+    yield "Simulated, not a board measurement."
+    if result.point["caveat"]:
+        yield result.point["caveat"]
+    if each_keeps_up(result.flows):
+        yield "No client falls behind, so there is nothing to gain. Raise the load to find a limit."
+        return
+    flow = diagnosis.flow
+    yield (
+        f"In this window, client {flow['client']} gets {amount(throughput_mbps(flow))} of the "
+        f"{flow['demand_mbps']:g} Mb/s that it asks for."
+    )
+    if binding := diagnosis.binding():
+        yield f"The limit named in the results is {_named(binding)}."
+    trials = sorted(trials, key=lambda trial: (trial.gain is None, -(trial.gain or 0)))
+    rows = [("suspect", "gain", "Mb/s", "rerun with"), *map(_row, trials)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, gain, mbps, how in rows if trials else ():
+        yield f"  {name:{widths[0]}}  {gain:>{widths[1]}}  {mbps:>{widths[2]}}  {how}"
+    if helpful := [trial for trial in trials if trial.helps]:
+        yield f"Relaxing {_named(helpful[0].limits)} gains the most."
+    else:
+        yield f"No suspect gains {WORTHWHILE:.0%}, which is the least that two windows can show."
+
+
+def _row(trial: Trial) -> tuple[str, str, str, str]:
+    name, result = _named(trial.limits), trial.result
+    if result is None:
+        return name, "", "", "(no setting relaxes it further)"
+    if trial.gain is None or trial.mbps is None:
+        return name, "", "", f"{trial.how} ({result.status}: {result.reason})"
+    note = " (carried)" if result.carried else "" if result.point["steady"] else " (not steady)"
+    return name, f"{trial.gain:+.0%}", amount(trial.mbps), trial.how + note

@@ -1,0 +1,46 @@
+"""What this machine can do, and how to get the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from coresweep.build.components import build_components
+from coresweep.build.lwip import find_lwip
+from coresweep.build.sdk import find_sdk
+from coresweep.build.simulator import build_simulator
+from coresweep.support.compiler import zig
+from coresweep.support.errors import InputError
+from coresweep.support.paths import CONFIGS
+from coresweep.targets.generators.ipbench import find_ipbench
+from coresweep.targets.lab.local import find_qemu
+from coresweep.targets.sim.process import BOARD
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    needed_for: str
+    found: bool
+    detail: str
+
+
+SWEEPS = "sweeps"
+CHECKS: list[tuple[str, str, Callable[[], object]]] = [
+    ("example experiments", SWEEPS, lambda: CONFIGS.resolve(strict=True)),
+    ("compiler", SWEEPS, lambda: f"zig {zig('version').strip()}"),
+    ("lwIP", SWEEPS, find_lwip),
+    ("components", SWEEPS, lambda: build_components(BOARD)),
+    ("simulator", SWEEPS, build_simulator),
+    ("Microkit SDK", "images, and the qemu and board targets", find_sdk),
+    ("QEMU", "the qemu target", find_qemu),
+    ("ipbench", "ipbench as the load; the built-in generator needs nothing", find_ipbench),
+]
+
+
+def examine() -> list[Finding]:
+    findings = []
+    for what, needed_for, check in CHECKS:
+        try:
+            findings.append(Finding(what, needed_for, True, str(check())))
+        except (InputError, OSError) as error:
+            findings.append(Finding(what, needed_for, False, str(error)))
+    return findings

@@ -1,0 +1,93 @@
+"""`coresweep search`."""
+
+from typing import Annotated
+
+import typer
+
+from coresweep.cli.answer import messages, print_answer
+from coresweep.cli.options import (
+    Config,
+    Figures,
+    Jobs,
+    LabFile,
+    Out,
+    Scheduler,
+    Settings,
+    TargetName,
+    jobs_or_cores,
+)
+from coresweep.cli.targets import chosen_target
+from coresweep.experiments.search.goal import CAPACITY, parse_goal
+from coresweep.experiments.search.rules import parse_rules
+from coresweep.model.duplicates import without_duplicates
+from coresweep.model.overrides import parse_settings
+from coresweep.model.sweep import MAX_POINTS, load_sweep
+
+SMALL_BUDGET = 20  # below this, every point is chosen with all the others known
+STEPS = 100
+
+
+def usually_at_once(budget: int) -> int:
+    """Not from --jobs, so that the answer is the same on any machine."""
+    return 1 if budget < SMALL_BUDGET else max(2, budget // STEPS)
+
+
+def _repeatable(metavar: str, text: str) -> object:
+    return typer.Option(metavar=metavar, help=text)
+
+
+def search(
+    config: Config,
+    out: Out,
+    minimise: Annotated[
+        list[str] | None, _repeatable("COLUMN", "With two columns, their Pareto front.")
+    ] = None,
+    maximise: Annotated[list[str] | None, _repeatable("COLUMN", "Such as capacity_mbps.")] = None,
+    budget: Annotated[
+        int, typer.Option(min=1, max=MAX_POINTS, help="The most points to run.")
+    ] = 50,
+    require: Annotated[list[str] | None, _repeatable("LIMIT", "Such as 'rtt_p99_us<=500'.")] = None,
+    carried: Annotated[
+        bool, typer.Option("--carried/--allow-loss", help="Must every client's load be carried?")
+    ] = True,
+    max_cores: Annotated[int | None, typer.Option(min=1, help="The most cores to use.")] = None,
+    pin: Annotated[list[str] | None, _repeatable("NAME=CORE", "Such as driver=0.")] = None,
+    together: Annotated[list[str] | None, _repeatable("NAMES", "On one core: a,a_copier.")] = None,
+    apart: Annotated[list[str] | None, _repeatable("NAMES", "No two on one core: a,b.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Of the search, not of the traffic.")] = 1,
+    at_once: Annotated[
+        int | None, typer.Option(min=1, help="Points chosen at a time. Raise it for a cluster.")
+    ] = None,
+    settings: Settings = None,
+    target: TargetName = "sim",
+    lab: LabFile = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    figures: Figures = True,
+) -> None:
+    """Look for the best placement, and value of each swept key, within a budget of points."""
+    from coresweep.experiments.search.running import (
+        Request,  # here, since SciPy is slow to import
+        run_search,  # here, since SciPy is slow to import
+    )
+    from coresweep.experiments.search.space import data_path
+
+    given = parse_settings(settings or ())
+    named = [*(minimise or ()), *(maximise or ())]
+    if any(text.strip().lower().startswith(CAPACITY) for text in named):
+        given["traffic.find_capacity"] = True
+    sweep = load_sweep(config, default_placement="all", settings=given, spread=False)
+    sweep = without_duplicates(sweep)
+    clients = sweep.points[0].experiment.clients
+    goal = parse_goal(minimise or (), maximise or (), require or (), clients, carried=carried)
+    names = {name for point in sweep.points for name in data_path(point)}
+    rules = parse_rules(max_cores, pin or (), together or (), apart or (), names)
+    request = Request(goal, rules, budget, at_once or usually_at_once(budget), seed)
+    with chosen_target(target, lab, len(clients), scheduler) as chosen:
+        results, best = run_search(sweep, request, chosen, out, jobs_or_cores(jobs), messages)
+    if failed := sum(result.status != "ok" for result in results):
+        messages.print(f"{failed} of {len(results)} points are not ok; see points.csv")
+    if not (figures or best):
+        messages.print("No point that was tried meets the constraints.")
+    print_answer(out, figures)
+    raise typer.Exit(1 if failed or not best else 0)

@@ -1,0 +1,120 @@
+"""`coresweep shortlist`: a simulated folder's best points, measured on a real target."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from coresweep.cli.answer import conclude, messages, numbered
+from coresweep.cli.options import Figures, Jobs, LabFile, Out, Settings, jobs_or_cores
+from coresweep.cli.targets import chosen_target
+from coresweep.experiments.measuring import Measurer
+from coresweep.experiments.search.goal import CAPACITY, Column
+from coresweep.experiments.sweep import adapted, run_sweep
+from coresweep.model.adaptation import changed
+from coresweep.model.overrides import parse_settings
+from coresweep.model.result import Result, Row, csv_text
+from coresweep.model.sweep import Point, Sweep, load_sweep
+from coresweep.store.folder import PREDICTED, open_folder
+from coresweep.support.errors import InputError
+from coresweep.targets.sim.target import SimTarget
+from coresweep_analysis import FolderError, leading_points
+from coresweep_analysis.folder import read_folder
+
+COMPARED = ("achieved_mbps", "cpu_percent", "rtt_mean_us", "rtt_p99_us", CAPACITY)
+
+
+def shortlist(
+    folder: Annotated[Path, typer.Argument(help="A simulated search, or sweep of placements.")],
+    out: Out,
+    target: Annotated[str, typer.Option(help="qemu or board")],
+    top: Annotated[int, typer.Option(min=1, help="How many of the best.")] = 3,
+    config: Annotated[
+        Path | None, typer.Option(help="The experiment, if it is not where it was.")
+    ] = None,
+    settings: Settings = None,
+    lab: LabFile = None,
+    jobs: Jobs = None,
+    figures: Figures = True,
+) -> None:
+    """Measure a simulated folder's best points on a real target, and plot them as predicted."""
+    if target not in ("qemu", "board"):
+        raise InputError(f"--target {target}: a shortlist is measured on qemu or board")
+    manifest, chosen = _leaders(folder, top)
+    if not (config or manifest.get("config")):
+        raise InputError(f"{folder}: does not say where its experiment is; give --config FILE")
+    path = config or Path(manifest["config"])
+    if not chosen:
+        raise InputError(f"{folder}: has no best point; it ranks nothing, or nothing was eligible")
+    sweep = _sweep_of(path, manifest, chosen, parse_settings(settings or ()))
+    if not config and sweep.digest != manifest.get("config_hash"):
+        raise InputError(
+            f"{path}: has changed since {folder} was made; make that again, or give --config to "
+            "measure its best points with the new settings"
+        )
+    jobs = jobs_or_cores(jobs)
+    with chosen_target(target, lab, len(sweep.points[0].experiment.clients)) as real:
+        measured = run_sweep(sweep, real, out, jobs, messages)
+        as_run = adapted(sweep, real)
+    predicted = _predicted(as_run, out, jobs)
+    pairs = _pairs(predicted, measured)
+    with open_folder(out) as written:
+        written.write(PREDICTED, csv_text(("point", "column", "predicted", "measured"), pairs))
+    conclude(numbered(measured), out, figures)
+
+
+def _leaders(folder: Path, top: int) -> tuple[dict[str, Any], list[dict[str, str]]]:
+    """The manifest, and the swept keys of each of the best points."""
+    try:
+        results = read_folder(folder)
+        if results.manifest.get("target") != "sim":
+            raise InputError(f"{folder}: is no finished result folder of the simulator")
+        if search := results.search:
+            aim, best = search.objectives[0], {trial.point.number for trial in search.best}
+            trials = (trial for trial in search.trials if trial.eligible)
+            places = [
+                ((t.point.number not in best, aim.sign * t.values[aim.column]), t.point.number)
+                for t in trials
+            ]
+        else:
+            rankings = leading_points(folder)
+            places = [((False, place), n) for each in rankings for place, n in enumerate(each)]
+    except FolderError as error:
+        raise InputError(str(error)) from error
+    swept = {point.number: dict(point.as_run) for point in results.points}
+    return results.manifest, [swept[number] for _, number in sorted(places)[:top]]
+
+
+def _sweep_of(
+    config: Path, manifest: dict[str, Any], rows: list[dict[str, str]], changes: dict[str, Any]
+) -> Sweep:
+    keys = list(manifest["experiment"]["sweep"])
+    points: list[Point] = []
+    for row in rows:
+        swept = parse_settings(f"{key}={row[key]}" for key in keys)
+        settings = manifest.get("settings", {}) | swept | changes
+        sweep = load_sweep(config, settings=settings)
+        if len(sweep.points) != 1:
+            raise InputError(f"{config}: sweeps other keys than it did; run it again first")
+        points.append(replace(sweep.points[0], swept={key: settings[key] for key in keys}))
+    axes = {key: list(dict.fromkeys(point.swept[key] for point in points)) for key in keys}
+    return replace(sweep, axes=axes, points=points, settings=manifest.get("settings", {}) | changes)
+
+
+def _predicted(sweep: Sweep, out: Path, jobs: int) -> list[Result]:
+    """Simulated anew, with the kernel that was measured and any change to the experiment."""
+    target = SimTarget()
+    points = target.adapt([changed(point, probes=False) for point in sweep.points])
+    target.build(points)
+    with open_folder(out) as folder:
+        return Measurer(folder, target, jobs, messages).measure(points, "predicted")
+
+
+def _pairs(predicted: list[Result], measured: list[Result]) -> list[Row]:
+    return [
+        {"point": number, "column": name, "predicted": ours, "measured": Column(name).of(real, 0)}
+        for number, (simulated, real) in enumerate(zip(predicted, measured, strict=True))
+        for name in COMPARED
+        if (ours := Column(name).of(simulated, 0)) is not None
+    ]

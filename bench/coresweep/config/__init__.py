@@ -1,1 +1,0 @@
-"""Experiments, placements and machine profiles, from the files that users write."""

@@ -1,0 +1,1 @@
+"""What is done with points: sweeps, searches, studies, calibrations and imports."""

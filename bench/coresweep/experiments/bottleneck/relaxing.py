@@ -1,0 +1,83 @@
+"""A point with one of its limits relaxed, and nothing else changed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coresweep.model.experiment import Experiment
+from coresweep.model.sweep import PLACEMENT, Point
+from coresweep.support.errors import InputError
+from coresweep.support.files import flattened, nested, validate
+from coresweep.targets.sim.bottleneck import POLICY, RX_RING
+from coresweep.targets.sim.usage import Limit
+
+FASTER_CORES, FASTER_WIRE, MORE_BUDGET, LONGER_QUEUE = 1.5, 2, 2, 4
+LEAST_BUDGET_US = 30
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    point: Point
+    how: str
+
+
+def relaxed(point: Point, limit: Limit) -> Relaxed | None:
+    """None if no setting can relax it any further."""
+    try:
+        if limit.kind in ("core", "component", "lock"):
+            return _faster_cores(point)
+        if limit.kind == "budget" and limit.where in point.components:
+            return _more_budget(point, limit.where)
+        if limit.where == "loss":
+            faults = (f"wire.{kind}_percent" for kind in point.experiment.wire.damage_percent)
+            settings = dict.fromkeys(("traffic.wire_loss_percent", *faults), 0)
+            return Relaxed(_with(point, settings), "a wire with no faults")
+        if limit.kind == "policy":
+            return Relaxed(_with(point, {POLICY: "round_robin"}), f'{POLICY} = "round_robin"')
+        if limit.kind == "wire":
+            return _scaled(point, "system.link_mbps", FASTER_WIRE)
+        key = "system.rx_ring" if limit.where == RX_RING else limit.where
+        return _scaled(point, key, LONGER_QUEUE if limit.kind == "queue" else MORE_BUDGET)
+    except InputError:
+        return None
+
+
+def _with(point: Point, settings: dict[str, Any]) -> Point:
+    document = nested(settings, point.experiment.model_dump(exclude_defaults=True))
+    return replace(point, experiment=validate(Experiment, document))
+
+
+def _scaled(point: Point, key: str, most: int) -> Relaxed | None:
+    """By less than `most` where that is beyond the key's range."""
+    value = dict(flattened(point.experiment.model_dump(), whole=PLACEMENT)).get(key)
+    if not value:
+        return None
+    try:
+        return Relaxed(_with(point, {key: value * most}), f"{key} = {value * most:g}")
+    except InputError:
+        return _scaled(point, key, most // 2) if most > 2 else None
+
+
+def _more_budget(point: Point, name: str) -> Relaxed | None:
+    own = point.components[name]
+    budget_us = min(MORE_BUDGET * own.budget_us, own.period_us)
+    if budget_us == own.budget_us:
+        return None
+    how = f"components.{name}.budget_us = {budget_us}"
+    return Relaxed(_with_budgets(point, {name: budget_us}), how)
+
+
+def _with_budgets(point: Point, budgets_us: dict[str, int]) -> Point:
+    changed = {k: replace(point.components[k], budget_us=us) for k, us in budgets_us.items()}
+    return replace(point, components=point.components | changed)
+
+
+def _faster_cores(point: Point) -> Relaxed:
+    """Budgets shrink to match, or this would relax them too."""
+    clock_mhz = FASTER_CORES * point.machine.clock_mhz
+    budgets_us = {
+        name: max(LEAST_BUDGET_US, round(each.budget_us / FASTER_CORES))
+        for name, each in point.components.items()
+        if each.budget_us < each.period_us
+    }
+    faster = replace(point, machine=point.machine.with_costs({"clock_mhz": clock_mhz}))
+    return Relaxed(_with_budgets(faster, budgets_us), f"every core at {clock_mhz:g} MHz")

@@ -1,0 +1,130 @@
+"""Runs the fit on the simulator, and predicts each series from the others."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from rich.console import Console
+
+from coresweep.experiments.calibrate.fit import (
+    Estimate,
+    Fit,
+    Prior,
+    Vector,
+    estimates,
+    fit,
+    making_up_for,
+    refit,
+)
+from coresweep.experiments.calibrate.plan import Plan
+from coresweep.experiments.calibrate.residuals import Residual, compare
+from coresweep.experiments.provenance import point_key, source_hash
+from coresweep.model.adaptation import changed
+from coresweep.model.machine import End, Machine
+from coresweep.model.sweep import Point
+from coresweep.store.folder import ResultFolder
+from coresweep.support.errors import InputError
+from coresweep.targets.protocol import run_missing
+from coresweep.targets.sim.target import SimTarget
+
+MOST_LEFT_OUT = 12  # with more series than this, they are left out in as many groups
+
+
+@dataclass(frozen=True)
+class Calibration:
+    costs: dict[str, float]
+    estimates: list[Estimate]
+    ends: list[End]
+    residuals: list[Residual]
+    left_out: list[Residual]  # in the same order; none if there is one series
+
+
+class Calibrator:
+    """Every run goes into the folder's journal, so an interrupted fit goes on."""
+
+    def __init__(
+        self, plan: Plan, folder: ResultFolder, jobs: int, tick: Callable[[], None]
+    ) -> None:
+        self._plan, self._folder, self._jobs, self._tick = plan, folder, jobs, tick
+        self._target = SimTarget()
+        self._points = self._target.adapt([each.point for each in plan.measurements])
+        self._target.build(self._points)
+        self._sources = source_hash()
+
+    def run(self, rounds: int) -> Calibration:
+        plan = self._plan
+        low, high = np.transpose([plan.start.ranges[name] for name in plan.constants])
+        prior = Prior(np.array([plan.start.cost(name) for name in plan.constants]), low, high)
+        found = fit(self._weighted, prior, rounds)
+        residuals = self._residuals(found.values, 0)
+        left_out: dict[int, Residual] = {}
+        for group in series_groups(plan):
+            kept = np.array([each.series not in group for each in _fitted_to(residuals)])
+            predicted = self._residuals(refit(self._weighted, prior, found, kept).values, 0)
+            left_out |= {i: each for i, each in enumerate(predicted) if each.series in group}
+        return Calibration(
+            dict(zip(plan.constants, map(float, found.values), strict=True)),
+            estimated := estimates(prior, found),
+            [
+                self._end(prior, found, index, value)
+                for index, each in enumerate(estimated)
+                for value in (each.low, each.high)
+            ],
+            residuals,
+            [left_out[index] for index in sorted(left_out)],
+        )
+
+    def _end(self, prior: Prior, found: Fit, index: int, value: float) -> End:
+        names, moved = self._plan.constants, making_up_for(prior, found, index, value)
+        others = {
+            name: float(new)
+            for name, old, new in zip(names, found.values, moved, strict=True)
+            if name != names[index] and not math.isclose(old, new, rel_tol=0.02)
+        }
+        return End(constant=names[index], value=value, others=others)
+
+    def _weighted(self, values: Vector, arrivals: int) -> Vector:
+        weighted = [each.weighted for each in _fitted_to(self._residuals(values, arrivals))]
+        self._tick()
+        return np.array(weighted)
+
+    def _residuals(self, values: Vector, arrivals: int) -> list[Residual]:
+        costs = dict(zip(self._plan.constants, map(float, values), strict=True))
+        machine = self._plan.start.with_costs(costs)
+        points = [_on(point, machine, arrivals) for point in self._points]
+        keys = [point_key(point, {"target": "sim"}, self._sources) for point in points]
+        by_key = dict(zip(keys, points, strict=True))
+        run_missing(self._folder, self._target, by_key, self._jobs, Console(quiet=True), "")
+        results = [self._folder.results[key] for key in keys]
+        for measurement, result in zip(self._plan.measurements, results, strict=True):
+            if result.status != "ok":
+                load = measurement.point.experiment.traffic.load_mbps
+                raise InputError(
+                    f"{measurement.series} at {load:g} Mb/s: {result.status}: {result.reason}"
+                )
+        return compare(self._plan.measurements, results)
+
+
+def series_groups(plan: Plan) -> list[list[str]]:
+    names = list(dict.fromkeys(each.series for each in plan.measurements))
+    count = min(len(names), MOST_LEFT_OUT) if len(names) > 1 else 0
+    return [names[start::count] for start in range(count)]
+
+
+def passes(plan: Plan, rounds: int) -> int:
+    """How often `tick` is called."""
+    return 1 + rounds * (len(plan.constants) + 2) + 2 * (1 + len(series_groups(plan)))
+
+
+def _fitted_to(residuals: list[Residual]) -> list[Residual]:
+    return [each for each in residuals if math.isfinite(each.tolerance)]
+
+
+def _on(point: Point, machine: Machine, arrivals: int) -> Point:
+    experiment = changed(point, probes=False, check=False).experiment
+    changes = {"seed": experiment.traffic.seed + arrivals, "off_board_rtt": False}
+    traffic = experiment.traffic.model_copy(update=changes)
+    return replace(
+        point, machine=machine, experiment=experiment.model_copy(update={"traffic": traffic})
+    )

@@ -1,0 +1,101 @@
+"""Simulated figures beside measured ones, and how far apart they are."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from coresweep.experiments.calibrate.measured import Measurement
+from coresweep.model.result import Result
+from coresweep.targets.sim.extrapolation import is_overloaded, requests_per_s
+
+CPU, RTT = "cpu_percent", "rtt_mean_us"
+LIGHT_REQUESTS_PER_S = 8000  # just under 100 Mb/s of full frames
+
+
+@dataclass(frozen=True)
+class Residual:
+    series: str
+    load_mbps: float
+    payload: float
+    light: bool
+    measure: str
+    measured: float
+    simulated: float
+    tolerance: float  # the error that counts as one in the fit; infinite if it is not fitted to
+
+    @property
+    def weighted(self) -> float:
+        return (self.simulated - self.measured) / self.tolerance
+
+    @property
+    def error_percent(self) -> float:
+        return 100 * (self.simulated - self.measured) / self.measured if self.measured else math.nan
+
+
+def shows_overload(measurement: Measurement) -> bool:
+    achieved = measurement.achieved_mbps
+    return achieved is not None and is_overloaded(measurement.point, achieved)
+
+
+def compare(measurements: Sequence[Measurement], results: Sequence[Result]) -> list[Residual]:
+    """Each curve's residuals are together, by rising load."""
+    residuals = []
+    for measurement, result in zip(measurements, results, strict=True):
+        experiment = measurement.point.experiment
+        load = sum(map(experiment.load_mbps, experiment.clients))
+        payload = max(map(experiment.payload, experiment.clients))
+        light = requests_per_s(measurement.point) < LIGHT_REQUESTS_PER_S
+        for figures in _figures(measurement, result):
+            residuals.append(Residual(measurement.series, load, payload, light, *figures))
+    return sorted(residuals, key=lambda r: (r.series, r.measure, r.payload, r.load_mbps))
+
+
+def _figures(measured: Measurement, result: Result) -> Iterator[tuple[str, float, float, float]]:
+    """A tolerance is a share of the figure, and a floor for rounding and idle work."""
+    cpu = measured.cpu_percent
+    yield CPU, cpu, result.point[CPU], math.hypot(0.03 * cpu, 0.5)
+    if (achieved := measured.achieved_mbps) is not None:
+        tolerance = math.hypot(0.03 * achieved, 0.5) if shows_overload(measured) else math.inf
+        yield (
+            "achieved_mbps",
+            achieved,
+            sum(f["achieved_mbps"] or 0 for f in result.flows),
+            tolerance,
+        )
+    if measured.rtt_mean_us is not None:
+        rtts = [flow[RTT] for flow in result.flows if RTT in flow]
+        yield RTT, measured.rtt_mean_us, fmean(rtts or [math.nan]), math.inf
+
+    def total(column: str, names: Sequence[str]) -> float:
+        return math.fsum(row[column] for row in result.components if row["component"] in names)
+
+    # A board's figures are as seL4 books them.
+    column = "busy_percent" if measured.simulated else "booked_percent"
+    for name, busy in measured.busy_percent.items():
+        tolerance = math.hypot(0.07 * busy, 0.03)
+        yield f"busy_percent of {name}", busy, total(column, [name]), tolerance
+    if measured.kernel_percent:
+        kernel = sum(measured.kernel_percent.values())
+        names = list(measured.kernel_percent)
+        user = total("busy_percent", names) - total("kernel_percent", names)
+        simulated = total(column, names) - user
+        yield "kernel_percent", kernel, simulated, math.hypot(0.1 * kernel, 0.5)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Of CPU. None where there is no point of that kind."""
+
+    mean_percent: float | None
+    worst_percent: float | None
+    light_points: float | None
+
+
+def cpu_errors(residuals: Sequence[Residual]) -> Errors:
+    cpu = [each for each in residuals if each.measure == CPU]
+    loaded = [abs(each.error_percent) for each in cpu if not each.light and each.measured]
+    light = [abs(each.simulated - each.measured) for each in cpu if each.light]
+    return Errors(
+        fmean(loaded) if loaded else None, max(loaded, default=None), max(light, default=None)
+    )

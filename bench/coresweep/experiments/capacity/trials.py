@@ -1,0 +1,131 @@
+"""A point's trials: the runs that they are, and what they come to."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+from coresweep.experiments.capacity.bracket import PROMISED, Bracket
+from coresweep.model.adaptation import with_loads, with_traffic
+from coresweep.model.ceilings import wire_shares
+from coresweep.model.experiment import LEAST_MBPS, MOST_MBPS
+from coresweep.model.result import (
+    ALL_LOST,
+    NEVER_ANSWERED,
+    UNREPORTED,
+    Result,
+    demand_shares,
+    each_keeps_up,
+)
+from coresweep.model.sweep import Point
+from coresweep.model.window import simulated_limits
+from coresweep.support.errors import InputError
+
+OVER_THE_WIRE = 1.25  # enough to fill the queues soon
+ROUGH_WARMUP = 2000
+STARVED = 0.05
+COLLAPSE = 0.98
+TWO_STATES = "Just above its capacity it achieves less, so a burst may leave it behind for good."
+LOOSE = "Its capacity may be over 1% higher: the trials ran out."
+UNRESOLVED = "Its capacity may be higher: the next trial kept up, but was not steady."
+UNBOUNDED = "Its capacity is at least this: no trial overloaded it."
+
+
+def find_capacity(point: Point, simulated: bool) -> Generator[Point, Result, Result]:
+    """Yields each trial and is sent its result. A load is all the clients' together."""
+    experiment = point.experiment
+    given = {name: experiment.load_mbps(name) for name in experiment.clients}
+    total = sum(given.values())
+    least, most = LEAST_MBPS * total / min(given.values()), MOST_MBPS * total / max(given.values())
+    over_the_wire = OVER_THE_WIRE * total / max(wire_shares(experiment))
+    over_the_wire /= 1 - experiment.traffic.max_loss
+    # A real generator has limits of its own, which the user's load is taken to respect.
+    load = over_the_wire if simulated else total
+    bracket, best, above = Bracket(), None, None
+    while bracket.low < (load := min(max(load, least), most)) < bracket.high:
+        loads = {name: float(f"{mbps * load / total:.5g}") for name, mbps in given.items()}
+        try:
+            trial = with_loads(point, loads)
+        except InputError as error:
+            return Result("failed", f"at {load:.5g} Mb/s: {error}")
+        # Any other trial's verdict needs a whole run: a cold system is slow, and then catches up.
+        result = yield _hastened(trial) if simulated and load >= over_the_wire else trial
+        if result.carried:
+            best = result
+            bracket.carried(load)
+        elif result.status == "ok" or _swamped(result) or (not simulated and _spoilt(result)):
+            above = result
+            bracket.not_carried(load, _hints(result, load / (1 - experiment.traffic.max_loss)))
+        else:
+            return replace(result, reason=f"at {load:.5g} Mb/s: {result.reason}")
+        if bracket.finished:
+            break
+        load = bracket.next_load()
+        if bracket.low < over_the_wire / PROMISED:
+            load = min(load, over_the_wire)
+    return _concluded(bracket, best, above, experiment.traffic.max_loss)
+
+
+def _hastened(trial: Point) -> Point:
+    limit = max(ROUGH_WARMUP, trial.window_packets)
+    warmup, _ = simulated_limits(trial.experiment, trial.window_packets)
+    return with_traffic(trial, max_warmup_packets=min(warmup, limit), max_window_packets=limit)
+
+
+def _is_unresolved(result: Result, max_loss: float) -> bool:
+    """It kept up, and may only have lacked the time to settle."""
+    if result.status != "ok":
+        return False
+    unsettled = not result.point["steady"] and min(demand_shares(result.flows)) >= 1 - max_loss
+    return unsettled or each_keeps_up(result.flows)
+
+
+def _swamped(result: Result) -> bool:
+    return result.reason in (NEVER_ANSWERED, ALL_LOST) or UNREPORTED in result.reason
+
+
+def _spoilt(result: Result) -> bool:
+    """By the generator or the probes. That matters only if no lower trial overloads the system."""
+    return result.status == "invalid" and not any(flow["corrupt"] for flow in result.flows)
+
+
+def _hints(result: Result, load: float) -> list[float]:
+    """The worst client's share is right if it has a limit of its own; the whole's, if one limit
+    is shared unequally."""
+    if result.status != "ok":
+        return []
+    flows = result.flows
+    whole = sum(f["achieved_mbps"] or 0 for f in flows) / sum(f["demand_mbps"] for f in flows)
+    worst = min(demand_shares(flows))
+    shares = [worst, whole] if worst > STARVED * whole else [whole]
+    return [load * share for share in shares if share > STARVED**2]
+
+
+def _concluded(
+    bracket: Bracket, best: Result | None, above: Result | None, max_loss: float
+) -> Result:
+    if above and above.status != "ok" and not _swamped(above):
+        known = f"it carries {bracket.low:.5g} Mb/s, but " if best else ""
+        return replace(above, reason=f"{known}at {bracket.high:.5g} Mb/s: {above.reason}")
+    if best is None:
+        assert above
+        reason = f"no load was carried, down to {bracket.high:.5g} Mb/s"
+        doubt = f". {above.point['caveat']}" if _is_unresolved(above, max_loss) else ""
+        return replace(above, status="failed", reason=reason + doubt)
+    caveats = [best.point.get("caveat")]
+    if above is None:
+        caveats.append(UNBOUNDED)
+    elif _is_unresolved(above, max_loss):
+        caveats += [UNRESOLVED, above.point["caveat"]]
+    elif not bracket.is_within(PROMISED):
+        caveats.append(LOOSE)
+    elif _achieved_mbps(above) < COLLAPSE * _achieved_mbps(best):
+        caveats.append(TWO_STATES)
+    found = {
+        "capacity_mbps": round(sum(flow["offered_mbps"] for flow in best.flows), 6),
+        "capacity_runs": bracket.runs,
+        "caveat": " ".join(filter(None, caveats)),
+    }
+    return replace(best, point=best.point | found)
+
+
+def _achieved_mbps(result: Result) -> float:
+    return sum(flow["achieved_mbps"] or 0 for flow in result.flows)

@@ -1,0 +1,1 @@
+"""`coresweep import`: runs of ipbench, as a result folder."""

@@ -1,0 +1,96 @@
+"""What a result depends on: for the manifest, and to know when it may be reused."""
+
+import json
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from coresweep.build import lwip
+from coresweep.model.named_variants import VARIANT
+from coresweep.model.sweep import PLACEMENT, Point, Sweep
+from coresweep.model.user_code import digests
+from coresweep.support.compiler import digest, text_digest
+from coresweep.support.files import flattened
+from coresweep.support.paths import COMPONENTS, HOST, PACKAGE, SIM
+
+
+def tool_versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("coresweep", "ziglang", "unicorn")}
+    return packages | {"lwip": lwip.VERSION, "python": platform.python_version()}
+
+
+def source_hash() -> str:
+    parts = (
+        digest(COMPONENTS, ".c", ".h", ".ld", ".toml"),
+        digest(SIM, ".c", ".h"),
+        digest(HOST, ".c", ".h"),
+        digest(PACKAGE, ".py", ".toml"),
+        lwip.source_digest(lwip.find_lwip()),
+        version("ziglang"),
+    )
+    return text_digest(" ".join(parts))
+
+
+def point_key(point: Point, where: dict[str, Any], sources: str) -> str:
+    settings = point.experiment.model_dump(exclude={"system": {"placement", "machine"}})
+    inputs = [
+        sources,
+        where,
+        settings,
+        point.placement,
+        point.machine.constants(point.experiment.system.kernel),
+        point.machine.model_dump(include={"cores", "checked"}),
+    ]
+    if point.external:
+        inputs.append(point.external.digest)
+    if point.parts:
+        inputs.append(digests(point.parts))
+    return text_digest(json.dumps(inputs))[:32]
+
+
+def _resolved(point: Point) -> dict[str, Any]:
+    experiment = point.experiment.model_dump()
+    experiment["components"] = {
+        name: {"priority": c.priority, "budget_us": c.budget_us, "period_us": c.period_us}
+        for name, c in point.components.items()
+    }
+    return experiment
+
+
+def _variants(sweep: Sweep) -> dict[str, dict[str, Any]]:
+    """Each variant's value, its own or not, of every key that some variant sets."""
+    variants = {}
+    for name, point in {point.swept[VARIANT]: point for point in sweep.points}.items():
+        values = dict(flattened(point.experiment.model_dump(), whole=PLACEMENT))
+        values |= flattened(_resolved(point), whole=PLACEMENT)
+        variants[name] = {key: values.get(key) for key in sweep.variant_keys}
+    return variants
+
+
+def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, Any]:
+    first = min(sweep.points, key=lambda point: not point.components)  # Linux has few settings
+    experiment = _resolved(first)
+    if VARIANT in sweep.axes:
+        experiment["variants"] = _variants(sweep)
+    simulated = sweep.points if where["target"] == "sim" else []
+    machines = {point.experiment.system.machine: point.machine for point in simulated}
+    own = dict.fromkeys(part for point in sweep.points for part in point.parts)
+    return {
+        "name": sweep.path.stem,
+        "config": str(sweep.path),
+        "config_hash": sweep.digest,
+        "settings": sweep.settings,
+        **where,
+        "experiment": experiment | {"sweep": sweep.axes},
+        "machine_profiles": {name: machine.model_dump() for name, machine in machines.items()},
+        "external_systems": {
+            point.experiment.system.external: point.external.digest
+            for point in sweep.points
+            if point.external
+        },
+        "own_sources": digests(tuple(own)),
+        "tool_versions": tool_versions(),
+        "source_hash": sources,
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+    }

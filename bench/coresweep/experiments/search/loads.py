@@ -1,0 +1,128 @@
+"""What runs have shown of each component's load, and what a placement would then ask of its cores.
+
+This only steers the search. No figure in a result comes from it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from coresweep.experiments.search.space import Layout, Space
+from coresweep.experiments.search.surrogate import Array
+from coresweep.model.result import Result
+from coresweep.system.topology import Topology
+from coresweep.targets.sim.process import BOARD
+
+TELLING_SHARE = 0.2  # of its demand; a client that got less says little of what it needs
+# Before any run: a client's cost, in another component's, and the bytes of `work` that cost one.
+CLIENT_GUESS, WORK_BYTES = 4, 3000
+NEARLY_MAX = 30  # a norm that still falls when one of two full cores is relieved
+STRANGERS = 0.3  # how much it matters that two share a core if they don't talk, against if they do
+
+Trait = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    busiest: Array  # the fullest core's load; 1 is all of it
+    crossing: Array  # how often the average request goes from one core to another
+    traits: dict[Trait, Array]  # how much it has of each thing that placements can have in common
+
+
+class Loads:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        experiment = space.point.experiment
+        self._client_rates = {name: experiment.requests_per_s(name) for name in experiment.clients}
+        total = sum(self._client_rates.values())
+        owners = [space.owners.get(name) for name in space.names]
+        self._rates = np.array([self._client_rates[o] if o else total for o in owners])
+        # Alike clients' parts have one name, so that what is learnt of one holds for all.
+        self._roles = [
+            name.replace(owner, space.kinds[owner], 1)
+            if owner and not space.point.external
+            else name
+            for name, owner in zip(space.names, owners, strict=True)
+        ]
+        talking = self._talking()
+        self._pairs = list(combinations(range(len(owners)), 2))
+        self._traffic = np.array(
+            [
+                min(self._rates[[a, b]])
+                / total
+                * (frozenset((space.names[a], space.names[b])) in talking)
+                for a, b in self._pairs
+            ]
+        )
+        self._pair_traits = [
+            (
+                *sorted((self._roles[a], self._roles[b])),
+                "own" if owners[a] == owners[b] else "other",
+            )
+            for a, b in self._pairs
+        ]
+        self.seconds: dict[str, list[float]] = defaultdict(list)  # a request, by role
+
+    def _talking(self) -> set[frozenset[str]]:
+        point = self._space.point
+        if point.external:
+            return {frozenset((a, b)) for a, peers in point.external.peers.items() for b in peers}
+        links = Topology(replace(point, placement=dict.fromkeys(point.components, 0)), BOARD).links
+        return {frozenset((q.producer, q.consumer)) for k in links for q in (k.active, k.free)}
+
+    def shares(self, result: Result) -> dict[str, float]:
+        """What each client achieved, of the demand in the experiment."""
+        experiment = self._space.point.experiment
+        achieved = {flow["client"]: flow["achieved_mbps"] or 0 for flow in result.flows}
+        return {
+            name: achieved.get(name, 0) / experiment.load_mbps(name) / client.replies
+            for name, client in experiment.clients.items()
+        }
+
+    def learn(self, result: Result) -> None:
+        shares = self.shares(result)
+        overall = np.average(list(shares.values()), weights=list(self._client_rates.values()))
+        busy: Counter[str] = Counter()
+        for row in result.components:
+            busy[row["component"]] += (row.get("busy_percent") or 0) - (
+                row.get("polling_percent") or 0
+            )
+        for name, role, rate in zip(self._space.names, self._roles, self._rates, strict=True):
+            share = shares.get(self._space.owners.get(name, ""), overall)
+            if share >= TELLING_SHARE and busy[name] > 0:
+                self.seconds[role].append(busy[name] / 100 / (share * rate))
+
+    def forecast(self, layouts: Sequence[Layout], others: Iterable["Loads"]) -> Forecast:
+        """`others` are of other settings, for what no run of this one has shown."""
+        cores = np.array(layouts)
+        loads = self._loads(list(others))
+        by_core = [(cores == core) @ loads for core in range(self._space.cores)]
+        left, right = np.array(self._pairs, dtype=int).reshape(-1, 2).T
+        apart = cores[:, left] != cores[:, right]
+        weights = np.maximum(np.sqrt(self._traffic), STRANGERS)
+        traits: dict[Trait, Array] = {}
+        for trait, weight, column in zip(self._pair_traits, weights, apart.T, strict=True):
+            traits[trait] = traits.get(trait, 0) + weight * column
+        return Forecast(np.linalg.norm(by_core, NEARLY_MAX, axis=0), apart @ self._traffic, traits)
+
+    def _loads(self, others: list["Loads"]) -> Array:
+        """The least seen, since a component on a core that is filling up batches more."""
+        seen = [
+            self.seconds.get(role) or [s for other in others for s in other.seconds.get(role, ())]
+            for role in self._roles
+        ]
+        guess = np.array(list(map(self._guess, self._space.names))) * self._rates
+        guess *= self._space.cores / 2 / guess.sum()
+        known = np.array([min(each, default=np.nan) for each in seen]) * self._rates
+        return np.asarray(np.where(np.isnan(known), guess, known))
+
+    def _guess(self, name: str) -> float:
+        experiment, owner = self._space.point.experiment, self._space.owners.get(name)
+        if owner is None or not (self._space.point.external or owner == name):
+            return 1
+        return (
+            CLIENT_GUESS + experiment.clients[owner].work * experiment.payload(owner) / WORK_BYTES
+        )

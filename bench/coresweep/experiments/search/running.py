@@ -1,0 +1,123 @@
+"""A search on a target, into a result folder."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from coresweep.experiments.measuring import Measurer
+from coresweep.experiments.provenance import manifest_of
+from coresweep.experiments.search.goal import Goal, winners_of
+from coresweep.experiments.search.problem import doubtful_axes, spaces_of
+from coresweep.experiments.search.rules import Rules
+from coresweep.experiments.search.space import Space
+from coresweep.experiments.search.strategy import Candidate, Search
+from coresweep.experiments.search.winner import winner_files
+from coresweep.experiments.sweep import adapted, identity_of, tables_of, warn_of_waste
+from coresweep.model.result import Result, Row, csv_text
+from coresweep.model.sweep import PLACEMENT, Point, Sweep
+from coresweep.store.folder import SEARCH, check_folder, open_folder
+from coresweep.support.console import building, progress
+from coresweep.targets.protocol import Target
+
+
+@dataclass(frozen=True)
+class Request:
+    goal: Goal
+    rules: Rules
+    budget: int
+    at_once: int
+    seed: int
+
+
+def run_search(
+    sweep: Sweep, request: Request, target: Target, out: Path, jobs: int, console: Console
+) -> tuple[list[Result], list[int]]:
+    """The results in the order tried, and which are best."""
+    spaces = spaces_of(sweep, request.rules, request.goal)
+    for key in doubtful_axes(sweep, request.goal):
+        console.print(f"The search will choose {key} too; to fix it, give --set {key}=VALUE.")
+    folder_of_config = sweep.path.parent
+    examples = [space.point_of(next(space.layouts()), folder_of_config) for space in spaces]
+    sweep = adapted(replace(sweep, points=examples), target)
+    search = Search(spaces, request.goal, request.seed)
+    check_folder(out, identity_of(sweep, target))
+    warn_of_waste(sweep, target, console)
+    started = time.monotonic()
+    with building(console):
+        target.build(sweep.points)
+    tried: list[Point] = []
+    most = min(request.budget, len(search.listed or ()) or request.budget)
+    with open_folder(out) as folder, progress(console, sweep.path.stem, most) as advance:
+        measurer = Measurer(folder, target, jobs, console)
+        folder.begin(manifest_of(sweep, measurer.where, measurer.sources))
+
+        def measure(candidates: list[Candidate]) -> list[Result]:
+            points = [spaces[n].point_of(layout, folder_of_config) for n, layout in candidates]
+            tried.extend(adapted(replace(sweep, points=points), target).points)
+            results = measurer.measure(tried[-len(points) :], "")
+            advance(len(points))
+            return results
+
+        search.run(measure, request.budget, request.at_once)
+        results, best = [trial.result for trial in search.trials], winners_of(search.costs)
+        sweep = _as_tried(sweep, tried)
+        manifest = manifest_of(sweep, measurer.where, measurer.sources)
+        manifest["search"] = _summary(request, search, spaces, best)
+        manifest["host_time"] = {
+            "last_run_seconds": round(time.monotonic() - started, 2),
+            "point_seconds": round(measurer.host_seconds, 2),
+            "jobs": jobs,
+        }
+        rows = _rows(request.goal, search, best)
+        files = tables_of(sweep, target, results) | {SEARCH: csv_text(list(rows[0]), rows)}
+        for number in best:
+            one = len(request.goal.objectives) == 1
+            files |= winner_files(
+                tried[number], sweep.settings, "placement" if one else f"point_{number}"
+            )
+        folder.finish(manifest, files)
+    return results, best
+
+
+def _as_tried(sweep: Sweep, tried: list[Point]) -> Sweep:
+    placements = list(dict.fromkeys(point.swept.get(PLACEMENT) for point in tried))
+    axes = {key: placements if key == PLACEMENT else values for key, values in sweep.axes.items()}
+    return replace(sweep, axes=axes, points=tried)
+
+
+def _summary(
+    request: Request, search: Search, spaces: list[Space], best: list[int]
+) -> dict[str, Any]:
+    goal = request.goal
+    at_capacity = any(space.point.experiment.traffic.find_capacity for space in spaces)
+    measured = sum(trial.result.status == "ok" for trial in search.trials)
+    return {
+        "objectives": [
+            {"column": str(aim.column), "sense": "minimise" if aim.sign > 0 else "maximise"}
+            for aim in goal.objectives
+        ],
+        "constraints": [
+            *["each point measured at its own capacity"] * at_capacity,
+            *["every client's load carried"] * (goal.carried and not at_capacity),
+            *map(str, goal.limits),
+            *request.rules.in_words(),
+        ],
+        "budget": request.budget,
+        "seed": request.seed,
+        "at_once": request.at_once,
+        "tried": len(search.trials),
+        "candidates": sum(space.size for space in spaces),
+        "exhaustive": search.listed is not None and measured == len(search.listed),
+        "best": best,
+    }
+
+
+def _rows(goal: Goal, search: Search, best: list[int]) -> list[Row]:
+    return [
+        {"point": number, "eligible": cost is not None, "best": number in best}
+        | {str(aim.column): aim.column.of(trial.result, trial.cores_used) for aim in goal.aims}
+        for number, (trial, cost) in enumerate(zip(search.trials, search.costs, strict=True))
+    ]

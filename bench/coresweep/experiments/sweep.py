@@ -1,0 +1,80 @@
+"""Running a sweep's points on a target, into a result folder."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from rich.console import Console
+
+from coresweep.experiments.measuring import Measurer
+from coresweep.experiments.provenance import manifest_of
+from coresweep.model.ineffective_keys import idle_key_warnings
+from coresweep.model.result import Result, labels_of, result_files
+from coresweep.model.sweep import Point, Sweep
+from coresweep.store.folder import check_folder, open_folder
+from coresweep.store.replaced import EARLIER
+from coresweep.support.console import building
+from coresweep.support.errors import InputError
+from coresweep.support.text import printable
+from coresweep.targets.protocol import Target
+
+LOAD = "traffic.load_mbps"
+
+
+def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Console) -> list[Result]:
+    """Write the tables and the manifest. The results are in the order of the points."""
+    sweep = adapted(sweep, target)
+    check_folder(out, identity_of(sweep, target))
+    warn_of_waste(sweep, target, console)
+    started = time.monotonic()
+    with building(console):
+        target.build(sweep.points)
+    with open_folder(out) as folder:
+        measurer = Measurer(folder, target, jobs, console)
+        manifest = manifest_of(sweep, measurer.where, measurer.sources)
+        folder.begin(manifest)
+        if done := sum(map(measurer.has, sweep.points)):
+            console.print(f"{done} of {len(sweep.points)} points are in {out} already")
+        results = measurer.measure(sweep.points, sweep.path.stem)
+        manifest["host_time"] = {
+            "last_run_seconds": round(time.monotonic() - started, 2),
+            "point_seconds": round(measurer.host_seconds, 2),
+            "jobs": jobs,
+        }
+        folder.finish(manifest, tables_of(sweep, target, results))
+    if (out / EARLIER).is_dir():
+        console.print(f"The results that runs have replaced are in {out / EARLIER}")
+    return results
+
+
+def warn_of_waste(sweep: Sweep, target: Target, console: Console) -> None:
+    twice = (f"{text}, so it is run once." for text in sweep.duplicates)
+    for warning in (*twice, *idle_key_warnings(sweep, target.name)):
+        console.print(printable(f"coresweep: warning: {sweep.path}: {warning}"))
+
+
+def identity_of(sweep: Sweep, target: Target) -> dict[str, object]:
+    """What tells its manifest from another experiment's, and is known before a build."""
+    path = sweep.path
+    return {"name": path.stem, "target": target.name, "config": path, "config_hash": sweep.digest}
+
+
+def adapted(sweep: Sweep, target: Target) -> Sweep:
+    try:
+        if len(sweep.axes.get(LOAD, ())) > 1 and all(map(_has_no_use_for_load, sweep.points)):
+            raise InputError(
+                f'sweep."{LOAD}": would change nothing, as traffic.find_capacity chooses the load'
+            )
+        return replace(sweep, points=target.adapt(sweep.points))
+    except InputError as error:
+        raise InputError(f"{sweep.path}: {error}") from error
+
+
+def _has_no_use_for_load(point: Point) -> bool:
+    own_loads = [client.load_mbps for client in point.experiment.clients.values()]
+    return point.experiment.traffic.find_capacity and not any(own_loads)
+
+
+def tables_of(sweep: Sweep, target: Target, results: list[Result]) -> dict[str, str]:
+    labels = [labels_of(point, target.name, target.caveat(point)) for point in sweep.points]
+    return result_files(list(sweep.axes), labels, results)

@@ -1,0 +1,43 @@
+"""Running a point with sim/observers/tracer.c watching."""
+
+from dataclasses import dataclass
+
+from coresweep.model.result import Result
+from coresweep.model.sweep import Point
+from coresweep.system.layout import QUEUE_HEAD
+from coresweep.targets.sim.process import Output
+from coresweep.targets.sim.stage import Stage
+from coresweep.targets.sim.target import SimTarget
+
+MOST_RECORDS = 300_000
+PS_PER_MS = 10**9
+
+
+@dataclass(frozen=True)
+class Recording:
+    stage: Stage
+    queues: list[str]
+    result: Result
+    output: Output
+
+    @property
+    def label(self) -> str:
+        point = self.stage.point
+        profile = f"{point.experiment.system.machine}: {point.machine.description}"
+        return f"Simulated, not a board measurement. Profile {profile}."
+
+
+def record(target: SimTarget, point: Point, ms: float) -> Recording:
+    stage = target.stage(point)
+    links = stage.topology.links if stage.topology else []
+    queues: dict[str, int] = {}
+    for link in links:
+        for queue, what in ((link.active, "frames"), (link.free, "free buffers")):
+            name = f"{queue.producer} to {queue.consumer}: {what}"
+            name += " (Tx)" if name in queues else ""  # a monolith is at both ends of both links
+            queues[name] = stage.system.regions[queue.region.name][0]
+    plan = [
+        f"observe tracer keep {round(ms * PS_PER_MS)} {MOST_RECORDS}",
+        *(f"observe tracer queue {tail} {tail + QUEUE_HEAD}" for tail in queues.values()),
+    ]
+    return Recording(stage, list(queues), *target.perform(stage, plan))

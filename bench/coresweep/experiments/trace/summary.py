@@ -1,0 +1,71 @@
+"""What `coresweep trace` prints. It is all of the whole window, not just the stretch kept."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from coresweep.experiments.trace.recording import Recording
+from coresweep.targets.sim.tables import PS_PER_US
+
+KERNEL = "(kernel)"
+POLLING = "(polling)"
+FUNCTIONS_SHOWN = 6
+
+
+def cycles_by_function(recording: Recording) -> dict[str, Counter[str]]:
+    """For each component, in the whole window."""
+    system, output = recording.stage.system, recording.output
+    per_ps = recording.stage.point.machine.clock_mhz / PS_PER_US
+    cycles: dict[str, Counter[str]] = defaultdict(Counter)
+    for thread, pc, ps in output["traced"]["profile"]:
+        cycles[system.threads[thread]][system.programs[thread].function_at(pc)] += round(
+            ps * per_ps
+        )
+    for thread, name in enumerate(system.threads):
+        before, after = (
+            sum(account["kernel_ps"] for account in output[edge]["accounts"][thread])
+            for edge in ("opened", "closed")
+        )
+        if after > before:
+            cycles[name][KERNEL] = round((after - before) * per_ps)
+        if polling_ps := output["traced"]["polling_ps"][thread]:
+            cycles[name][POLLING] = round(polling_ps * per_ps)
+    return cycles
+
+
+def summary(recording: Recording) -> Iterator[str]:
+    result = recording.result
+    point = result.point
+    yield recording.label
+    if point["caveat"]:
+        yield point["caveat"]
+    limit = f"{point.get('bottleneck')} {point.get('bottleneck_where')}"
+    if point.get("second_bottleneck"):
+        limit += f" and {point['second_bottleneck']} {point['second_bottleneck_where']}"
+    if point.get("bottleneck_binds"):
+        yield f"Bottleneck: {limit}"
+    elif "bottleneck" in point:  # a crash or a misbehaving client has none
+        yield f"No bottleneck. Nearest limit: {limit}, {point['bottleneck_percent']:.0f}% full"
+    for flow in result.flows:
+        mbps = flow["achieved_mbps"]
+        part = "an unknown part" if mbps is None else f"{mbps:.1f}"
+        achieved = f"{part} of {flow['demand_mbps']:g} Mb/s achieved"
+        yield f"\nClient {flow['client']}: {achieved}"
+        if stages := [row for row in result.stages if row["client"] == flow["client"]]:
+            yield f"{flow['rtt_mean_us']:10.1f} µs mean RTT"
+            yield from (f"{row['mean_us']:10.1f}   {row['stage']}" for row in stages)
+    yield from _cycles(recording)
+
+
+def _cycles(recording: Recording) -> Iterator[str]:
+    cycles = cycles_by_function(recording)
+    total = sum(functions.total() for functions in cycles.values())
+    per_packet = recording.result.point["cycles_per_packet"]
+    scale = per_packet / total if per_packet else 1
+    unit = "a packet" if per_packet else "in the window, in which no request was answered"
+    yield f"\n{total * scale:10.0f} cycles {unit}"
+    for name, functions in sorted(cycles.items(), key=lambda item: -item[1].total()):
+        yield f"{functions.total() * scale:10.0f}   {name}"
+        shown = [(f, n) for f, n in functions.most_common(FUNCTIONS_SHOWN) if n * scale >= 1]
+        if shown and (others := len(functions) - len(shown)):
+            shown.append((f"({others} more)", functions.total() - sum(n for _, n in shown)))
+        yield from (f"{n * scale:10.0f}     {function}" for function, n in shown)

@@ -1,0 +1,110 @@
+"""A point as it is on one target. What the target has no use for is taken out."""
+
+from dataclasses import replace
+from typing import Any
+
+from coresweep.model.experiment import Client, System
+from coresweep.model.network import Network
+from coresweep.model.sweep import Point
+from coresweep.model.window import window_packets
+from coresweep.model.wire import refuse_wire_faults
+from coresweep.support.errors import InputError
+
+REAL_LINK_MBPS = 1000
+SDK_CORES = 4  # what the SDK's SMP kernels are built for
+LINUX_CLIENT_KEYS = {"replies", "work", "load_mbps", "payload"}
+
+
+def changed(point: Point, *, network: Network | None = None, **system: Any) -> Point:  # noqa: ANN401
+    experiment = point.experiment
+    tables = {
+        "system": experiment.system.model_copy(update=system),
+        "network": network or experiment.network,
+    }
+    return replace(point, experiment=experiment.model_copy(update=tables))
+
+
+def with_traffic(point: Point, **traffic: Any) -> Point:  # noqa: ANN401
+    tables = {"traffic": point.experiment.traffic.model_copy(update=traffic)}
+    return replace(point, experiment=point.experiment.model_copy(update=tables))
+
+
+def with_loads(point: Point, loads_mbps: dict[str, float]) -> Point:
+    """Each client's own load, and the window that suits them."""
+    experiment = point.experiment
+    clients = {
+        name: client.model_copy(update={"load_mbps": loads_mbps[name]})
+        for name, client in experiment.clients.items()
+    }
+    experiment = experiment.model_copy(update={"clients": clients})
+    on_path = {k: each for k, each in point.components.items() if k not in (point.off_path or ())}
+    window = window_packets(experiment, on_path, point.placement)
+    return replace(point, experiment=experiment, window_packets=window)
+
+
+def _probed(point: Point) -> bool:
+    system = point.experiment.system
+    return system.probes or "probes" not in system.model_fields_set
+
+
+def _refuse_simulated_traffic(point: Point) -> None:
+    experiment = point.experiment
+    refuse_wire_faults(experiment.wire)
+    if experiment.traffic.wire_loss_percent:
+        raise InputError("traffic.wire_loss_percent: only the simulator's wire can be told to lose")
+    for name, client in experiment.clients.items():
+        if (protocol := experiment.protocol(name)) != "udp":
+            table = f"clients.{name}" if client.protocol else "traffic"
+            raise InputError(
+                f"{table}.protocol: {protocol} runs on --target sim only; the real targets' "
+                "generators send UDP"
+            )
+
+
+def for_image(point: Point, kernel_config: str, network: Network | None = None) -> Point:
+    """With an image's own defaults: probes, and the board's usual kernel."""
+    system = point.experiment.system
+    if system.os != "sel4":
+        raise InputError("system.os: linux has no image; it runs on --target board or host")
+    if point.external:
+        raise InputError("system.external: runs on --target sim only")
+    _refuse_simulated_traffic(point)
+    if system.check:
+        raise InputError("system.check: only the simulator has a checking mode")
+    if system.link_mbps != REAL_LINK_MBPS:
+        raise InputError(f"system.link_mbps: only the simulator has other than {REAL_LINK_MBPS}")
+    if system.usable_cores > SDK_CORES:
+        raise InputError(f"system.cores: is {system.cores}, and an image has up to {SDK_CORES}")
+    if "kernel_config" in system.model_fields_set:
+        kernel_config = system.kernel_config
+    point = changed(point, network=network, kernel_config=kernel_config, probes=_probed(point))
+    arp = point.components["arp"].priority if "arp" in point.components else 0
+    for name in point.experiment.clients:
+        if point.experiment.network.uses_dhcp and point.components[name].priority >= arp:
+            raise InputError(
+                f"components.{name}.priority must be below components.arp.priority ({arp}): with "
+                f"DHCP {name} calls ARP, and Microkit allows calls only to a higher priority"
+            )
+    return point
+
+
+def for_linux(point: Point) -> Point:
+    """Points that differ only in what Linux lacks become one, and so are measured once."""
+    if point.external:
+        raise InputError("system.external: runs on --target sim only")
+    _refuse_simulated_traffic(point)
+    for name, client in point.experiment.clients.items():
+        if not client.echoes:
+            raise InputError(f"clients.{name}.app: the Linux baseline only echoes")
+    experiment = point.experiment.model_copy(
+        update={
+            "system": System(os="linux", probes=_probed(point)),
+            "clients": {
+                name: Client(**client.model_dump(include=LINUX_CLIENT_KEYS))
+                for name, client in point.experiment.clients.items()
+            },
+            "components": {},
+        }
+    )
+    window = window_packets(experiment, {}, {})
+    return replace(point, experiment=experiment, components={}, placement={}, window_packets=window)

@@ -1,0 +1,79 @@
+"""What no system could carry: more than the wire or a Tx limit takes, or what the wire loses."""
+
+from coresweep.model.experiment import CARRIED_LOSS, Experiment
+
+UDP_HEADERS, TCP_HEADERS = 42, 54  # bytes, from Ethernet's on
+TCP_SEGMENT = 1460
+SHORTEST_FRAME, FRAMING = 60, 24  # the latter is the preamble, the FCS and the gap
+
+
+def payload_share(protocol: str, sizes: dict[int, int], *, on_wire: bool = True) -> float:
+    """Of the wire's time, or else of the frames' bytes. At best, TCP fills every segment."""
+    sizes, headers = ({TCP_SEGMENT: 1}, TCP_HEADERS) if protocol == "tcp" else (sizes, UDP_HEADERS)
+
+    def length(size: int) -> int:
+        return max(size + headers, SHORTEST_FRAME) + FRAMING if on_wire else size + headers
+
+    return sum(n * size for size, n in sizes.items()) / sum(n * length(s) for s, n in sizes.items())
+
+
+def wire_shares(experiment: Experiment) -> tuple[float, float]:
+    """How much of the link the clients' loads take, towards the board and from it."""
+    inward = outward = 0.0
+    for name, client in experiment.clients.items():
+        mbps = experiment.load_mbps(name) / payload_share(
+            experiment.protocol(name), experiment.sizes(name)
+        )
+        inward += 0 if client.makes_packets else mbps
+        outward += 0 if client.app == "rx_mostly" else mbps * client.replies
+    return inward / experiment.system.link_mbps, outward / experiment.system.link_mbps
+
+
+def limit_mbps(experiment: Experiment, client: str) -> float | None:
+    """The payload that its Tx limit lets through, if one holds for the whole run."""
+    system, own = experiment.system, experiment.clients[client]
+    kept = system.tx_limits or system.tx_policy == "bandwidth"
+    if not (kept and own.tx_limit_mbps) or own.app == "rx_mostly" or experiment.changes:
+        return None
+    share = payload_share(experiment.protocol(client), experiment.sizes(client), on_wire=False)
+    return own.tx_limit_mbps * share
+
+
+def _is_too_much(experiment: Experiment, share: float) -> bool:
+    """The usual allowance is for chance. Only one that the user has raised admits overload."""
+    max_loss = experiment.traffic.max_loss
+    return share * (1 - max_loss if max_loss > CARRIED_LOSS else 1) > 1 + 1e-9
+
+
+def overloads_wire(experiment: Experiment) -> bool:
+    return _is_too_much(experiment, max(wire_shares(experiment)))
+
+
+def overloads_limit(experiment: Experiment, client: str) -> bool:
+    demand_mbps = experiment.load_mbps(client) * experiment.clients[client].replies
+    most_mbps = limit_mbps(experiment, client)
+    return most_mbps is not None and _is_too_much(experiment, demand_mbps / most_mbps)
+
+
+def cannot_be_carried(experiment: Experiment) -> bool:
+    return overloads_wire(experiment) or any(
+        overloads_limit(experiment, name)
+        or wire_loss(experiment, name) > experiment.traffic.max_loss
+        for name in experiment.clients
+    )
+
+
+def has_faulty_wire(experiment: Experiment) -> bool:
+    return bool(
+        experiment.traffic.wire_loss_percent or any(experiment.wire.damage_percent.values())
+    )
+
+
+def wire_loss(experiment: Experiment, client: str) -> float:
+    """The share of its requests that the wire's faults take, at least. TCP sends them again."""
+    own, lost = experiment.clients[client], experiment.traffic.wire_loss_percent / 100
+    if experiment.protocol(client) == "tcp":
+        return 0
+    damaged = sum(experiment.wire.damage_percent.values()) / 100
+    arrives = 1 if own.makes_packets else (1 - lost) * (1 - damaged)
+    return 1 - arrives * (1 if own.app == "rx_mostly" else 1 - lost)

@@ -1,0 +1,197 @@
+"""Somebody else's Microkit system: its files, and which of its domains an experiment loads."""
+
+import hashlib
+import xml.etree.ElementTree as ET
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from itertools import permutations
+from pathlib import Path
+from stat import S_ISREG
+
+from coresweep.model.components import Component, check_component_names, rescheduled
+from coresweep.model.experiment import Experiment
+from coresweep.model.system_file import number, read_description
+from coresweep.support.errors import InputError, suggest
+from coresweep.support.files import read_bytes
+from coresweep.system.boards import IMX8MM_EVK
+
+LARGEST_FILE_MB = 256
+
+# What an external system can't be told. A client's `replies` says what to expect of it.
+OUR_SYSTEM_KEYS = {
+    *("pipeline", "barriers", "muxes", "tx_limits", "arp_queue", "arp_calls"),
+    *("rx_pool", "rx_ring", "tx_ring"),
+    "driver",
+    "tx_policy",
+    "tx_inflight",
+    "probes",
+    "signalling",
+    "batch",
+    "buffer_reuse",
+    "check_rx_checksums",
+    *(f"{way}_coalesce_{unit}" for way in ("rx", "tx") for unit in ("frames", "us")),
+}
+OUR_CLIENT_KEYS = {
+    "app",
+    "ratio",
+    "work",
+    "tx_priority",
+    "tx_limit_mbps",
+    "rx_queue",
+    "tx_queue",
+    "rx_mux_queue",
+    "tx_mux_queue",
+    "tx_copier",
+}
+
+
+@dataclass(frozen=True)
+class External:
+    xml: bytes
+    files: dict[str, bytes]  # by the path that the description gives
+    digest: str
+    components: dict[str, Component]  # in the description's order
+    cores: dict[str, int]
+    peers: dict[str, list[str]]  # by channel
+    calls: list[tuple[str, str]]
+    drivers: list[str]  # those that take the NIC's interrupt
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An external system as one experiment uses it."""
+
+    components: dict[str, Component]
+    client_domains: dict[str, str]
+    others: list[str]  # off the data path
+
+
+def load_external(name: str, config_dir: Path) -> External:
+    """The files that it names are looked for from its own folder."""
+    path = config_dir / name
+    try:
+        xml = _read(path)
+        root = read_description(xml)
+        named = [element.get("path") or element.get("prefill_path") for element in root.iter()]
+        files = {each: _read(path.parent / each) for each in dict.fromkeys(filter(None, named))}
+    except OSError as error:
+        raise InputError(f"system.external: {error.filename}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"system.external: {path}: {error}") from error
+    digest = hashlib.sha256(xml)
+    for content in files.values():
+        digest.update(hashlib.sha256(content).digest())
+    domains = {each.attrib["name"]: each for each in root.iter("protection_domain")}
+    ends = [pair for channel in root.iter("channel") for pair in permutations(channel)]
+    peers = defaultdict(list)
+    for end, peer in ends:
+        peers[end.attrib["pd"]].append(peer.attrib["pd"])
+    return External(
+        xml,
+        files,
+        digest.hexdigest(),
+        components={name: _component(name, domain) for name, domain in domains.items()},
+        cores={name: number(domain, "cpu") for name, domain in domains.items()},
+        peers=dict(peers),
+        calls=[(a.attrib["pd"], b.attrib["pd"]) for a, b in ends if a.get("pp") == "true"],
+        drivers=[
+            name
+            for name, domain in domains.items()
+            if any(number(irq, "irq") == IMX8MM_EVK.nic.irq for irq in domain.findall("irq"))
+        ],
+    )
+
+
+def _read(path: Path) -> bytes:
+    """A pipe might never end."""
+    if not S_ISREG(path.stat().st_mode):
+        raise InputError(f"{path.name} should be a plain file")
+    return read_bytes(path, LARGEST_FILE_MB)
+
+
+def _component(name: str, domain: ET.Element) -> Component:
+    budget = number(domain, "budget", 1000)
+    period = number(domain, "period", budget)
+    return Component(name, "external", number(domain, "priority"), budget, period)
+
+
+def outline_of(experiment: Experiment, external: External | None) -> Outline | None:
+    _refuse_idle_keys(experiment)
+    if external is None:
+        return None
+    names = external.components
+    if not external.drivers:
+        raise InputError(
+            f"system.external: no domain takes the ENET's interrupt, {IMX8MM_EVK.nic.irq}; the "
+            "simulator runs systems that are built for an i.MX8M board"
+        )
+    check_component_names(experiment, names)
+    components = {name: rescheduled(each, experiment) for name, each in names.items()}
+    for caller, server in external.calls:
+        if components[caller].priority >= components[server].priority:
+            raise InputError(
+                f"components.{caller}.priority must be below components.{server}.priority: it "
+                f"calls {server}, and Microkit allows calls only to a higher priority"
+            )
+    domains = _client_domains(experiment, external)
+    on_path = experiment.system.data_path or _data_path(external, set(domains.values()))
+    for name in on_path:
+        if name not in names:
+            raise InputError(f"system.data_path: there is no {name!r}; {suggest(name, names)}")
+    return Outline(components, domains, [name for name in names if name not in on_path])
+
+
+def _refuse_idle_keys(experiment: Experiment) -> None:
+    """A key that would change nothing must not seem to have been swept."""
+    ours = experiment.system.external is None
+    tables = [("system", experiment.system, {"data_path"} if ours else OUR_SYSTEM_KEYS)]
+    for name, table, keys in [
+        *tables,
+        *(
+            (f"components.{name}", scheduling, set() if ours else {"wake", "poll_us"})
+            for name, scheduling in experiment.components.items()
+        ),
+        *(
+            (f"clients.{name}", client, {"pd"} if ours else OUR_CLIENT_KEYS)
+            for name, client in experiment.clients.items()
+        ),
+    ]:
+        if given := keys & table.model_fields_set:
+            why = "needs system.external" if ours else "has no effect on an external system"
+            raise InputError(f"{name}.{min(given)}: {why}")
+
+
+def _client_domains(experiment: Experiment, external: External) -> dict[str, str]:
+    if not experiment.clients:
+        raise InputError("clients: there is none; add a table such as [clients.a]")
+    domains: dict[str, str] = {}
+    for index, (name, client) in enumerate(experiment.clients.items()):
+        domain = client.pd or f"client{index}"
+        if domain not in external.components:
+            raise InputError(
+                f"clients.{name}.pd: the system has no {domain!r}; "
+                + suggest(domain, external.components)
+            )
+        if domain in domains.values():
+            raise InputError(f"clients.{name}.pd: {domain} is another client's too")
+        domains[name] = domain
+    return domains
+
+
+def _data_path(external: External, clients: set[str]) -> list[str]:
+    """The driver, the clients, and the shortest ways to those from each of the driver's peers."""
+    on_path = {*external.drivers, *clients}
+    for start in (peer for each in external.drivers for peer in external.peers.get(each, [])):
+        ways = {start: [start]}
+        waiting = deque([start])
+        while waiting:
+            here = waiting.popleft()
+            if here in clients:
+                on_path.update(ways[here])
+                continue
+            for peer in external.peers[here]:
+                called = (here, peer) in external.calls or (peer, here) in external.calls
+                if peer not in ways and peer not in external.drivers and not called:
+                    ways[peer] = [*ways[here], peer]
+                    waiting.append(peer)
+    return sorted(on_path)

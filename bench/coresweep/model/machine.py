@@ -1,0 +1,185 @@
+"""Machine profiles: what things cost in the simulator. configs/machines/ explains each key."""
+
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from coresweep.support.errors import InputError, suggest
+from coresweep.support.files import Document, Table, flattened, merged, nested, read_toml, validate
+from coresweep.support.paths import MACHINES, stems
+
+Cycles = Annotated[float, Field(ge=0, le=1e6)]
+WEAK = 1.25  # the ratio of a range's ends above which its constant is weakly known
+
+
+class KernelCosts(Table):
+    call_cycles: Cycles
+    reply_recv_cycles: Cycles
+    signal_cycles: Cycles
+    signal_switch_cycles: Cycles
+    irq_cycles: Cycles
+    fast_signal_cycles: Cycles
+    folded_send_cycles: Cycles
+    trap_cycles: Cycles
+    ipi_send_cycles: Cycles
+    ipi_latency_cycles: Cycles
+
+
+class Kernels(Table):
+    uniprocessor: KernelCosts
+    smp: KernelCosts
+
+
+class Checked(Table):
+    """What a profile has been compared with, and how far off it was. `calibrate` writes it."""
+
+    data: str
+    points: int
+    # Of CPU, where the load is not light. Left out: each series as predicted from the others.
+    left_out_worst_error_percent: float | None = None
+    left_out_error_percent: float | None = None  # the mean
+    mean_error_percent: float | None = None  # on the data that was fitted
+    worst_error_percent: float | None = None
+    light_error_points: float | None = None  # the worst where the load is light
+    payloads: list[int]
+    most_cores: int
+    most_clients: int
+    most_requests_per_s: float
+    kernels: list[str]
+    kernel_configs: list[str]
+    overload: bool
+    work: bool  # whether any client did more than echo
+
+
+class End(Table):
+    """A constant at an end of its range, and the others that must then change to fit the data."""
+
+    constant: str
+    value: float
+    others: dict[str, float]
+
+
+class Machine(Table):
+    description: str
+    cores: int = Field(ge=1)
+    clock_mhz: float = Field(ge=100, le=10_000)
+    counter_hz: int = Field(ge=100_000, le=1_000_000_000)
+    gpt_hz: int = Field(ge=1, le=1_000_000_000)
+    switch_frames: int = Field(ge=1, le=65_536)
+    instruction_cycles: float = Field(ge=0.1, le=100)
+    l1_kib: int = Field(ge=1, le=65_536)
+    l2_kib: int = Field(ge=1, le=1_048_576)
+    l2_cycles: Cycles
+    dram_cycles: Cycles
+    shared_line_cycles: Cycles
+    streamed_fraction: float = Field(ge=0, le=1)
+    cache_op_cycles: Cycles
+    write_back_cycles: Cycles
+    posted_write_cycles: Cycles
+    device_read_cycles: Cycles
+    device_write_cycles: Cycles
+    dmb_cycles: Cycles
+    dsb_cycles: Cycles
+    isb_cycles: Cycles
+    acquire_release_cycles: Cycles
+    kernel_slowdown: float = Field(default=1, ge=0.1, le=100)
+    switch_refill_cycles: Cycles = 0
+    lock_lines: int = Field(default=0, ge=0, le=1000)
+    off_board_rtt_us: float = Field(default=0, ge=0, le=1e6)
+    kernel: Kernels
+    ranges: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = Field(default={})
+    ends: list[End] = Field(default=[])
+    checked: Checked | None = None
+
+    @field_validator("ranges")
+    @classmethod
+    def _are_ranges(cls, ranges: dict[str, list[float]]) -> dict[str, list[float]]:
+        for name, (low, high) in ranges.items():
+            if name not in COSTS:
+                raise ValueError(f"{name} is no cost; {suggest(name, COSTS)}")
+            if not 0 < low <= high:
+                raise ValueError(f"{name} should be a low and a high end, both above 0")
+        return ranges
+
+    @field_validator("ends")
+    @classmethod
+    def _name_costs(cls, ends: list[End]) -> list[End]:
+        for name in (name for end in ends for name in (end.constant, *end.others)):
+            if name not in COSTS:
+                raise ValueError(f"{name} is no cost; {suggest(name, COSTS)}")
+        return ends
+
+    def at_its_ends(self) -> Iterator[tuple[str, float, "Machine"]]:
+        """With each weakly known constant in turn at each end of its range."""
+        others = {(end.constant, end.value): end.others for end in self.ends}
+        for name, (low, high) in self.ranges.items():
+            for end in (low, high) if high > WEAK * low else ():
+                yield name, end, self.with_costs(others.get((name, end), {}) | {name: end})
+
+    def cost(self, name: str) -> float:
+        """By its dotted path."""
+        return float(attrgetter(name)(self))
+
+    def with_costs(self, costs: Mapping[str, float]) -> "Machine":
+        return validate(Machine, nested(costs, self.model_dump()))
+
+    def constants(self, kernel: str) -> dict[str, float]:
+        numbers = self.model_dump(
+            exclude={"description", "cores", "kernel", "ranges", "ends", "checked"}
+        )
+        return numbers | self.kernel.model_dump()[kernel]  # type: ignore[no-any-return]
+
+
+COSTS = [
+    *(name for name, field in Machine.model_fields.items() if field.annotation is float),
+    *(
+        f"kernel.{each}.{name}"
+        for each in Kernels.model_fields
+        for name in KernelCosts.model_fields
+    ),
+]
+
+
+def load_machine(name: str, config_dir: Path) -> Machine:
+    """A shipped profile by its name, or a file by its path from the experiment's folder."""
+    try:
+        path = _find(name, config_dir)
+        document = _with_base(path, ())
+        try:
+            return validate(Machine, document)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+    except InputError as error:
+        raise InputError(f"system.machine: {error}") from error
+
+
+def _find(name: str, folder: Path) -> Path:
+    shipped = stems(MACHINES, ".toml")
+    if name in shipped:
+        return MACHINES / f"{name}.toml"
+    if not (folder / name).is_file():
+        raise InputError(
+            f"{name!r} is no profile and no file in {folder}; {suggest(name, shipped)}"
+        )
+    return (folder / name).resolve()
+
+
+def _with_base(path: Path, extended_by: tuple[Path, ...]) -> Document:
+    if path in extended_by:
+        raise InputError(f"{path}: extends itself")
+    document = read_toml(path)
+    if isinstance(document.get("ranges"), dict):
+        document["ranges"] = dict(flattened(document["ranges"]))
+    if "extends" not in document:
+        return document
+    name = str(document.pop("extends"))
+    base = _with_base(_find(name, path.parent), (*extended_by, path))
+    # What was known of the base does not hold for constants that are set anew.
+    changed = dict(flattened(document))
+    if changed.keys() - {"description"}:
+        base = {key: value for key, value in base.items() if key not in ("ends", "checked")}
+    base["ranges"] = {k: v for k, v in base.get("ranges", {}).items() if k not in changed}
+    return merged(base | {"description": f"{name}, changed by {path.name}"}, document)

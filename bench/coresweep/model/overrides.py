@@ -1,0 +1,64 @@
+"""--set KEY=VALUE: one value for a key, whatever the file gives or sweeps."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from coresweep.model.named_variants import VARIANT
+from coresweep.support.errors import InputError, suggest
+from coresweep.support.files import Document, flattened, nested, parse_toml
+from coresweep.support.text import check_printable
+
+PLACEMENT = "system.placement"
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
+    """A value is as in TOML, but text needs no quotes."""
+    settings = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {pair}: should be KEY=VALUE, such as traffic.load_mbps=300")
+        check_printable(key + text, "--set")
+        try:
+            settings[key] = text if key == VARIANT else parse_toml(f"v = {text}")["v"]
+        except ValueError:
+            settings[key] = text
+    return settings
+
+
+def overridden(document: Document, settings: Mapping[str, Any]) -> Document:
+    """A key that was swept still has its column."""
+    if not settings:
+        return document
+    values = dict(settings)
+    document = nested({}, document)
+    axes = _flat(document.get("sweep", {}), "sweep")
+    variants = document.get("variants", {})
+    if (name := values.pop(VARIANT, None)) is not None:
+        if not variants or not isinstance(variants, dict):
+            raise InputError(f"--set {VARIANT}={name}: the experiment has no [variants.NAME]")
+        if name not in variants:
+            raise InputError(f"--set {VARIANT}={name}: no such variant; {suggest(name, variants)}")
+        variants = {name: variants[name]}
+    if variants and isinstance(variants, dict):
+        document["variants"] = {
+            name: {k: v for k, v in _flat(table, f"variants.{name}").items() if k not in values}
+            for name, table in variants.items()
+        }
+    document["sweep"] = axes | {key: [value] for key, value in values.items() if key in axes}
+    if not isinstance(clients := document.setdefault("clients", {"a": {}}), dict):
+        raise InputError(f"clients: should be a table, not {clients!r}")
+    for key in values:
+        table, name, *_ = *key.split("."), ""
+        if table == "clients" and name not in document["clients"]:
+            raise InputError(f"--set {key}: no such client; {suggest(name, document['clients'])}")
+    try:
+        return nested(values, document)
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"--set: a key of {', '.join(values)} is no setting's path") from error
+
+
+def _flat(table: object, where: str) -> Document:
+    if not isinstance(table, dict):
+        raise InputError(f"{where}: should be a table, not {table!r}")
+    return dict(flattened(table, whole=PLACEMENT))

@@ -1,0 +1,144 @@
+"""Which component is on which core."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from statistics import mode
+
+from coresweep.model.components import WITH_THE_DRIVER
+from coresweep.support.errors import InputError, suggest
+from coresweep.support.files import Document, read_toml
+from coresweep.support.paths import PLACEMENTS, stems
+
+Placement = dict[str, int]
+
+
+# An external system's domains that are off its data path. None for our own system.
+Others = Collection[str] | None
+THE_REST = "*"  # in a string: those of them that it doesn't name
+
+
+def resolve(
+    given: object, names: Collection[str], cores: int, config_dir: Path, others: Others = None
+) -> Placement:
+    """Every component's core, from a table, a placement string or a named placement."""
+    where = "system.placement"
+    if isinstance(given, str) and (given.strip() in names or "+" in given or "|" in given):
+        given = _parse(given)
+    elif isinstance(given, str):
+        files = {
+            stem: folder / f"{stem}.toml"
+            for folder in (PLACEMENTS, config_dir / "placements")
+            for stem in stems(folder, ".toml")
+        }
+        if given not in files:
+            raise InputError(
+                f"{where}: no placement is called {given!r}; {suggest(given, [*files, 'all'])}"
+            )
+        where += f": {files[given]}"
+        given = read_toml(files[given])
+        if others is None:
+            given = _without_the_absent(given, names, where)
+    if not isinstance(given, dict):
+        raise InputError(
+            f"{where}: should be a name, a string such as 'a+a_copier|driver+rx_mux+tx_mux' or a "
+            f"table such as {{a = 1}}, not {given!r}"
+        )
+    for name, core in given.items():
+        if name not in names and (name != THE_REST or others is None):
+            raise InputError(f"{where}: this system has no {name!r}; {suggest(name, names)}")
+        if type(core) is not int:
+            raise InputError(f"{where}: {name} is on core {core!r}, which is no whole number")
+        if not 0 <= core < cores:
+            allowed = f"0 to {cores - 1}" if cores > 1 else "only 0"
+            raise InputError(
+                f"{where}: {name} is on core {core!r}, but system.cores and system.kernel "
+                f"allow {allowed}"
+            )
+    named: Placement = given
+    if others is not None:
+        rest = named.get(THE_REST, 0)
+        return {name: named.get(name, rest if name in others else 0) for name in names}
+    with_driver = named.get(driver_among(names), 0)
+    return {name: named.get(name, with_driver if name in WITH_THE_DRIVER else 0) for name in names}
+
+
+def driver_among(names: Collection[str]) -> str:
+    """A monolithic system's is in its client."""
+    return "driver" if "driver" in names else min(set(names) - set(WITH_THE_DRIVER), default="")
+
+
+def _without_the_absent(named: Document, names: Collection[str], where: str) -> Document:
+    """A named layout also serves a shorter pipeline, so long as it leaves no core empty."""
+    may_lack = {"driver", "rx_mux", "tx_mux", "arp", *(f"{name}_copier" for name in names)}
+    kept = {name: core for name, core in named.items() if name in names or name not in may_lack}
+    used = [*kept.values(), *([0] if set(names) - {*kept, *WITH_THE_DRIVER} else [])]
+    for name, core in named.items():
+        if core not in used:
+            raise InputError(f"{where}: this pipeline has no {name!r}, so core {core} is empty")
+    return kept
+
+
+def _parse(text: str) -> Placement:
+    placement: Placement = {}
+    for core, group in enumerate(text.split("|")):
+        for name in filter(None, map(str.strip, group.split("+"))):
+            if name in placement:
+                raise InputError(f"system.placement: {text!r} names {name} twice")
+            placement[name] = core
+    return placement
+
+
+def _shown(placement: Placement, others: Others) -> Placement:
+    if others is None:
+        unsaid = {
+            name
+            for name in WITH_THE_DRIVER
+            if placement.get(name, -1) == placement.get(driver_among(placement), -1)
+        }
+        return {name: core for name, core in placement.items() if name not in unsaid}
+    rest = {THE_REST: mode(placement[name] for name in others)} if others else {}
+    return rest | {
+        name: core
+        for name, core in placement.items()
+        if name not in others or core != rest[THE_REST]
+    }
+
+
+def groups(placement: Placement, others: Others = None) -> list[str]:
+    """Each core's components, from core 0 to the last one used."""
+    shown = _shown(placement, others)
+    return [
+        "+".join(name for name in sorted(shown) if shown[name] == core)
+        for core in range(max(placement.values(), default=0) + 1)
+    ]
+
+
+def canonical(placement: Placement, others: Others = None) -> str:
+    return "|".join(sorted(filter(None, groups(placement, others))))
+
+
+def _data_path(names: Collection[str], others: Others) -> list[str]:
+    return sorted(set(names) - set(WITH_THE_DRIVER if others is None else others))
+
+
+def count_all(names: Collection[str], cores: int, others: Others = None) -> int:
+    ways = [1] + [0] * cores  # by how many cores are used: Stirling numbers of the second kind
+    for _ in _data_path(names, others):
+        ways = [0] + [used * ways[used] + ways[used - 1] for used in range(1, cores + 1)]
+    return sum(ways)
+
+
+def enumerate_all(names: Collection[str], cores: int, others: Others = None) -> list[str]:
+    """Each way to split the data path over at most `cores` alike cores, fewest cores first."""
+
+    def splits(left: list[str], made: list[str]) -> Iterator[str]:
+        if not left:
+            yield "|".join(made)
+            return
+        for i, group in enumerate(made):
+            yield from splits(left[1:], [*made[:i], f"{group}+{left[0]}", *made[i + 1 :]])
+        if len(made) < cores:
+            yield from splits(left[1:], [*made, left[0]])
+
+    texts = sorted(splits(_data_path(names, others), []), key=lambda text: (text.count("|"), text))
+    return [f"{THE_REST}+{text}" for text in texts] if others else texts

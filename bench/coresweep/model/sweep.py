@@ -1,0 +1,290 @@
+"""From an experiment's file to its points, all checked before anything is built."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from coresweep.model import placement as placements
+from coresweep.model.components import Component, components_of, starvation
+from coresweep.model.conflicts import keys_of_absent_muxes
+from coresweep.model.experiment import Experiment
+from coresweep.model.extends import read_experiment
+from coresweep.model.external import External, Outline, load_external, outline_of
+from coresweep.model.machine import Machine, load_machine
+from coresweep.model.named_variants import VARIANT, Variant, take_variants
+from coresweep.model.overrides import overridden
+from coresweep.model.user_code import Parts, Shelf
+from coresweep.model.window import window_packets
+from coresweep.support.errors import InputError, suggest
+from coresweep.support.files import Document, flattened, nested, validate
+from coresweep.support.text import check_name, check_printable
+
+MAX_POINTS = 200_000
+MAX_CLIENTS = 31  # a mux has 32 ports, and one is ARP's
+FEWER_VARIANTS = "shorten its lists, or have fewer variants"
+PLACEMENT = "system.placement"
+PATH_LENGTHS = {"clients": (3,), "components": (3,), "crashes": (3,), "changes": (3, 4)}
+STUDY_TABLES = ("figure", "findings", "published")  # only `coresweep study` reads them
+
+
+@dataclass(frozen=True)
+class Point:
+    swept: dict[str, Any]
+    experiment: Experiment
+    components: dict[str, Component]
+    placement: placements.Placement
+    machine: Machine
+    window_packets: int
+    external: External | None = None
+    outline: Outline | None = None  # of the external system
+    parts: Parts = ()  # the user's own policies and applications
+
+    @property
+    def off_board_rtt_us(self) -> float:
+        return self.machine.off_board_rtt_us if self.experiment.traffic.off_board_rtt else 0
+
+    @property
+    def off_path(self) -> placements.Others:
+        return self.outline.others if self.outline else None
+
+    @property
+    def canonical_placement(self) -> str:
+        return placements.canonical(self.placement, self.off_path)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    path: Path
+    axes: dict[str, list[Any]]
+    points: list[Point]
+    variant_keys: list[str] = field(default_factory=list)  # those that some variant sets
+    settings: dict[str, Any] = field(default_factory=dict)  # from the command line
+    digest: str = ""  # of what its file says
+    duplicates: list[str] = field(default_factory=list)  # each value that was dropped, in words
+
+
+def load_sweep(
+    path: Path,
+    *,
+    default_placement: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    spread: bool = True,
+) -> Sweep:
+    written = read_experiment(path)
+    digest = hashlib.sha256(repr(written).encode()).hexdigest()
+    sweep = sweep_of(overridden(written, settings or {}), path, default_placement, spread=spread)
+    for key in ("load_mbps", "payload"):
+        own = (getattr(c, key) for point in sweep.points for c in point.experiment.clients.values())
+        if f"traffic.{key}" in (settings or {}).keys() - sweep.axes.keys() and all(own):
+            raise InputError(
+                f"--set traffic.{key}: every client has its own; set clients.NAME.{key}"
+            )
+    return replace(sweep, settings=dict(settings or {}), digest=digest)
+
+
+def sweep_of(
+    document: Document, path: Path, default_placement: str | None = None, *, spread: bool = True
+) -> Sweep:
+    """As if the document were the file at `path`. Unless `spread`, a point whose placement is
+    "all" stays one point, with none."""
+    document = {key: value for key, value in document.items() if key not in STUDY_TABLES}
+    try:
+        variants = take_variants(document, whole=PLACEMENT)
+        axes = _take_axes(document, default_placement)
+        if variants:
+            sweep = _with_variants(path, document, axes, variants, spread)
+        else:
+            _refuse_idle_axes([document], axes)
+            sweep = Sweep(path, axes, _expand(document, axes, path.parent, spread))
+        for key in (key for key, values in axes.items() if len(values) > 1):
+            if all(key in keys_of_absent_muxes(point.experiment) for point in sweep.points):
+                raise InputError(f'sweep."{key}": changes nothing in a pipeline with no muxes')
+        return sweep
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _with_variants(
+    path: Path,
+    document: Document,
+    axes: dict[str, list[Any]],
+    variants: list[Variant],
+    spread: bool,
+) -> Sweep:
+    """Each variant is a sweep of its own, and all have the same columns."""
+    base = validate(Experiment, document)
+    if any(each.settings.get(PLACEMENT) == "all" for each in variants):
+        axes = {PLACEMENT: [base.system.placement], **axes}
+    points: list[Point] = []
+    documents = []
+    runs = 0
+    every: dict[str, dict[object, Any]] = {key: {} for key in axes}
+    sizes = (math.prod(map(len, each.divided(axes)[1].values())) for each in variants)
+    _refuse_above_limit(sum(sizes), FEWER_VARIANTS)
+    for variant in variants:
+        for key in variant.settings:
+            _check_path(f'{variant.table}."{key}"', key, base)
+        fixed, own_axes = variant.divided(axes)
+        try:
+            documents.append(nested(fixed, document))
+            own = _expand(documents[-1], own_axes, path.parent, spread, before=runs)
+        except InputError as error:
+            raise InputError(f"{variant.table}: {error}") from error
+        points += [replace(point, swept={VARIANT: variant.name, **point.swept}) for point in own]
+        runs += sum(point.experiment.traffic.repeats if spread else 1 for point in own)
+        for key, values in own_axes.items():
+            for value in values:
+                every[key].setdefault(
+                    repr(value) if isinstance(value, dict | list) else value, value
+                )
+    _refuse_idle_axes(documents, axes)
+    keys = dict.fromkeys(key for each in variants for key in each.settings if key not in axes)
+    listed = {key: list(values.values()) for key, values in every.items()}
+    return Sweep(path, {VARIANT: [each.name for each in variants], **listed}, points, list(keys))
+
+
+def _take_axes(document: Document, default_placement: str | None) -> dict[str, list[Any]]:
+    table = document.pop("sweep", {})
+    if not isinstance(table, dict):
+        raise InputError(f"sweep: should be a table, not {table!r}")
+    if isinstance(clients := document.get("clients"), dict) and len(clients) > MAX_CLIENTS:
+        raise InputError(f"clients: {len(clients):,} is above the limit of {MAX_CLIENTS}")
+    base = validate(Experiment, document)
+    document.setdefault("clients", {"a": {}})
+    axes: dict[str, list[Any]] = {}
+    for key, values in flattened(table, whole=PLACEMENT):  # TOML nests an unquoted dotted key
+        if key in axes:
+            raise InputError(f'sweep."{key}": is given twice')
+        if values == []:
+            raise InputError(f'sweep."{key}": is empty; list at least one value')
+        _check_path(f'sweep."{key}"', key, base)
+        axes[key] = values if isinstance(values, list) else [values]
+    placed = "placement" in base.system.model_fields_set
+    if PLACEMENT not in axes and (base.system.placement if placed else default_placement) == "all":
+        axes = {PLACEMENT: ["all"], **axes}
+    return axes
+
+
+def _check_path(where: str, key: str, base: Experiment) -> None:
+    parts = key.split(".")
+    if parts[0] == "clients" and len(parts) > 1 and parts[1] not in base.clients:
+        raise InputError(f"{where}: no such client; {suggest(parts[1], base.clients)}")
+    if parts[0] == "sweep" or len(parts) not in PATH_LENGTHS.get(parts[0], (2,)):
+        raise InputError(
+            f'{where}: should be a key\'s whole path, such as "traffic.load_mbps" '
+            'or "clients.a.work"'
+        )
+
+
+def _refuse_idle_axes(documents: list[Document], axes: dict[str, list[Any]]) -> None:
+    clients = [pair for document in documents for pair in document["clients"].items()]
+    for key in ("load_mbps", "payload"):
+        own = [key in client or f"clients.{name}.{key}" in axes for name, client in clients]
+        if f"traffic.{key}" in axes and own and all(own):
+            raise InputError(
+                f'sweep."traffic.{key}": would change nothing, as every client has its own '
+                f'{key}; sweep "clients.{clients[0][0]}.{key}" instead'
+            )
+
+
+def _refuse_above_limit(count: int, advice: str) -> None:
+    if count > MAX_POINTS:
+        raise InputError(f"sweep: {count:,} points is above the limit of {MAX_POINTS:,}; {advice}")
+
+
+def _too_many(runs: int, ways: int, point: Point, *, exactly: bool) -> InputError:
+    system, repeats = point.experiment.system, point.experiment.traffic.repeats
+    cause, advice = "", "shorten its lists"
+    if ways > 1:
+        cause = f'"all" is {ways:,} placements on {system.usable_cores} cores, and '
+        advice = "list the placements that matter, or use `coresweep search`"
+    count = f"{'' if exactly else 'about '}{runs:,} points"
+    if repeats > 1:
+        count += ", counting each of traffic.repeats,"
+    return InputError(f"sweep: {cause}{count} is above the limit of {MAX_POINTS:,}; {advice}")
+
+
+def _expand(
+    document: Document, axes: dict[str, list[Any]], folder: Path, spread: bool, before: int = 0
+) -> list[Point]:
+    """`before` is how many runs other variants have."""
+    left = math.prod(map(len, axes.values()))
+    _refuse_above_limit(left, "shorten its lists")
+    for key, listed in axes.items():
+        for text in (value for value in listed if isinstance(value, str)):
+            check_name(text, f'sweep."{key}"')
+    machine_named = cache(partial(load_machine, config_dir=folder))
+    external_at = cache(partial(_external, folder=folder))
+    shelf = Shelf(folder)
+    combinations = []
+    total = before
+    for indices in itertools.product(*(range(len(values)) for values in axes.values())):
+        values = {key: axes[key][index] for key, index in zip(axes, indices, strict=True)}
+        experiment = validate(Experiment, nested(values, document))
+        system = experiment.system
+        external = None if system.external is None else external_at(system.external)
+        outline = outline_of(experiment, external)
+        components = outline.components if outline else components_of(experiment)
+        machine = machine_named(system.machine)
+        parts = shelf.parts_of(experiment)
+        unplaced = Point(values, experiment, components, {}, machine, 0, external, outline, parts)
+        every, others = spread and system.placement == "all", unplaced.off_path
+        ways = placements.count_all(components, system.usable_cores, others) if every else 1
+        # A search runs only some of the points.
+        runs = ways * (experiment.traffic.repeats if spread else 1)
+        total, left = total + runs, left - 1
+        if total + left > MAX_POINTS:
+            raise _too_many(total + left * runs, ways, unplaced, exactly=not (left or before))
+        combinations.append((indices, unplaced))
+
+    # "all" depends on the other keys, so it is expanded last and then sorted back into its place.
+    position = list(axes).index(PLACEMENT) + 1 if PLACEMENT in axes else 0
+    ordered = [
+        ((*indices[:position], nth, *indices[position:]), point)
+        for indices, unplaced in combinations
+        for nth, point in enumerate(placed(unplaced, folder, spread=spread))
+    ]
+    return [point for _, point in sorted(ordered, key=lambda pair: pair[0])]
+
+
+def _external(name: str, folder: Path) -> External:
+    check_printable(name, "system.external")
+    external = load_external(name, folder)
+    for domain in external.components:
+        check_name(domain, f"system.external: {name}: a protection domain")
+    return external
+
+
+def placed(point: Point, folder: Path, *, spread: bool = True) -> Iterator[Point]:
+    system, components = point.experiment.system, point.components
+    if system.placement == "all" and not spread:
+        yield point
+        return
+    others = point.off_path
+    choices = [system.placement]
+    if system.placement == "all":
+        choices = placements.enumerate_all(components, system.usable_cores, others)
+    elif point.external and "placement" not in system.model_fields_set:
+        choices = [point.external.cores]
+    resolved = [
+        (given, placements.resolve(given, components, system.usable_cores, folder, others))
+        for given in choices
+    ]
+    # "all" is all that can work.
+    workable = [each for each in resolved if not starvation(components, each[1])]
+    if not workable:
+        raise InputError(starvation(components, resolved[-1][1]))
+    for given, placement in workable:
+        swept = dict(point.swept)
+        if PLACEMENT in swept:
+            swept[PLACEMENT] = (
+                given if isinstance(given, str) else "|".join(placements.groups(placement, others))
+            )
+        on_path = {name: each for name, each in components.items() if name not in (others or ())}
+        window = window_packets(point.experiment, on_path, placement)
+        yield replace(point, swept=swept, placement=placement, window_packets=window)

@@ -1,0 +1,85 @@
+"""How long a point is measured for."""
+
+import math
+from collections import Counter
+
+from coresweep.model.components import Component
+from coresweep.model.experiment import MAX_PACKETS, Experiment
+from coresweep.model.placement import Placement
+from coresweep.support.errors import InputError
+
+TURNS_A_WINDOW = 20
+# For the client with the fewest requests: what it should have if that is cheap, and must have.
+AMPLE_REQUESTS, WIDEST_FOR_AMPLE = 400, 50_000
+FEWEST_REQUESTS = 20
+# A window's edges fall between the bursts of a lone client, but not between everybody's.
+CYCLES_ALONE, CYCLES = 3, 20
+TIMED_CYCLES = 34  # enough to give an RTT, and the two that the edges may cut
+LONGEST_WARMUP, LONGEST_WINDOW = 100_000, 250_000
+LONG_WINDOW = 50_000  # one that is asked for is taken at its word, and no burst is tried after it
+LONGEST_S = 1  # if that is more: small packets fill the queues no sooner than large ones
+
+
+def window_packets(
+    experiment: Experiment, components: dict[str, Component], placement: Placement
+) -> int:
+    """As asked, or more if that would span too few turns, or too few of a client's requests."""
+    seats = {name: (placement[name], each.priority) for name, each in components.items()}
+    rivals = Counter(seats.values())
+    turns = [
+        (each.period_us, name)
+        for name, each in components.items()
+        if rivals[seats[name]] > 1 or each.budget_us < each.period_us
+    ]
+    period_us, name = max(turns, default=(0, ""))
+    rates = {client: experiment.requests_per_s(client) for client in experiment.clients}
+    rate, slowest = max(rates.values()), min(rates, key=rates.__getitem__)
+    for_turns = math.ceil(TURNS_A_WINDOW * period_us * rate / 1e6)
+    if for_turns > MAX_PACKETS:
+        raise InputError(
+            f"components.{name}.period_us ({period_us}): a window spans {TURNS_A_WINDOW} periods, "
+            f"which is {for_turns:,} requests, and the limit is {MAX_PACKETS:,}; shorten the "
+            "period or lower the load"
+        )
+    asked = experiment.traffic.packets
+    ratio = rate / rates[slowest]
+    ample = min(min(asked // 4, AMPLE_REQUESTS) * ratio, WIDEST_FOR_AMPLE)
+    for_slowest = math.ceil(max(ample, min(asked, FEWEST_REQUESTS) * ratio))
+    if for_slowest > MAX_PACKETS:
+        raise InputError(
+            f"clients.{slowest}.load_mbps: is too far below the busiest client's for a window of "
+            f"{MAX_PACKETS:,} requests to hold {FEWEST_REQUESTS} of its own; raise it"
+        )
+    return max(asked, for_turns, for_slowest, _for_cycles(experiment, rates))
+
+
+def simulated_limits(experiment: Experiment, window: int) -> tuple[int, int]:
+    """The most requests to the busiest client in the warm-up, and in the window."""
+    traffic, rate = experiment.traffic, max(map(experiment.requests_per_s, experiment.clients))
+    least = max(min(round(LONGEST_S * rate), MAX_PACKETS), 2 * window)
+    warmup = traffic.max_warmup_packets
+    return (
+        max(LONGEST_WARMUP, least) if warmup is None else warmup,
+        max(traffic.max_window_packets or max(LONGEST_WINDOW, least), window),
+    )
+
+
+def _for_cycles(experiment: Experiment, rates: dict[str, float]) -> int:
+    """Enough of the busiest client's requests to span several bursts or reports of each."""
+    traffic, spans_s = experiment.traffic, {}
+    if traffic.arrivals == "on_off":
+        spans_s["traffic.off_us"] = CYCLES * (traffic.on_us + traffic.off_us) / 1e6
+    for name, client in experiment.clients.items():
+        if client.one_in > 1:
+            cycles = CYCLES if client.makes_packets and len(rates) > 1 else CYCLES_ALONE
+            if TIMED_CYCLES * client.one_in * max(rates.values()) / rates[name] <= WIDEST_FOR_AMPLE:
+                cycles = TIMED_CYCLES
+            spans_s[f"clients.{name}.ratio"] = cycles * client.one_in / rates[name]
+    span_s, key = max(((span_s, key) for key, span_s in spans_s.items()), default=(0, ""))
+    packets = round(span_s * max(rates.values()))
+    if packets > MAX_PACKETS:
+        raise InputError(
+            f"{key}: a window spans several of its cycles, which is {packets:,} requests, and the "
+            f"limit is {MAX_PACKETS:,}; lower it"
+        )
+    return packets

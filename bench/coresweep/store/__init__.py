@@ -1,0 +1,1 @@
+"""Result folders: their one writer, and their one reader."""

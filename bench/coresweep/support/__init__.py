@@ -1,0 +1,1 @@
+"""What any layer may use: errors, files, processes and the compiler."""

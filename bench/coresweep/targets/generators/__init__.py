@@ -1,0 +1,1 @@
+"""Load for a system that runs in real time, and what came back."""

@@ -1,0 +1,200 @@
+"""A sweep in real time: one point at a time, and one boot for all the loads of a variant."""
+
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from coresweep.build.host import build_echo_server, build_generator
+from coresweep.build.image import build_image, sdk_programs, variant_of
+from coresweep.build.sdk import SDK_VERSION
+from coresweep.model.adaptation import for_image, for_linux, with_traffic
+from coresweep.model.network import Network
+from coresweep.model.result import Outcome, Result
+from coresweep.model.schedule import check_real
+from coresweep.model.sweep import Point
+from coresweep.support.compiler import run_tool, text_digest
+from coresweep.support.errors import InputError, PointError
+from coresweep.system.boards import BOARDS, QEMU_VIRT
+from coresweep.targets.generators.ipbench import find_ipbench
+from coresweep.targets.lab.file import Lab
+from coresweep.targets.lab.local import find_qemu
+from coresweep.targets.lab.measure import measure
+from coresweep.targets.lab.offer import beyond_ipbench
+from coresweep.targets.lab.session import READY, Bootable, Session
+
+EMULATED = "Emulated in QEMU: timing is no evidence of speed."
+LOOPBACK = "Linux on the host, over loopback, not a board. CPU includes the load generator's."
+NO_IDLE_COUNTER = "With a release kernel, CPU is a lower bound: it leaves out going idle."
+WATCHDOG = r"WDT: +Started"  # U-Boot's banner
+BUS_ERROR = "coresweep: NIC bus error"
+CONSOLE_KEPT = 1 << 16  # characters of a boot, and of a point
+
+
+class LabTarget:
+    def __init__(self, name: str, lab: Lab, folder: Path) -> None:
+        """The lab's commands run in `folder`."""
+        self.name = name
+        self.board = BOARDS[lab.board]
+        self.warnings: list[str] = []
+        self._versions: dict[str, str] = {}
+        self._lab = lab
+        self._folder = folder
+
+    def caveat(self, point: Point) -> str:
+        system = point.experiment.system
+        if self.name == "host":
+            return LOOPBACK
+        if self.board is QEMU_VIRT:
+            return EMULATED
+        return NO_IDLE_COUNTER if system.probes and system.kernel_config == "release" else ""
+
+    def adapt(self, points: list[Point]) -> list[Point]:
+        # One choice for the whole sweep, so that no curve mixes the two unasked.
+        echo_only = not any(beyond_ipbench(point.experiment) for point in points)
+        wanted = self._lab.ipbench.daemons or shutil.which("ipbench")
+        usual_tool = "ipbench" if echo_only and wanted else "builtin"
+        return [self._adapt(self._with_tool(point, usual_tool)) for point in points]
+
+    def _adapt(self, point: Point) -> Point:
+        check_real(point.experiment)
+        os, clients = point.experiment.system.os, len(point.experiment.clients)
+        if not getattr(self._lab, os):
+            advice = {
+                "qemu": "linux runs on --target board or host",
+                "host": 'set it to "linux"',
+            }.get(self.name, f"the lab file needs a [{os}] table")
+            raise InputError(f"system.os: --target {self.name} can't run {os}; {advice}")
+        if os == "linux":
+            assert self._lab.linux
+            if len(self._lab.linux.addresses) < clients:
+                raise InputError(f"clients: the lab file's linux.addresses needs {clients}")
+            return for_linux(point)
+        network = self._lab.network
+        if self.name == "qemu" and not point.experiment.network.uses_dhcp:
+            network = Network()
+        point = for_image(point, self.board.kernel_config, network)
+        variant_of(point, self.board)  # refuses what can't be built
+        if not point.experiment.network.uses_dhcp:
+            for i in range(clients):
+                self._lab.route_to(str(point.experiment.network.address_of(i)))
+        return point
+
+    def _with_tool(self, point: Point, usual: str) -> Point:
+        experiment = point.experiment
+        tool = usual if experiment.traffic.tool == "auto" else experiment.traffic.tool
+        if tool == "ipbench" and (reason := beyond_ipbench(experiment)):
+            raise InputError(f'{reason}; set traffic.tool to "builtin"')
+        if tool == "ipbench" and 0 < len(self._lab.ipbench.daemons) < len(experiment.clients):
+            raise InputError("clients: the lab file's ipbench.daemons needs one a client, or more")
+        return with_traffic(point, tool=tool)
+
+    def build(self, points: list[Point]) -> None:
+        """Whatever can fail does so before the board is taken."""
+        tools = {point.experiment.traffic.tool for point in points}
+        if "builtin" in tools:
+            build_generator()
+        if "ipbench" in tools:
+            self._versions["ipbench"] = run_tool(find_ipbench(), "--version").strip()
+        if self.name == "qemu":
+            self._versions["qemu"] = run_tool(find_qemu(), "--version").partition("\n")[0]
+        systems = [point.experiment.system for point in points]
+        for system in {(s.os, s.kernel, s.kernel_config): s for s in systems}.values():
+            if system.os == "linux":
+                self._echo_server()
+            else:
+                sdk_programs(system, self.board)
+                self._versions["microkit"] = SDK_VERSION
+        for point in {each.parts: each for each in points if each.parts}.values():
+            sdk_programs(point.experiment.system, self.board, point.parts)
+
+    def describe(self) -> dict[str, Any]:
+        where: dict[str, Any] = {"target_versions": self._versions}
+        if self.name != "host":
+            where["board"] = self.board.name
+        if self.name == "board":
+            # A digest only: a lab's commands can hold passwords, and results get published.
+            lab = self._lab.model_dump(exclude={"timeouts", "attempts"})
+            where["lab_digest"] = text_digest(repr(lab))
+        return where
+
+    def run_all(self, points: dict[str, Point], jobs: int) -> Generator[Outcome, None, None]:
+        variants: dict[object, dict[str, Point]] = {}
+        for key, point in points.items():
+            linux = point.experiment.system.os == "linux"
+            variant = self._server_arguments(point) if linux else variant_of(point, self.board)
+            variants.setdefault(variant, {})[key] = point
+        if not variants:
+            return
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as held:
+            session = Session(self._lab, self._folder, Path(scratch, "transcript"))
+            held.callback(lambda: self.warnings.extend(filter(None, [session.release_problem])))
+            try:
+                held.enter_context(session.acquired())
+            except PointError as error:
+                failed = Result(error.status, str(error), console=session.command_output)
+                yield from (Outcome(key, failed, 0, final=False) for key in points)
+                return
+            for same in variants.values():
+                system = self._bootable(next(iter(same.values())), Path(scratch, "image"))
+                yield from self._run_variant(session, system, same)
+
+    def _run_variant(
+        self, session: Session, system: Bootable, points: dict[str, Point]
+    ) -> Iterator[Outcome]:
+        hosts: list[str] = []
+        unbootable, boot_text = None, ""
+        for key, point in points.items():
+            started, mark = time.monotonic(), session.mark()
+            if not hosts and not unbootable:
+                try:
+                    hosts = session.boot(system)
+                except PointError as error:
+                    unbootable = error
+                boot_text = session.command_output[-CONSOLE_KEPT:] + "[console]\n"
+                boot_text += session.text_since(mark)[-CONSOLE_KEPT:]
+                mark = session.mark()
+            try:
+                if unbootable:
+                    raise unbootable
+                result = measure(point, hosts, self._lab, session.check_console)
+            except PointError as error:
+                result = Result(error.status, str(error))
+                if re.search(WATCHDOG, boot_text):
+                    result.reason += "; U-Boot started a watchdog, which will reset the board"
+                hosts = []  # its state is unknown, so the next point gets a fresh boot
+            result.console = boot_text + session.text_since(mark)[-CONSOLE_KEPT:]
+            if BUS_ERROR in (boot_text if unbootable else session.text_since(mark)):
+                result.status, result.reason = "failed", "a bus error stopped the NIC's DMA"
+                hosts = []
+            yield Outcome(key, result, time.monotonic() - started, final=result.status == "ok")
+
+    def _echo_server(self) -> Path:
+        return build_echo_server(None if self.name == "host" else "aarch64-linux-musl")
+
+    def _server_arguments(self, point: Point) -> str:
+        assert self._lab.linux
+        pairs = zip(self._lab.linux.addresses, point.experiment.clients.values(), strict=False)
+        return " ".join(f"{address}:{c.replies}:{c.work}" for address, c in pairs)
+
+    def _bootable(self, point: Point, folder: Path) -> Bootable:
+        clients, network = range(len(point.experiment.clients)), point.experiment.network
+        if (linux := self._lab.linux) and point.experiment.system.os == "linux":
+            variables = {
+                "IMAGE": str(self._echo_server()),
+                "ARGUMENTS": self._server_arguments(point),
+            }
+            return Bootable(linux, variables, READY, [linux.addresses[i] for i in clients])
+        assert self._lab.sel4
+        number = build_image(point, self.board, folder)
+        return Bootable(
+            self._lab.sel4,
+            {"IMAGE": str(folder / "loader.img")},
+            f"{READY}, image {number}",
+            [None if network.uses_dhcp else str(network.address_of(i)) for i in clients],
+            all(client.echoes for client in point.experiment.clients.values()),
+        )

@@ -1,0 +1,111 @@
+"""What must hold once traffic has stopped. A point at which it does not is `invalid`."""
+
+import struct
+from collections import Counter
+from collections.abc import Iterator
+
+from coresweep.model.experiment import Experiment
+from coresweep.model.isolation import misbehaving, owner_of
+from coresweep.system.layout import BUFFER_SIZE, queued_offsets, spare_offsets
+from coresweep.system.links import Link, Pool, Queue
+from coresweep.system.microkit import Region
+from coresweep.system.topology import RING_SLOTS, Topology
+from coresweep.targets.sim.process import Output
+from coresweep.targets.sim.tables import drops_by_place
+
+ENET_DESCRIPTOR = struct.Struct("<HHI")
+ENET_OWNED, ENET_LAST = 1 << 15, 1 << 11
+
+
+def regions_needed(topology: Topology) -> list[Region]:
+    queues = [queue for link in topology.links for queue in (link.active, link.free)]
+    spares = [link.spares for link in topology.links if link.spares]
+    ledger = [topology.ledger] if topology.ledger else []
+    return [topology.rings, *(queue.region for queue in queues), *spares, *ledger]
+
+
+def find_problem(topology: Topology | None, output: Output) -> str | None:
+    flows = output["flows"]
+    protected = _protected(topology.experiment, flows) if topology else flows
+    if corrupt := sum(flow["corrupt"] for flow in protected):
+        return f"{corrupt} replies were corrupt"
+    if topology is None:
+        return None
+    if problem := _misplaced_buffers(topology, output["dumps"]):
+        return f"after traffic stopped, {problem}"
+    unanswered = sum(_to_explain(topology.experiment, output))
+    dropped = sum(drops_by_place(list(topology.domains), output["end"]).values())
+    if unanswered > dropped:
+        return f"{unanswered} requests went unanswered, but only {dropped} drops were counted"
+    return None
+
+
+def _to_explain(experiment: Experiment, output: Output) -> Iterator[int]:
+    """Nobody counts what a component holds as it crashes, or a misbehaving client is given."""
+    faults = output["faults"]
+    for index, name in enumerate(experiment.clients):
+        excused = sum(
+            fault["unanswered"][index]
+            for fault in faults
+            if fault["thread"] == "driver" or owner_of(fault["thread"], experiment) == name
+        )
+        if name not in misbehaving(experiment):
+            yield max(0, output["flows"][index]["unanswered_in_run"] - excused)
+    if not any(fault["thread"] == "driver" for fault in faults):
+        yield output["end"]["unanswered_broadcasts"]  # or their drops could hide a loss
+
+
+def _protected(experiment: Experiment, flows: list[Output]) -> list[Output]:
+    """Only a Tx copier keeps a client from sending in another's name."""
+    rogues = misbehaving(experiment)
+    if not all(experiment.clients[name].tx_copier for name in rogues):
+        return []
+    return [
+        flow for name, flow in zip(experiment.clients, flows, strict=True) if name not in rogues
+    ]
+
+
+def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
+    """Each must be free, once: with its owner, or where the owner will find it when it next looks.
+    Under lazy signalling nobody is woken for a buffer that is not needed. A misbehaving client's
+    own buffers may be anywhere, and it may keep those that the Rx mux has lent it."""
+    memory = dict(zip(regions_needed(topology), map(bytes.fromhex, dumps), strict=True))
+    experiment, rogues = topology.experiment, misbehaving(topology.experiment)
+
+    def held_by(queue: Queue) -> list[int]:
+        return queued_offsets(memory[queue.region], queue.slots)
+
+    def is_sound(link: Link) -> bool:
+        ends = (link.active.producer, link.active.consumer)
+        return not any(owner_of(name, experiment) in rogues for name in ends)
+
+    links = list(filter(is_sound, topology.links))
+    owners = {link.pool: link.free.consumer for link in reversed(links) if link.pool}
+    forfeit = {at for link in topology.links if link.pool not in owners for at in _all(link.pool)}
+    rings = list(ENET_DESCRIPTOR.iter_unpack(memory[topology.rings]))
+    rx_ring, tx_ring = rings[:RING_SLOTS], rings[RING_SLOTS : 2 * RING_SLOTS]
+    # By a pool's physical address or, if it has none, its virtual one: the two don't overlap.
+    found = Counter(address for _, status, address in rx_ring if status & ENET_OWNED)
+    found.update(at for _, status, at in tx_ring if status & (ENET_OWNED | ENET_LAST) == ENET_LAST)
+    for link in links:
+        base = _all(link.pool).start if not link.by_address else 0
+        if waiting := [at for at in held_by(link.active) if base + at not in forfeit]:
+            return f"{len(waiting)} frames were still waiting for {link.active.consumer}"
+        spares = spare_offsets(memory[link.spares]) if link.spares else []
+        found.update(base + offset for offset in (*held_by(link.free), *spares))
+    if topology.ledger:
+        ports = {1 + list(experiment.clients).index(name) for name in rogues}
+        holders = zip(_all(topology.rx.pool), memory[topology.ledger], strict=False)
+        found.update(address for address, holder in holders if holder in ports)
+    for pool, owner in owners.items():
+        counts = [found.pop(address, 0) for address in _all(pool)]
+        if set(counts) != {1}:
+            twice = sum(count > 1 for count in counts)
+            return f"{owner} lacked {counts.count(0)} of its buffers, and had {twice} twice"
+    strays = sum(count for address, count in found.items() if address not in forfeit)
+    return f"{strays} free buffers were of no pool" if strays else None
+
+
+def _all(pool: Pool | None) -> range:
+    base = (pool.region.physical or pool.region.address) if pool else 0
+    return range(base, base + (pool.buffers if pool else 0) * BUFFER_SIZE, BUFFER_SIZE)

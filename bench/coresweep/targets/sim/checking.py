@@ -1,0 +1,119 @@
+"""The checking mode: what sim/observers/checker.h is told, and its findings in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import unquote
+
+from coresweep.build.simulator import build_simulator
+from coresweep.model.result import Result
+from coresweep.system.layout import BUFFER_SIZE, QUEUE_SLOTS, SLOT
+from coresweep.system.topology import RING_SLOTS, Topology
+from coresweep.targets.sim.elf import Program
+from coresweep.targets.sim.links import base_of
+from coresweep.targets.sim.loader import LoadedSystem
+from coresweep.targets.sim.process import Output, simulate
+from coresweep.targets.sim.stage import Stage
+
+NO_OWNERSHIP = (
+    "Only DMA was checked, not buffer ownership: an external system's queues are unknown."
+)
+WORDING = {
+    "missing_clean": "missing clean: the NIC fetched a line left dirty by {who}",
+    "unfinished_clean": "unfinished clean: no barrier came between DMA and a clean by {who}",
+    "dirty_over_dma": "dirty line over DMA: what the NIC stored could be overwritten by {who}",
+    "stale_read": "stale read: {who} read a line that the NIC wrote, with no invalidate since",
+    "unfinished_invalidate": "unfinished invalidate: no barrier came between {detail}'s use of "
+    "a line and its invalidate by {who}",
+    "foreign_read": "not the owner: {who} read a buffer held by {detail}",
+    "foreign_write": "not the owner: {who} wrote a buffer held by {detail}",
+    "foreign_maintenance": "not the owner: {who} cleaned or invalidated a buffer held by {detail}",
+    "foreign_descriptor": "not the owner: {who} passed on a buffer held by {detail}",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    component: str
+    function: str
+    caller: str | None
+    detail: str
+
+    def __str__(self) -> str:
+        who = f"{self.component} in {self.function}"
+        if self.caller:
+            who += f" (called from {self.caller})"
+        return WORDING[self.kind].format(who=who, detail=self.detail)
+
+
+_simulator = cache(build_simulator)
+
+
+def _checker_lines(stage: Stage) -> list[str]:
+    lines = [f"memory {physical} {size}" for physical, size in stage.system.regions.values()]
+    if stage.topology:
+        lines += _ownership_lines(stage.topology, stage.system)
+    return [f"observe checker {line}" for line in lines]
+
+
+def _ownership_lines(topology: Topology, system: LoadedSystem) -> Iterator[str]:
+    address = {name: physical for name, (physical, _) in system.regions.items()}
+    thread = system.threads.index
+    stocked = set()
+    for link in topology.links:
+        pool = link.pool
+        if pool and pool not in stocked:  # by its first link's receiver; later links borrow it
+            stocked.add(pool)
+            owner = thread(link.free.producer)
+            yield f"pool {address[pool.region.name]} {pool.buffers} {BUFFER_SIZE} {owner}"
+    queues = {queue: link for link in topology.links for queue in (link.active, link.free)}
+    for queue, link in (queues | topology.shortcuts).items():
+        tail = address[queue.region.name]
+        yield (
+            f"queue {tail} {tail + QUEUE_SLOTS} {queue.slots} {SLOT.size} {base_of(link, system)} "
+            f"{thread(queue.producer)} {thread(queue.consumer)}"
+        )
+    yield f"ring {address[topology.rings.name]} {2 * RING_SLOTS}"  # Rx, and straight after it Tx
+
+
+def _caller(program: Program, function: str, link: int) -> str | None:
+    """The link register tells it until the function makes a call, or reuses the register."""
+    for segment in program.segments:
+        if "x" in segment.perms and 4 <= (offset := link - segment.address) <= len(segment.data):
+            word = int.from_bytes(segment.data[offset - 4 : offset], "little")
+            is_call = word >> 26 == 0b100101 or word & 0xFFFF_FC1F == 0xD63F_0000  # BL or BLR
+            if is_call and (caller := program.function_at(link - 4)) != function:
+                return caller
+    return None
+
+
+def _findings(stage: Stage, output: Output) -> Counter[Finding]:
+    """How often each happened, the earliest first."""
+    findings: Counter[Finding] = Counter()
+    for found in output["findings"]:
+        program = stage.system.programs[found["thread"]]
+        component, function = (
+            stage.system.threads[found["thread"]],
+            program.function_at(found["pc"]),
+        )
+        caller = _caller(program, function, found["link"])
+        finding = Finding(found["kind"], component, function, caller, unquote(found["detail"]))
+        findings[finding] += found["times"]
+    return findings
+
+
+def judge(stage: Stage, result: Result) -> None:
+    """In a run of its own: an access that is observed waits for its turn, which can move an
+    interrupt by a few instructions."""
+    if stage.topology is None:
+        result.point["caveat"] = f"{result.point['caveat']} {NO_OWNERSHIP}".strip()
+    checked = simulate(_simulator(), [*stage.plan, *_checker_lines(stage)])
+    if checked["status"] != "ok":
+        result.invalidate(f"while checking: {checked['reason']}")
+    elif findings := _findings(stage, checked):
+        first, *rest = map(str, findings)
+        result.invalidate(f"{first}; {len(rest)} more in the point's console" if rest else first)
+        listed = "".join(f"check: {each} (x{n})\n" for each, n in findings.items())
+        result.console += listed

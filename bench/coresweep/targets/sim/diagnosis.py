@@ -1,0 +1,104 @@
+"""Each point's bottleneck, and its RTT by stage."""
+
+from coresweep.model.result import Result, Row
+from coresweep.system.layout import BUFFER_SIZE, QUEUE_SLOTS, SLOT
+from coresweep.targets.sim.bottleneck import Diagnosis, fullest
+from coresweep.targets.sim.flows import passes_through
+from coresweep.targets.sim.links import links_of
+from coresweep.targets.sim.process import Output
+from coresweep.targets.sim.stage import Stage
+from coresweep.targets.sim.usage import Usage
+
+# enum place in sim/observers/journeys.h
+TO_NIC, WIRE_IN = 64, 128
+OUTSIDE_THREADS = ("switch and wire in", "NIC queue", "wire out")
+OFF_BOARD = "off-board"
+ON_THE_BOARD = "all components"
+UNSPLIT = "not split"
+
+
+def plan_lines(stage: Stage) -> list[str]:
+    if stage.topology is None:
+        return [f"observe explainer buffers {BUFFER_SIZE}"]
+    return [
+        f"observe explainer link {link.active} {link.free} {link.limit} "
+        f"{link.active + QUEUE_SLOTS} {link.slots} {SLOT.size} {link.base}"
+        for link in links_of(stage)
+    ]
+
+
+def usage_of(stage: Stage, output: Output, result: Result) -> Usage:
+    paths = {}
+    for flow, followed in zip(result.flows, output["explained"]["flows"], strict=True):
+        name, places = flow["client"], [each["place"] for each in followed["stages"]]
+        path = [stage.system.threads[place % TO_NIC] for place in places if place < WIRE_IN]
+        known = passes_through(stage.point.experiment, name) and _saw_client(stage, name, places)
+        paths[name] = (path if known else []) or _path_by_links(stage, name)
+    return Usage(stage, output, result, paths)
+
+
+def _path_by_links(stage: Stage, client: str) -> list[str]:
+    """For a client none of whose requests was followed. An external system's links are unknown."""
+    links = [(link.producer, link.consumer) for link in links_of(stage)]
+    if not links or (client, client) in links:
+        return []
+    feeder, taker = {after: before for before, after in links}, dict(links)
+    path = [client, taker[client]]
+    while not path[-1].startswith("driver"):
+        path.append(taker[path[-1]])
+    while passes_through(stage.point.experiment, client) and path[0] != "driver":
+        path.insert(0, feeder[path[0]])
+    return path
+
+
+def explain(stage: Stage, output: Output, result: Result) -> None:
+    for flow, followed in zip(result.flows, output["explained"]["flows"], strict=True):
+        if flow.get("rtt_mean_us") is not None:
+            result.stages += _stages(stage, flow, followed["stages"])
+    usage = usage_of(stage, output, result)
+    binding = Diagnosis(usage).binding()
+    limit, *second = binding or [fullest(usage.every_limit())]
+    result.point |= {
+        "bottleneck": limit.kind,
+        "bottleneck_where": limit.where,
+        "bottleneck_percent": 100 * min(limit.full, 1),
+        "bottleneck_binds": bool(binding),
+        "second_bottleneck": second[0].kind if second else "",
+        "second_bottleneck_where": second[0].where if second else "",
+    }
+
+
+def _saw_client(stage: Stage, client: str, places: list[int]) -> bool:
+    outline = stage.point.outline
+    return not outline or stage.system.threads.index(outline.client_domains[client]) in places
+
+
+def stage_names(stage: Stage, client: str, places: list[int]) -> list[str]:
+    """If the packet was lost from sight, no component is blamed for the time."""
+    names: list[str] = []
+    for place in places:
+        if place >= WIRE_IN:
+            names.append(OUTSIDE_THREADS[place - WIRE_IN])
+        elif not _saw_client(stage, client, places):
+            names.append(ON_THE_BOARD)
+        else:
+            name = stage.system.threads[place % TO_NIC]
+            names.append(f"{name} (Tx)" if name in names else name)
+    return names
+
+
+def _stages(stage: Stage, flow: Row, stages: list[Output]) -> list[Row]:
+    """If only some requests were followed, all share their proportions."""
+    off_board_us = stage.point.off_board_rtt_us
+    names = stage_names(stage, flow["client"], [each["place"] for each in stages]) or [UNSPLIT]
+    totals = [each["total_ps"] for each in stages] or [1]
+    scale = (flow["rtt_mean_us"] - off_board_us) / sum(totals)
+    means: dict[str, float] = {}
+    for name, total in zip(names, totals, strict=True):
+        means[name] = means.get(name, 0) + total * scale
+    if off_board_us:
+        means[OFF_BOARD] = off_board_us
+    return [
+        {"client": flow["client"], "step": step, "stage": name, "mean_us": mean_us}
+        for step, (name, mean_us) in enumerate(means.items())
+    ]

@@ -1,0 +1,48 @@
+"""An experiment's load, as lines of the simulator's plan."""
+
+from typing import get_args
+
+from coresweep.model.experiment import Experiment
+from coresweep.model.wire import Announcement, Wire
+
+# What the generator's side does for each application. Any other is taken to echo.
+WORKLOADS = {"rx_mostly": "sink", "tx_mostly": "pull", "tx_initiated": "push"}
+MOST_OWED = 1024  # by a client that makes up its own packets
+
+
+def flow_lines(experiment: Experiment, most_held: list[int]) -> list[str]:
+    traffic = experiment.traffic
+    lines = [f"set wire_loss {traffic.wire_loss_percent / 100!r}", *_fault_lines(experiment.wire)]
+    for index, (name, client) in enumerate(experiment.clients.items()):
+        sizes, protocol = experiment.sizes(name), experiment.protocol(name)
+        usual = "echo" if protocol == "udp" else protocol
+        held = most_held[index] + (MOST_OWED + client.one_in if client.makes_packets else 0)
+        lines += [
+            f"flow {int(experiment.network.leased_to(index))} {max(sizes)} {client.replies} "
+            f"{experiment.requests_per_s(name)!r} {held}",
+            f"workload {WORKLOADS.get(client.app, usual)} {client.one_in}",
+            f"arrivals {traffic.arrivals} {traffic.on_us} {traffic.off_us}",
+            f"sizes {len(sizes)} " + " ".join(f"{size} {n}" for size, n in sizes.items()),
+        ]
+    return lines
+
+
+def _fault_lines(wire: Wire) -> list[str]:
+    settings = {kind: percent / 100 for kind, percent in wire.damage_percent.items()} | {
+        "oversize_bytes": wire.oversize_bytes,
+        "nic_passes_errors": int(wire.nic_passes_errors),
+        "lost_doorbell_ns": wire.lost_doorbell_ns,
+        "broadcasts_per_s": wire.broadcasts_per_s,
+        "broadcasts_ask_client": int(wire.broadcasts_ask_for == "client"),
+        "mac_change_ms": wire.mac_change_ms,
+        "mac_change_arp": get_args(Announcement).index(wire.mac_change_arp),
+    }
+    lines = [f"set {name} {value!r}" for name, value in settings.items() if value]
+    if wire.link_down_ms is not None and wire.link_up_ms is not None:
+        lines.append(f"outage {round(wire.link_down_ms * 1e9)} {round(wire.link_up_ms * 1e9)}")
+    return lines
+
+
+def passes_through(experiment: Experiment, client: str) -> bool:
+    """Whether its load takes the path of a request that was followed in and out."""
+    return not experiment.clients[client].makes_packets

@@ -1,0 +1,41 @@
+"""Our links, as an observer in the simulator needs to know them."""
+
+from dataclasses import dataclass
+
+from coresweep.system.links import Link
+from coresweep.targets.sim.loader import LoadedSystem
+from coresweep.targets.sim.stage import Stage
+
+
+@dataclass(frozen=True)
+class PlacedLink:
+    producer: str
+    consumer: str
+    active: int  # the physical address of each queue
+    free: int
+    slots: int
+    base: int  # what its descriptors' offsets are from
+    limit: int  # how far the active tail is ahead of the free one when no buffer is left
+    key: str  # the experiment's key for its size, if there is one
+    buffers: int
+
+
+def links_of(stage: Stage) -> list[PlacedLink]:
+    """None for an external system."""
+    return [_placed(stage, link) for link in stage.topology.links] if stage.topology else []
+
+
+def base_of(link: Link, system: LoadedSystem) -> int:
+    return system.regions[link.pool.region.name][0] if link.pool and not link.by_address else 0
+
+
+def _placed(stage: Stage, link: Link) -> PlacedLink:
+    limit = link.most_lent  # a free queue that starts with every buffer is that far ahead
+    if link.pool is None:
+        limit = stage.point.experiment.system.tx_inflight or link.active.slots + 1
+    frames = link.active
+    active, free = (stage.system.regions[queue.region.name][0] for queue in (frames, link.free))
+    base = base_of(link, stage.system)
+    buffers = limit or (link.pool.buffers if link.pool else 0)
+    ends = frames.producer, frames.consumer
+    return PlacedLink(*ends, active, free, frames.slots, base, limit, link.size_key, buffers)

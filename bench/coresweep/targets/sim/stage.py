@@ -1,0 +1,100 @@
+"""A point made ready for the simulator."""
+
+import math
+from dataclasses import dataclass
+
+from coresweep.model.ceilings import cannot_be_carried, has_faulty_wire, wire_loss
+from coresweep.model.isolation import misbehaving
+from coresweep.model.schedule import after_each_change, duration_ms
+from coresweep.model.sweep import Point
+from coresweep.model.window import LONG_WINDOW, simulated_limits
+from coresweep.system.microkit import Region
+from coresweep.system.topology import Topology
+from coresweep.targets.sim import external
+from coresweep.targets.sim.flows import flow_lines
+from coresweep.targets.sim.loader import LoadedSystem
+from coresweep.targets.sim.process import BOARD, machine_plan
+from coresweep.targets.sim.tables import COUNTERS
+from coresweep.targets.sim.timeline import timeline_settings
+
+MAX_FRAME_BITS = 8 * 1514
+
+SETTING_OFFSET = 8  # in struct mailbox
+
+
+@dataclass(frozen=True)
+class Stage:
+    point: Point
+    system: LoadedSystem
+    topology: Topology | None  # None for an external system, whose queues and pools are unknown
+    plan: list[str]
+
+
+def stage_ours(
+    point: Point, topology: Topology, elfs: dict[str, bytes], dumped: list[Region], **changes: float
+) -> Stage:
+    files = elfs | topology.files()
+    system = LoadedSystem(files["coresweep.system"], files.__getitem__, BOARD.ram_base)
+    held = [_most_held(point, topology, name) for name in point.experiment.clients]
+    if point.experiment.changes:
+        changes["changes_address"] = system.regions["tx_mux.mailbox"][0] + SETTING_OFFSET
+    plan = _plan(point, system, held, changes)
+    for region in topology.counters.values():
+        plan.append(f"watch {system.regions[region.name][0]} {COUNTERS.size} 0")
+    if topology.ledger:  # after the counters
+        plan.append(f"watch {system.regions[topology.ledger.name][0]} {topology.ledger.size} 0")
+    for region in dumped:
+        plan.append(f"watch {system.regions[region.name][0]} {region.size} 1")
+    return Stage(point, system, topology, plan)
+
+
+def stage_external(point: Point) -> Stage:
+    system = external.load(point)
+    held = [external.most_held(point, system)] * len(point.experiment.clients)
+    plan = _plan(point, system, held, {}) + external.plan_lines(point, system)
+    return Stage(point, system, None, plan)
+
+
+def _plan(
+    point: Point, system: LoadedSystem, most_held: list[int], changes: dict[str, float]
+) -> list[str]:
+    experiment, network = point.experiment, point.experiment.network
+    warmup_limit, window_limit = simulated_limits(experiment, point.window_packets)
+    settings = {
+        "seed": experiment.traffic.seed,
+        "generators": experiment.traffic.generators,
+        "generator_ip": int(network.gateway_address),
+        "netmask": int(network.subnet.netmask),
+        "window_packets": point.window_packets,
+        "max_warmup_packets": warmup_limit,
+        "max_window_packets": window_limit,
+        "max_loss": experiment.traffic.max_loss,
+        "try_burst": int(experiment.traffic.packets < LONG_WINDOW and not duration_ms(experiment)),
+        "overloaded": int(cannot_be_carried(experiment)),
+        "faulty_wire": int(has_faulty_wire(experiment)),
+        "lost_by_wire": max(wire_loss(experiment, name) for name in experiment.clients),
+        "quiet_us": _quiet_us(point),
+        "suspect_flow": min(
+            map(list(experiment.clients).index, misbehaving(experiment)), default=0
+        ),
+        **timeline_settings(experiment),
+        **changes,
+    }
+    plan = machine_plan(point.machine, experiment.system, settings, external.console_of(system))
+    return [*plan, *system.lines, *flow_lines(experiment, most_held)]
+
+
+def _most_held(point: Point, topology: Topology, name: str) -> int:
+    """The most requests of one client that can wait between the switch and their replies."""
+    client = point.experiment.clients[name]
+    assert topology.rx.pool is not None
+    sending = client.tx_queue + client.tx_copier * (client.tx_mux_queue or client.tx_queue)
+    return point.machine.switch_frames + topology.rx.pool.buffers + client.rx_queue + sending + 1
+
+
+def _quiet_us(point: Point) -> float:
+    """A silence longer than any that a system with frames still to send could keep."""
+    stages = [point.experiment, *after_each_change(point.experiment).values()]
+    limits = [c.tx_limit_mbps for each in stages for c in each.clients.values() if c.tx_limit_mbps]
+    periods = sum(component.period_us for component in point.components.values())
+    return 500_000 + 4 * periods + MAX_FRAME_BITS / min(limits, default=math.inf)

@@ -1,0 +1,183 @@
+"""From the simulator's counters at the two ends of a window to a point's rows."""
+
+import struct
+from collections import Counter
+from collections.abc import Iterable
+
+from coresweep.model.isolation import misbehaving, owner_of
+from coresweep.model.result import UNREPORTED, Result, Row, at_percentiles, jain_index
+from coresweep.model.sweep import Point
+from coresweep.system.layout import DROP_CAUSES
+from coresweep.targets.sim.extrapolation import extrapolated
+from coresweep.targets.sim.process import Output
+from coresweep.targets.sim.verdicts import judge
+
+COUNTERS = struct.Struct(f"<{len(DROP_CAUSES)}Q")
+OFF_BOARD_DROPS = (
+    ("switch", "queue_full"),
+    ("nic", "ring_full"),
+    ("nic", "rejected"),
+    ("wire", "lost"),
+    ("wire", "link_down"),
+    *(("nic", why) for why in ("runt", "oversize", "bad_fcs", "bad_checksum")),
+)
+PS_PER_US = 1e6
+
+
+def drops_by_place(components: list[str], snapshot: Output) -> Counter[tuple[str, str]]:
+    drops = Counter({(place, why): snapshot[f"{place}_{why}"] for place, why in OFF_BOARD_DROPS})
+    pages = COUNTERS.iter_unpack(
+        bytes.fromhex(snapshot["watched"])[: len(components) * COUNTERS.size]
+    )
+    for name, counts in zip(components, pages, strict=True):
+        drops.update({(name, why): n for why, n in zip(DROP_CAUSES, counts, strict=True)})
+    return drops
+
+
+def _total(accounts: Iterable[Counter[str]]) -> Counter[str]:
+    return sum(accounts, Counter())
+
+
+def _between(opened: Output, closed: Output) -> Counter[str]:
+    """A turn is booked as polling at its end, so one may reach back past the window's start."""
+    account = Counter(closed) - Counter(opened)
+    account["polling_ps"] = min(account["polling_ps"], account["busy_ps"] - account["kernel_ps"])
+    account["instructions"] = max(0, account["instructions"] - account["polling_instructions"])
+    return account
+
+
+def tabulate(point: Point, output: Output) -> Result:
+    opened, closed = output["opened"], output["closed"]
+    names = list(point.components)
+    window_us = (closed["time_ps"] - opened["time_ps"]) / PS_PER_US
+    # A core is read where its own clock stands, so no core's share can come out above 100%.
+    spans = [b - a for a, b in zip(opened["core_clocks_ps"], closed["core_clocks_ps"], strict=True)]
+    accounts = {
+        (name, core): _between(opened["accounts"][i][core], closed["accounts"][i][core])
+        for i, name in enumerate(names)
+        for core in range(len(spans))
+    }
+    counting = [] if point.external else names
+    drops = drops_by_place(counting, closed) - drops_by_place(counting, opened)
+    replies = [b - a for a, b in zip(opened["replies"], closed["replies"], strict=True)]
+
+    def percent(account: Counter[str], key: str, core: int) -> float:
+        return 100 * account[key] / max(spans[core], 1)
+
+    result = Result("ok")
+    for core in range(len(spans)):
+        used = _total(accounts[name, core] for name in names)
+        result.cores.append(
+            {"core": core}
+            | {
+                f"{k}_percent": percent(used, f"{k}_ps", core)
+                for k in ("busy", "kernel", "lock_wait", "polling")
+            }
+        )
+    for (name, core), account in accounts.items():
+        at_home = core == point.placement[name]
+        dropped = sum(n for (at, _), n in drops.items() if at == name and at_home)
+        if at_home or account["busy_ps"]:
+            user = percent(account, "busy_ps", core) - percent(account, "kernel_ps", core)
+            result.components.append(
+                {
+                    "component": name,
+                    "core": core,
+                    "busy_percent": percent(account, "busy_ps", core),
+                    "kernel_percent": percent(account, "kernel_ps", core),
+                    "polling_percent": percent(account, "polling_ps", core),
+                    "booked_percent": user + percent(account, "booked_kernel_ps", core),
+                    "instructions": account["instructions"],
+                    "kernel_entries": account["kernel_entries"],
+                    "drops": dropped if counting else None,
+                }
+            )
+    if point.external:
+        _share_out_as_sel4_does(result)
+    result.drops = [{"where": at, "cause": why, "drops": n} for (at, why), n in drops.items()]
+
+    clients = point.experiment.clients
+    for i, (name, flow) in enumerate(zip(clients, output["flows"], strict=True)):
+        delivered = closed["reply_bytes"][i] - opened["reply_bytes"][i]
+        result.flows.append(_flow_row(point, name, flow, delivered, window_us))
+        if (by_permille := flow["rtt_ps_by_permille"]) and not flow["seldom_timed"]:
+            result.rtts_us[name] = [
+                ps / PS_PER_US + point.off_board_rtt_us for ps in at_percentiles(by_permille)
+            ]
+        if flow["unreported"]:
+            result.invalidate(f"{name} {UNREPORTED}; lower clients.{name}.ratio")
+    if not point.external:
+        _account_to_clients(point, closed, result)
+    answered = sum(n / client.replies for n, client in zip(replies, clients.values(), strict=True))
+    total = _total(accounts.values())
+    totals = {
+        "cycles": total["busy_ps"] / PS_PER_US * point.machine.clock_mhz,
+        **{k: total[k] for k in ("kernel_entries", "ipis", "instructions", "shared_lines")},
+    }
+    verdict = judge(point.experiment, output, result.flows, window_us * PS_PER_US)
+    if rogues := misbehaving(point.experiment):
+        verdict["caveat"] = f"{verdict['caveat']} Meant to misbehave: {', '.join(rogues)}.".strip()
+    cpu_percent = sum(row["busy_percent"] for row in result.cores)
+    result.point = verdict | {
+        "cpu_percent": cpu_percent,
+        "cpu_margin_percent": _margin(output, "cpu_margin", cpu_percent),
+        "polling_percent": sum(row["polling_percent"] for row in result.cores),
+        **{f"{key}_per_packet": n / answered if answered else None for key, n in totals.items()},
+        "jain_index": jain_index(result.flows),
+        "extrapolated": extrapolated(point, result.flows),
+        "window_us": window_us,
+        "warmup_us": opened["time_ps"] / PS_PER_US,
+    }
+    return result
+
+
+def _margin(evidence: Output, key: str, figure: float) -> float | None:
+    return evidence[key] * figure if key in evidence else None
+
+
+def _account_to_clients(point: Point, closed: Output, result: Result) -> None:
+    ledger = bytes.fromhex(closed["watched"])[len(point.components) * COUNTERS.size :]
+    for port, flow in enumerate(result.flows, start=1):
+        flow["own_cpu_percent"] = sum(
+            row["busy_percent"]
+            for row in result.components
+            if owner_of(row["component"], point.experiment) == flow["client"]
+        )
+        flow["shared_buffers_held"] = ledger.count(port) if ledger else None
+
+
+def _share_out_as_sel4_does(result: Result) -> None:
+    """So that the shares compare with the system's own reports. seL4 books the pass into idle to
+    no component; here all bear it in proportion, and still sum to their core."""
+    for core in result.cores:
+        rows = [row for row in result.components if row["core"] == core["core"]]
+        if booked := sum(row["booked_percent"] for row in rows):
+            for row in rows:
+                busy = row["booked_percent"] * core["busy_percent"] / booked
+                row["kernel_percent"] += busy - row["busy_percent"]
+                row["busy_percent"] = busy
+
+
+def _flow_row(
+    point: Point, name: str, flow: Output, delivered_bytes: float, window_us: float
+) -> Row:
+    experiment = point.experiment
+    replies = experiment.clients[name].replies
+    expected = flow["sent"] * replies
+    stream = {"stream_bytes": flow["bytes_in_run"], "resent_segments": flow["resent_in_run"]}
+    rtts_us = {k: ps / PS_PER_US for k, ps in flow["rtt_ps"].items() if not flow["seldom_timed"]}
+    return {
+        **(stream if experiment.protocol(name) == "tcp" else {}),
+        "client": name,
+        "offered_mbps": experiment.load_mbps(name),
+        "demand_mbps": experiment.load_mbps(name) * replies,
+        "achieved_mbps": 8 * delivered_bytes / window_us,
+        "sent_mbps": 8 * flow["sent_bytes"] / window_us,
+        "payload": experiment.payload(name),
+        "sent": flow["sent"],
+        "received": flow["received"],
+        "corrupt": flow["corrupt"],
+        "loss_percent": 100 * (expected - flow["received"]) / expected if expected else None,
+        **{f"rtt_{key}_us": us + point.off_board_rtt_us for key, us in rtts_us.items()},
+        "rtt_mean_margin_us": _margin(flow, "rtt_margin", rtts_us["mean"]) if rtts_us else None,
+    }

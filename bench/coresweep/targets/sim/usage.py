@@ -1,0 +1,124 @@
+"""How full each resource was in a point's window."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from coresweep.model.ceilings import limit_mbps
+from coresweep.model.result import Result, Row
+from coresweep.targets.sim.links import links_of
+from coresweep.targets.sim.process import Output
+from coresweep.targets.sim.stage import Stage
+
+# Shares of the window.
+NEVER_IDLE = 0.95
+OFTEN = 0.25
+# Of a core's busy time.
+NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True)
+class Limit:
+    kind: str
+    where: str
+    full: float
+
+
+def throughput_mbps(flow: Row) -> float:
+    """A stalled TCP stream has no figure, but what it sent is a guide."""
+    return float(flow["sent_mbps"] if flow["achieved_mbps"] is None else flow["achieved_mbps"])
+
+
+def _working(row: Row) -> float:
+    return float(row["busy_percent"] - row["polling_percent"]) / 100
+
+
+class Usage:
+    """`paths` has the components that each client's packets passed through, in order."""
+
+    def __init__(
+        self, stage: Stage, output: Output, result: Result, paths: dict[str, list[str]]
+    ) -> None:
+        self.experiment, self.result, self.paths = stage.point.experiment, result, paths
+        measured = output["explained"]
+        self.span_ps = output["closed"]["time_ps"] - output["opened"]["time_ps"]
+        self.counts = dict(zip(paths, measured["flows"], strict=True))
+        self.held_ps = {name: f["held_ps"] for name, f in zip(paths, output["flows"], strict=True)}
+        self.threads = dict(zip(stage.system.threads, measured["threads"], strict=True))
+        self.lock = Limit("lock", "kernel", measured["lock_held_ps"] / self.span_ps)
+        self.links = [
+            ((link.producer, link.consumer), Limit("queue", link.key, ps / self.span_ps))
+            for link, ps in zip(links_of(stage), measured["exhausted_ps"], strict=True)
+            if link.key
+        ]
+        self.buffers = {link.key: link.buffers for link in links_of(stage)}
+        components = stage.point.components
+        self.by_priority = sorted(components, key=lambda name: components[name].priority)
+        self.busy: dict[str, float] = defaultdict(float)
+        self.core_of: dict[str, Row] = {}
+        for row in sorted(result.components, key=lambda row: row["busy_percent"]):
+            self.busy[row["component"]] += _working(row)
+            self.threads[row["component"]] = thread = dict(self.threads[row["component"]])
+            thread["awake_ps"] -= row["polling_percent"] / 100 * self.span_ps
+            self.core_of[row["component"]] = result.cores[row["core"]]
+        self.wire_in, self.wire_out = (
+            Limit("wire", way, (output["closed"][key] - output["opened"][key]) / self.span_ps)
+            for way, key in (("in", "wire_in_ps"), ("out", "wire_out_ps"))
+        )
+
+    def every_limit(self) -> Iterator[Limit]:
+        yield from (self.wire_in, self.wire_out)
+        for name in sorted(self.busy, key=lambda name: -self.busy[name]):
+            yield self.core(name)
+            if self.threads[name]["budget_ps"] < self.threads[name]["period_ps"]:
+                yield self.budget(name)
+        yield from filter(None, map(self.tx_limit, self.result.flows))
+        yield from (self.lock, *(limit for _, limit in self.links))
+
+    def share(self, flow: Row, part: str, whole: str) -> float:
+        counts = self.counts[flow["client"]]
+        return float(counts[part] / counts[whole]) if counts[whole] else 1
+
+    def saturated(self, names: list[str]) -> Limit | None:
+        """What keeps the first of these that can't keep up from going faster."""
+        for name in names:
+            awake, throttled = (self.time(name, key) for key in ("awake_ps", "throttled_ps"))
+            if awake >= NEVER_IDLE:
+                if throttled < OFTEN and self.core(name).full >= NEVER_IDLE:
+                    return self._cpu(name)
+                # With both a core and a budget, it is waiting for the answer to a call.
+                return self.budget(name) if throttled else Limit("component", name, awake)
+        for name in names:
+            if self.time(name, "throttled_ps") >= OFTEN:
+                return self.budget(name)
+            if self.core(name).full >= NEVER_IDLE:
+                return self._cpu(name)
+        return self.lock if self.lock.full >= NEVER_IDLE else None
+
+    def time(self, name: str, key: str) -> float:
+        return float(self.threads[name][key] / self.span_ps)
+
+    def _cpu(self, name: str) -> Limit:
+        waiting = self.core_of[name]["lock_wait_percent"] / 100
+        return self.lock if waiting >= OFTEN else self.core(name)
+
+    def core(self, name: str) -> Limit:
+        """No placement helps a component that has its core nearly to itself."""
+        core = self.core_of[name]
+        busy = _working(core)
+        if self.busy[name] >= NEARLY_ALL * busy:
+            return Limit("component", name, busy)
+        return Limit("core", str(core["core"]), busy)
+
+    def budget(self, name: str) -> Limit:
+        """With two refills, seL4 may throttle a thread that has used far less than its budget."""
+        allowed = self.threads[name]["budget_ps"] / self.threads[name]["period_ps"]
+        held = self.busy[name] + self.time(name, "throttled_ps")
+        return Limit("budget", name, max(self.busy[name] / allowed, held))
+
+    def tx_limit(self, flow: Row) -> Limit | None:
+        most_mbps = limit_mbps(self.experiment, flow["client"]) if self.links else None
+        if not most_mbps:
+            return None
+        key = f"clients.{flow['client']}.tx_limit_mbps"
+        return Limit("budget", key, throughput_mbps(flow) / most_mbps)
