@@ -8,9 +8,11 @@ import tempfile
 from pathlib import Path
 
 from coresweep.experiments.capacity.trials import find_capacity
+from coresweep.model.metrics import TABLES
 from coresweep.model.sweep import load_sweep
 
 COMMAND = Path(sys.executable).with_name("coresweep")
+FILES = [f"{name}.csv" for name, table in TABLES.items() if not table.optional]
 
 
 def coresweep(*arguments, **options):

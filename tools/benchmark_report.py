@@ -14,7 +14,8 @@ from selenium import webdriver
 from selenium.webdriver.remote.webdriver import WebDriver
 
 from coresweep.model.placement import enumerate_all
-from coresweep.model.result import PERCENTILES, Result, Row, result_files
+from coresweep.model.result import PERCENTILES, Result, Row
+from coresweep.store.writing import result_files
 from coresweep_analysis import write_report
 
 POINTS, REPEATS, STAGES = 10_000, 3, 9

@@ -9,15 +9,16 @@ import random
 from collections.abc import Iterable
 from statistics import fmean, quantiles
 
-from coresweep.cli.answer import messages
 from coresweep.cli.search import usually_at_once
-from coresweep.experiments.search.goal import Column, parse_goal
+from coresweep.experiments.search.goal import parse_goal, value_of
 from coresweep.experiments.search.problem import spaces_of
 from coresweep.experiments.search.rules import Rules
 from coresweep.experiments.search.strategy import Candidate, Search
 from coresweep.experiments.sweep import run_sweep
+from coresweep.model.columns import Column
 from coresweep.model.result import Result
 from coresweep.model.sweep import load_sweep
+from coresweep.support.console import messages
 from coresweep.support.paths import CONFIGS, ROOT, stems
 from coresweep.targets.sim.target import SimTarget
 
@@ -36,7 +37,7 @@ def every_result(name: str) -> dict[str, Result]:
 
 def p99_limit(results: Iterable[Result]) -> str:
     """One that a quarter of the carried placements keep."""
-    p99s = [Column("rtt_p99_us").of(result, 0) or 0 for result in results if result.carried]
+    p99s = [value_of(Column("rtt_p99_us"), result, 0) or 0 for result in results if result.carried]
     return f"rtt_p99_us<={quantiles(p99s)[0]:.0f}"
 
 

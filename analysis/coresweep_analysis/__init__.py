@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from coresweep.store.tables import FolderError
+from coresweep.support.errors import FolderError
+from coresweep.support.files import write_whole
 from coresweep_analysis.answer import answer_of
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.latex import write_latex
 from coresweep_analysis.listings import listings_of
 from coresweep_analysis.ranking import rank_placements
 from coresweep_analysis.robustness import contenders
-from coresweep_analysis.saving import save_text
 from coresweep_analysis.views import ranking_views
 
 __all__ = ["FolderError", "leading_points", "read_answer", "write_report"]
@@ -40,5 +40,5 @@ def write_report(folder: Path, *, column_width: bool = False) -> list[str]:
     listings = listings_of(results)
     write_latex(results, listings, folder / "tables")
     page = render(results, answer, gallery, listings, folder)
-    save_text(folder / "report.html", page)
+    write_whole(folder / "report.html", page)
     return answer.for_terminal()

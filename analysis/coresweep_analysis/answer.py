@@ -5,7 +5,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, Column
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, JAIN, Column
+from coresweep.model.keys import POLICY
+from coresweep.model.statistics import TIE
+from coresweep.store.record import Record
+from coresweep_analysis.columns import value_text
 from coresweep_analysis.incidents import event_lines, neighbour_lines, rogues_of
 from coresweep_analysis.ranking import (
     Capacity,
@@ -17,11 +21,11 @@ from coresweep_analysis.ranking import (
     tie_text,
     worst_known,
 )
-from coresweep_analysis.results import POLICY, Point, Results, grouped
+from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search_answer import search_answer
 from coresweep_analysis.starvation import starvation_lines, starves_text
-from coresweep_analysis.ties import TIE, tie_rule
+from coresweep_analysis.ties import tie_rule
 from coresweep_analysis.views import ranking_views
 from coresweep_analysis.wording import (
     amount,
@@ -118,13 +122,13 @@ def _incidents(results: Results) -> Iterator[Section]:
 
 
 def _predictions(results: Results) -> Iterator[Section]:
-    def pair(point: Point, column: Column) -> str:
-        predicted, measured = point.predicted[column.name]
-        return f"{column.name} {amount(predicted)} → {column.text(point, measured)}"
+    def pair(point: Record, column: Column) -> str:
+        predicted, measured = point.predictions[column.name]
+        return f"{column.name} {amount(predicted)} → {value_text(column, point, measured)}"
 
-    if points := [point for point in results.points if point.predicted]:
+    if points := [point for point in results.points if point.predictions]:
         lines = [
-            f"Point {point.number}: {', '.join(pair(point, Column(c)) for c in point.predicted)}"
+            f"Point {point.number}: {', '.join(pair(point, Column(c)) for c in point.predictions)}"
             for point in points
         ]
         yield Section(f"Predicted (simulated) → {target_name(results, points[0])}:", lines)
@@ -141,8 +145,8 @@ def _what_echoed(results: Results) -> Section:
 
 
 def _warnings(results: Results) -> list[str]:
-    def has_corrupt(point: Point) -> bool:
-        innocent = point.flows.keys() - rogues_of(results, point)
+    def has_corrupt(point: Record) -> bool:
+        innocent = point.clients - rogues_of(results, point).keys()
         return any(point.flow(name, "corrupt") > 0 for name in innocent)
 
     points = results.every_point
@@ -172,22 +176,30 @@ def _keys_without_effect(results: Results) -> Iterator[str]:
             yield key
 
 
-def _cpu(point: Point) -> str:
-    polling = f" ({point.polling_percent:.1f}% polling)" if point.polling_percent > 0 else ""
-    cpu = with_margin(f"{point.cpu_percent:.1f}", point.cpu_percent, CPU.interval(point))
+def _cpu(point: Record) -> str:
+    polling = (
+        f" ({point.value('polling_percent'):.1f}% polling)"
+        if point.value("polling_percent") > 0
+        else ""
+    )
+    cpu = with_margin(
+        f"{point.value('cpu_percent'):.1f}", point.value("cpu_percent"), CPU.interval(point)
+    )
     return f"{cpu}% CPU{polling}"
 
 
-def _fairness(point: Point) -> str:
-    shared = len(point.flows) > 1 and not math.isnan(point.jain_index)
-    return f"; Jain's index {JAIN.text(point)}" if shared else ""
+def _fairness(point: Record) -> str:
+    shared = len(point.flows) > 1 and not math.isnan(point.value("jain_index"))
+    return f"; Jain's index {value_text(JAIN, point)}" if shared else ""
 
 
 def _carries(capacity: Capacity) -> str:
     limit = capacity.limit
     if (point := capacity.carried) and capacity.searched:
-        cpu = ", CPU not measured" if math.isnan(point.cpu_percent) else f" at {_cpu(point)}"
-        return f"{CAPACITY.text(point)} Mb/s{cpu}"
+        cpu = (
+            ", CPU not measured" if math.isnan(point.value("cpu_percent")) else f" at {_cpu(point)}"
+        )
+        return f"{value_text(CAPACITY, point)} Mb/s{cpu}"
     if not capacity.carried:
         text = "no verdict" if capacity.lower_bound else "no load carried"
     elif math.isnan(capacity.cpu_percent):
@@ -199,15 +211,19 @@ def _carries(capacity: Capacity) -> str:
         text += f" (point {limit.number}{why})"
     if capacity.peak:
         peak = "unsteady peak" if capacity.peak.unsteady else "peak"
-        text += f", {peak} {ACHIEVED.text(capacity.peak)} Mb/s"
+        text += f", {peak} {value_text(ACHIEVED, capacity.peak)} Mb/s"
     return text + _limited(limit)
 
 
-def _limited(point: Point | None) -> str:
-    return f", {bottleneck_text(point, labelled=True)}" if point and point.bottleneck_binds else ""
+def _limited(point: Record | None) -> str:
+    return (
+        f", {bottleneck_text(point, labelled=True)}"
+        if point and point.point.get("bottleneck_binds")
+        else ""
+    )
 
 
-def _starves(results: Results, points: Sequence[Point]) -> str:
+def _starves(results: Results, points: Sequence[Record]) -> str:
     return f"; {text}" if (text := starves_text(results, points)) else ""
 
 
@@ -223,13 +239,13 @@ def _units(results: Results) -> str:
     )
 
 
-def _capacities(results: Results, among: list[Point]) -> Section:
+def _capacities(results: Results, among: list[Record]) -> Section:
     lines = []
     for settings, points in grouped(among, results.axes_but(results.load_key)).items():
         capacity = capacity_of(results, points)
         text = _carries(capacity)
         if not results.load_key and capacity.limit and not capacity.lower_bound:
-            cpu = capacity.limit.cpu_percent
+            cpu = capacity.limit.value("cpu_percent")
             text = f"{results.load_mbps(capacity.limit):g} Mb/s not carried, "
             text += f"achieves {_achieved(results, capacity.limit)}"
             text += "" if math.isnan(cpu) else f" at {_cpu(capacity.limit)}"
@@ -248,14 +264,14 @@ def _capacities(results: Results, among: list[Point]) -> Section:
     return Section(f"{what} ({_units(results)}):", lines)
 
 
-def _achieved(results: Results, point: Point) -> str:
+def _achieved(results: Results, point: Record) -> str:
     """One client with no figure leaves no sum, but must not hide the others' figures."""
     if not math.isnan(ACHIEVED(point)):
-        return f"{ACHIEVED.text(point)} Mb/s"
+        return f"{value_text(ACHIEVED, point)} Mb/s"
     parts = []
     for name in results.clients:
         own = Column(ACHIEVED.name, name)
-        rate = "an unknown rate" if math.isnan(own(point)) else f"{own.text(point)} Mb/s"
+        rate = "an unknown rate" if math.isnan(own(point)) else f"{value_text(own, point)} Mb/s"
         parts.append(f"{rate} for {name}")
     return listed(parts)
 
@@ -354,10 +370,12 @@ def _policies(results: Results) -> Iterator[Section]:
         yield Section(f"{heading}:", lines)
 
 
-def _shares(results: Results, point: Point) -> str:
+def _shares(results: Results, point: Record) -> str:
     if not point.ok:
         return f"no result (point {point.number}: {point.status})"
-    shares = (f"{name} {Column('achieved_mbps', name).text(point)}" for name in results.clients)
+    shares = (
+        f"{name} {value_text(Column('achieved_mbps', name), point)}" for name in results.clients
+    )
     unsteady = " (unsteady)" if point.unsteady else ""
     return (
         ", ".join(shares)

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
 
-from coresweep.store.tables import Row
-from coresweep_analysis.results import Point, Results, grouped
+from coresweep.model.columns import P99, Column
+from coresweep.model.isolation import MISBEHAVING
+from coresweep.model.result import Row
+from coresweep.store.record import Record
+from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.wording import amount, count, settings_text
 
-MISBEHAVING = "bad_"  # how such an application's name starts
 
-
-def rogues_of(results: Results, point: Point) -> dict[str, str]:
+def rogues_of(results: Results, point: Record) -> dict[str, str]:
     """Each misbehaving client's application."""
     apps = {name: str(results.value_at(point, f"clients.{name}.app")) for name in results.clients}
     return {name: app for name, app in apps.items() if app.startswith(MISBEHAVING)}
@@ -33,14 +35,13 @@ def app_keys(results: Results) -> list[str]:
     return [key for name in suspects(results) if (key := f"clients.{name}.app") in results.axes]
 
 
-def neighbour_figures(results: Results, point: Point, bad: list[str]) -> dict[str, float]:
+def neighbour_figures(results: Results, point: Record, bad: list[str]) -> dict[str, float]:
     """The worst among the well-behaved clients."""
-    flows = [point.flows[name] for name in results.clients if name not in bad]
-    p99s = [flow["rtt_p99_us"] for flow in flows]
+    good = replace(point, flows=[row for row in point.flows if row["client"] not in bad])
     return {
-        "share": min(100 * flow["achieved_mbps"] / flow["demand_mbps"] for flow in flows),
-        "p99": math.nan if any(map(math.isnan, p99s)) else max(p99s),
-        "corrupt": sum(flow["corrupt"] for flow in flows),
+        "share": min(Column("delivered_percent", name)(good) for name in good.clients),
+        "p99": P99(good),
+        "corrupt": good.total("corrupt"),
     }
 
 
@@ -68,7 +69,7 @@ def event_lines(results: Results) -> Iterator[str]:
             yield f"{where}: {text}" if where else text
 
 
-def _outages(point: Point) -> Iterator[str]:
+def _outages(point: Record) -> Iterator[str]:
     faults: dict[str, dict[str, list[Row]]] = {}
     for row in point.events:
         if row["event"] != "change":
@@ -82,20 +83,22 @@ def _outages(point: Point) -> Iterator[str]:
 
 
 def _longest(rows: list[Row]) -> str:
-    known = [row["outage_us"] / 1000 for row in rows if not math.isnan(row["outage_us"])]
+    known = [row["outage_us"] / 1000 for row in rows if row.get("outage_us") is not None]
     unknown = f" (none seen after {len(rows) - len(known)})" if len(known) < len(rows) else ""
     return f"{max(known):.2f} ms{unknown}" if known else "none seen"
 
 
-def _phases(point: Point) -> Iterator[str]:
+def _phases(point: Record) -> Iterator[str]:
     changes: dict[float, dict[str, None]] = {}
     for row in point.events:
         if row["event"] == "change":
             changes.setdefault(row["at_ms"], {})[row["detail"]] = None
     for start, end in pairwise([0, *changes, math.inf] if changes else []):
         rates = {
-            client: [mbps for first, last, mbps in steps if start <= first and last <= end]
-            for client, steps in point.timeline.items()
+            client: [
+                mbps for at, to, mbps in point.timeline_of(client) if start <= at and to <= end
+            ]
+            for client in point.clients
         }
         if rates and all(rates.values()):
             means = ", ".join(f"{client} {fmean(each):.0f}" for client, each in rates.items())

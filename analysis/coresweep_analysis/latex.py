@@ -5,11 +5,11 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from coresweep.store.layout import LATEX_TABLES
 from coresweep_analysis.listings import Heading, Listing
 from coresweep_analysis.results import Results
 from coresweep_analysis.wording import broken, target_lines
 
-STEMS = ("search", "predicted", "ranking", "points", "clients", "failures")
 MAX_LINES = 40  # so that a table fits on a page
 HEADING_CHARACTERS, CELL_CHARACTERS = 12, 44
 ESCAPES = str.maketrans(
@@ -27,7 +27,7 @@ def escaped(text: str) -> str:
 
 def write_latex(results: Results, listings: list[Listing], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for stem in STEMS:
+    for stem in LATEX_TABLES:
         (folder / f"{stem}.tex").unlink(missing_ok=True)
     for listing in listings:
         columns = ["rtt_mean_us"] * any("RTT" in heading.label for heading in listing.headings)

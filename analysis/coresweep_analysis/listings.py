@@ -3,11 +3,15 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, JAIN, P99, Column, column_named
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, JAIN, P99, Column
+from coresweep.model.keys import PLACEMENT
+from coresweep.store.record import Record
+from coresweep_analysis.columns import value_text
 from coresweep_analysis.ranking import TIE_MARK, Ranked, rank_placements, ranking_tie_rule
-from coresweep_analysis.results import PLACEMENT, Point, Results, Search, Trial
+from coresweep_analysis.results import Results, Search, Trial
 from coresweep_analysis.search import (
     eligible_in_order,
     miss_text,
@@ -70,8 +74,8 @@ def _cells(label: str, kind: Kind, items: Sequence[Any], text: Callable[[Any], s
     return Heading(label, kind), [text(item) for item in items]
 
 
-def _identity(results: Results, points: Sequence[Point], *without: str | None) -> list[Cells]:
-    def placement(point: Point) -> str:
+def _identity(results: Results, points: Sequence[Record], *without: str | None) -> list[Cells]:
+    def placement(point: Record) -> str:
         return point.swept.get(PLACEMENT) or point.placement_by_core
 
     return [
@@ -87,11 +91,11 @@ def _identity(results: Results, points: Sequence[Point], *without: str | None) -
     ]
 
 
-def _explained(results: Results, points: Sequence[Point]) -> list[Cells]:
+def _explained(results: Results, points: Sequence[Record]) -> list[Cells]:
     return [
         _cells("Starved", "text", points, lambda point: ", ".join(starved_at(results, point))),
         _cells("Bottleneck", "text", points, bottleneck_text),
-        _cells("Extrapolated in", "text", points, lambda point: point.extrapolated),
+        _cells("Extrapolated in", "text", points, lambda point: point.text("extrapolated")),
     ]
 
 
@@ -105,9 +109,8 @@ def _search(results: Results) -> Listing | None:
         _cells("Verdict", "text", trials, verdicts.__getitem__),
         *_identity(results, points),
     ]
-    for name in search.columns:
-        column = column_named(name)
-        cells = [column.text(trial.point, trial.values[name]) for trial in trials]
+    for column in search.columns:
+        cells = [value_text(column, trial.point, trial.values[column]) for trial in trials]
         columns.append((Heading(column.label(len(results.clients)), "number"), cells))
     note = (
         "The best first, then the others that meet the constraints, then the nearest misses. "
@@ -130,13 +133,15 @@ def _verdicts(search: Search) -> dict[Trial, str]:
 
 
 def _predicted(results: Results) -> Listing | None:
-    pairs = [(point, Column(name)) for point in results.points for name in point.predicted]
+    pairs = [(point, Column(name)) for point in results.points for name in point.predictions]
     if not pairs:
         return None
     points, clients = [point for point, _ in pairs], len(results.clients)
     target = target_name(results, points[0])
-    predicted = [amount(point.predicted[column.name][0]) for point, column in pairs]
-    measured = [column.text(point, point.predicted[column.name][1]) for point, column in pairs]
+    predicted = [amount(point.predictions[column.name][0]) for point, column in pairs]
+    measured = [
+        value_text(column, point, point.predictions[column.name][1]) for point, column in pairs
+    ]
     columns = [
         *_identity(results, points),
         (Heading("Column", "text"), [column.label(clients) for _, column in pairs]),
@@ -156,15 +161,15 @@ def _ranking(results: Results) -> Listing | None:
     def load(entry: Ranked) -> str:
         capacity = entry.capacity
         if capacity.carried and capacity.searched:
-            return CAPACITY.text(capacity.carried)
+            return value_text(CAPACITY, capacity.carried)
         return f"{'≥ ' * capacity.lower_bound}{capacity.load_mbps:g}"
 
     def cpu(entry: Ranked) -> str:
-        return CPU.text(point) if (point := entry.capacity.carried) else amount(math.nan)
+        return value_text(CPU, point) if (point := entry.capacity.carried) else amount(math.nan)
 
     def peak(entry: Ranked) -> str:
         point = entry.capacity.peak
-        return ACHIEVED.text(point) + " (unsteady)" * point.unsteady if point else ""
+        return value_text(ACHIEVED, point) + " (unsteady)" * point.unsteady if point else ""
 
     def limit(entry: Ranked) -> str:
         capacity = entry.capacity
@@ -180,7 +185,7 @@ def _ranking(results: Results) -> Listing | None:
         _cells("Rank", "number", entries, lambda entry: entry.rank_text),
         *_identity(results, points, results.load_key),
         _cells(carried, "number", entries, load),
-        _cells("CPU there (% of one core)", "number", entries, cpu),
+        _cells("CPU there (% of a core)", "number", entries, cpu),
         _cells("Peak throughput (Mb/s)", "number", [] if searched else entries, peak),
         _cells(f"Bottleneck{' at the next load' * (not searched)}", "text", entries, limit),
         _cells("Starvation", "text", entries, lambda e: starves_text(results, e.capacity.points)),
@@ -199,7 +204,7 @@ def _ranking(results: Results) -> Listing | None:
 
 
 def _points(results: Results) -> Listing:
-    def carried(point: Point) -> str:
+    def carried(point: Record) -> str:
         word = {True: "yes", False: "no", None: "unknown"}[point.carried]
         return word + " (unsteady)" * point.unsteady
 
@@ -208,22 +213,27 @@ def _points(results: Results) -> Listing:
     columns = [
         *_identity(results, points),
         _cells("Carried", "text", points, carried),
-        *(_cells(column.label(clients), "number", points, column.text) for column in measures),
+        *(
+            _cells(column.label(clients), "number", points, partial(value_text, column))
+            for column in measures
+        ),
         *_explained(results, points),
     ]
-    note = LIMITS if any(point.bottleneck for point in points) else "The points that are ok."
+    note = (
+        LIMITS if any(point.text("bottleneck") for point in points) else "The points that are ok."
+    )
     return _listing("points", "Every point", note, columns)
 
 
 def _clients(results: Results) -> Listing | None:
     if len(results.clients) < 2:
         return None
-    pairs = [(point, client) for point in results.points for client in point.flows]
+    pairs = [(point, client) for point in results.points for client in point.clients]
     numbers, _, *keys = _identity(results, [point for point, _ in pairs])
     columns = [numbers, *keys, (Heading("Client", "text"), [client for _, client in pairs])]
     for name in OF_A_CLIENT:
         of = {client: Column(name, client) for client in results.clients}
-        cells = [of[client].text(point) for point, client in pairs]
+        cells = [value_text(of[client], point) for point, client in pairs]
         columns.append((Heading(Column(name).label(), "number"), cells))
     return _listing(
         "clients", "Each client at each point", "Totals hide one that starves.", columns

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
-from coresweep_analysis.results import PLACEMENT, Point, Results, grouped
-from coresweep_analysis.ties import TIE as TIE
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
+from coresweep.model.keys import PLACEMENT
+from coresweep.model.statistics import TIE
+from coresweep.store.record import Record
+from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.ties import are_tied, tie_rule, within_noise
 
 TIE_MARK = "“=” marks a tie with the first of that rank, or with the one above"
@@ -18,22 +20,22 @@ TIE_MARK = "“=” marks a tie with the first of that rank, or with the one abo
 class Capacity:
     """One variant over the swept loads."""
 
-    points: list[Point]  # by rising load
-    carried: Point | None  # the highest load that is carried, with none below it overloaded
-    limit: Point | None  # the lowest load that is not
-    peak: Point | None
+    points: list[Record]  # by rising load
+    carried: Record | None  # the highest load that is carried, with none below it overloaded
+    limit: Record | None  # the lowest load that is not
+    peak: Record | None
     load_mbps: float  # 0 if none is carried
 
     @property
     def cpu_percent(self) -> float:
-        return self.carried.cpu_percent if self.carried else math.nan
+        return self.carried.value("cpu_percent") if self.carried else math.nan
 
     @property
     def peak_mbps(self) -> float:
         return self.peak.total("achieved_mbps") if self.peak else math.nan
 
     @property
-    def deciding(self) -> Point | None:
+    def deciding(self) -> Record | None:
         """At the load by which it is ranked."""
         return self.carried or self.peak
 
@@ -48,7 +50,7 @@ class Capacity:
 
     @property
     def extrapolated(self) -> str:
-        return self.deciding.extrapolated if self.deciding else ""
+        return self.deciding.text("extrapolated") if self.deciding else ""
 
     @property
     def lower_bound(self) -> bool:
@@ -57,7 +59,7 @@ class Capacity:
         return limit is not None and (not limit.ok or limit.carried is None or limit.undecided)
 
 
-def capacity_of(results: Results, points: Sequence[Point]) -> Capacity:
+def capacity_of(results: Results, points: Sequence[Record]) -> Capacity:
     rising = sorted(points, key=results.load_mbps)
     carried = list(takewhile(lambda point: point.carried or point.undecided, rising))
     while carried and carried[-1].undecided:
@@ -79,7 +81,7 @@ class Ranked:
     capacity: Capacity
 
     @property
-    def example(self) -> Point:
+    def example(self) -> Record:
         return self.capacity.points[0]
 
     @property
@@ -91,7 +93,7 @@ class Ranked:
         return f"={self.rank}" if self.sharing > 1 else str(self.rank)
 
 
-def rank_placements(results: Results, points: Sequence[Point]) -> list[Ranked]:
+def rank_placements(results: Results, points: Sequence[Record]) -> list[Ranked]:
     """Best first. The points differ only in placement and load. Each needs an ok point."""
     capacities = [
         capacity_of(results, same)

@@ -6,24 +6,23 @@ from typing import Any
 
 import jinja2
 
+from coresweep.model.metrics import TABLES
+from coresweep.model.result import number_in
+from coresweep.model.statistics import TIE
+from coresweep.store.layout import MANIFEST
+from coresweep.store.record import Record
 from coresweep_analysis import wording
 from coresweep_analysis.answer import Answer
 from coresweep_analysis.figures import MAX_FIGURES, Gallery
 from coresweep_analysis.listings import Listing
 from coresweep_analysis.ranking import Ranked, rank_placements
 from coresweep_analysis.rerun_commands import rerun_commands
-from coresweep_analysis.results import Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.robustness import robustness_of
 from coresweep_analysis.search import leaders
 from coresweep_analysis.search_answer import WINNER_FORMS, winner_stem
-from coresweep_analysis.ties import TIE
 from coresweep_analysis.views import ranking_views
 
-FILES = (
-    *("points.csv", "flows.csv", "cores.csv", "components.csv", "drops.csv", "stages.csv"),
-    *("rtt.csv", "intervals.csv", "repeats.csv", "search.csv", "predicted.csv"),
-    *("reruns.csv", "manifest.json"),
-)
 PAGE_ROWS = 15  # of a table. The others wait as JSON: a browser lays out few rows quickly
 ANSWER_LINES = 12
 
@@ -72,11 +71,15 @@ def render(
         load_scope=wording.load_scope(results),
         may_be_rerun=rankings and simulated and not results.finds_capacity,
         reruns=[(fixed, robustness_of(results, ranking)) for fixed, ranking in rankings],
-        files=[name for name in (*FILES, *best_files) if (folder / name).is_file()],
+        files=[
+            name
+            for name in (*(f"{t}.csv" for t in TABLES), MANIFEST, *best_files)
+            if (folder / name).is_file()
+        ],
     )
 
 
-def _featured(results: Results, rankings: list[list[Ranked]]) -> list[tuple[str, Point]]:
+def _featured(results: Results, rankings: list[list[Ranked]]) -> list[tuple[str, Record]]:
     """The points that the answer names first, to be drawn under it."""
     if search := results.search:
         shown = leaders(search) if search.has_front else leaders(search)[:1]
@@ -87,7 +90,7 @@ def _featured(results: Results, rankings: list[list[Ranked]]) -> list[tuple[str,
     return [(f"point {best.number}, {'tied for ' * (rankings[0][0].sharing > 1)}best", best)]
 
 
-def _details(point: Point, command: str) -> list[Any]:
+def _details(point: Record, command: str) -> list[Any]:
     """As report.js reads them. Each core is its number, its load and its components' loads."""
 
     def load(percent: float) -> float | None:
@@ -95,8 +98,10 @@ def _details(point: Point, command: str) -> list[Any]:
 
     held: dict[int, list[Any]] = {}
     for row in point.components:
-        held.setdefault(row["core"], []).append([row["component"], load(row["busy_percent"])])
-    busy = {core for core in point.cores if point.core(core, "busy_percent") > 0}
+        held.setdefault(row["core"], []).append(
+            [row["component"], load(number_in(row, "busy_percent"))]
+        )
+    busy = {row["core"] for row in point.cores if row["busy_percent"]}
     cores = [
         [core, load(point.core(core, "busy_percent")), held.get(core, [])]
         for core in sorted(busy | held.keys())

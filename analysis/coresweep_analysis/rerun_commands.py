@@ -5,7 +5,9 @@ import shlex
 import tomllib
 from functools import cache
 
-from coresweep_analysis.results import VARIANT, Point, Results
+from coresweep.model.keys import VARIANT
+from coresweep.store.record import Record
+from coresweep_analysis.results import Results
 
 RERUN_TARGETS = ("sim", "qemu", "board", "host")
 
@@ -45,7 +47,7 @@ def rerun_commands(results: Results) -> dict[int, str]:
         for key, values in (results.setting("experiment", "sweep") or {}).items()
     }
 
-    def command(point: Point) -> str:
+    def command(point: Record) -> str:
         swept = {k: _typed(k, cell) if cell in texts[k] else cell for k, cell in point.as_run}
         out = f"rerun/{results.name}-{target}-{point.number}"
         words = ["coresweep", "run", config, "--out", out]

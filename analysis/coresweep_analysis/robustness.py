@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from coresweep.model.result import Row, number_in
+from coresweep.model.statistics import TIE
+from coresweep.store.record import Record
 from coresweep_analysis.ranking import Ranked
-from coresweep_analysis.results import Point, Rerun, Results
-from coresweep_analysis.ties import TIE
+from coresweep_analysis.results import Results
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Robustness:
     verdicts: list[Verdict]
 
 
-def contenders(results: Results, ranking: Sequence[Ranked]) -> list[tuple[Ranked, Point]]:
+def contenders(results: Results, ranking: Sequence[Ranked]) -> list[tuple[Ranked, Record]]:
     """Each placement's point at the load that decides first place: the most that is carried,
     or its own capacity if that was searched for."""
     best = ranking[0].capacity
@@ -55,26 +57,28 @@ def robustness_of(results: Results, ranking: Sequence[Ranked]) -> Robustness | N
     for entry, point in rerun:
         overtaken: dict[str, list[str]] = {}
         unknown = []
-        for change, own in point.reruns.items():
+        for change, own in _reruns(point).items():
             for rival, theirs in rerun:
-                other = theirs.reruns.get(change)
+                other = _reruns(theirs).get(change)
                 if rival.rank < entry.rank:
                     continue
-                if not (other and own.ok and other.ok):
+                if not (other and own["status"] == other["status"] == "ok"):
                     unknown.append(change)
                 elif _beats(other, own):
                     overtaken.setdefault(rival.name, []).append(change)
         verdicts.append(Verdict(entry, overtaken, list(dict.fromkeys(unknown)), len(point.reruns)))
-    constants = {change.partition(" = ")[0] for change in rerun[0][1].reruns}
+    constants = {row["constant"] for row in rerun[0][1].reruns}
     return Robustness(results.load_mbps(rerun[0][1]), len(constants), verdicts)
 
 
-def _beats(rival: Rerun, own: Rerun) -> bool:
+def _reruns(point: Record) -> dict[str, Row]:
+    return {f"{row['constant']} = {row['value']:g}": row for row in point.reruns}
+
+
+def _beats(rival: Row, own: Row) -> bool:
     """By the ranking's rule, and by more than a tie."""
-    if rival.carried and own.carried:
-        costs = rival.cpu_percent, own.cpu_percent
-    elif rival.carried or own.carried:
-        return rival.carried
-    else:
-        costs = -rival.achieved_mbps, -own.achieved_mbps
-    return costs[0] < costs[1] and not math.isclose(*costs, rel_tol=TIE)
+    if bool(rival["carried"]) != bool(own["carried"]):
+        return bool(rival["carried"])
+    sign, column = (1, "cpu_percent") if own["carried"] else (-1, "achieved_mbps")
+    theirs, ours = (sign * number_in(row, column) for row in (rival, own))
+    return theirs < ours and not math.isclose(theirs, ours, rel_tol=TIE)

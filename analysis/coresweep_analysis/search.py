@@ -2,8 +2,10 @@
 
 import math
 
-from coresweep_analysis.columns import column_named
-from coresweep_analysis.results import PLACEMENT, Point, Results, Search, Trial
+from coresweep.model.columns import Column
+from coresweep.model.keys import PLACEMENT
+from coresweep.store.record import Record
+from coresweep_analysis.results import Results, Search, Trial
 from coresweep_analysis.ties import are_tied, tie_rule
 from coresweep_analysis.wording import amount, settings_text
 
@@ -27,12 +29,11 @@ def eligible_in_order(search: Search) -> list[Trial]:
 
 def tied_with_best(search: Search) -> dict[Trial, Trial]:
     """Each trial that can't be told from a best one in any objective, and which that is."""
-    columns = {aim.column: column_named(aim.column) for aim in search.objectives}
 
     def alike(one: Trial, other: Trial) -> bool:
         return all(
-            are_tied(column, (one.point, one.values[name]), (other.point, other.values[name]))
-            for name, column in columns.items()
+            are_tied(column, (one.point, one.values[column]), (other.point, other.values[column]))
+            for column in (aim.column for aim in search.objectives)
         )
 
     return {
@@ -44,18 +45,14 @@ def tied_with_best(search: Search) -> dict[Trial, Trial]:
 
 def search_tie_rule(search: Search) -> str:
     points = [trial.point for trial in search.trials if trial.eligible]
-    rules = (tie_rule(aim.column, column_named(aim.column), points) for aim in search.objectives)
+    rules = (tie_rule(str(aim.column), aim.column, points) for aim in search.objectives)
     return " and ".join(rules)
 
 
-def _shortfall(point: Point) -> float:
+def _shortfall(point: Record) -> float:
     """The share of its demand that the worst-off client did not get."""
-    shares = (
-        1 - row["achieved_mbps"] / row["demand_mbps"]
-        for row in point.flows.values()
-        if row["demand_mbps"] > 0 and not math.isnan(row["achieved_mbps"])
-    )
-    return max([0, *shares])
+    shares = (Column("delivered_percent", client)(point) for client in point.clients)
+    return max([0, *(1 - share / 100 for share in shares if not math.isnan(share))])
 
 
 def misses(search: Search, trial: Trial) -> list[tuple[float, str]]:
@@ -71,7 +68,7 @@ def misses(search: Search, trial: Trial) -> list[tuple[float, str]]:
     found += [(math.inf, f"{c} not measured") for c, v in trial.values.items() if math.isnan(v)]
     for aim in search.limits:
         value = trial.values[aim.column]
-        if (excess := aim.sign * (value - aim.bound)) > 0:
+        if aim.bound is not None and (excess := aim.sign * (value - aim.bound)) > 0:
             side = "above" if aim.sign > 0 else "below"
             text = f"{aim.column} {value:.6g} is {side} {aim.bound:g}"
             found.append((excess / (aim.bound or 1), text))

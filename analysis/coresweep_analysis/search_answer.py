@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from coresweep_analysis.columns import column_named
+from coresweep_analysis.columns import value_text
 from coresweep_analysis.results import Results, Search, Trial
 from coresweep_analysis.search import (
     LEADERS,
@@ -39,8 +39,8 @@ def search_answer(results: Results, search: Search) -> tuple[str, list[str]]:
 
 def _values(trial: Trial) -> str:
     return ", ".join(
-        f"{name} {column_named(name).text(trial.point, value)}"
-        for name, value in trial.values.items()
+        f"{column} {value_text(column, trial.point, value)}"
+        for column, value in trial.values.items()
     )
 
 

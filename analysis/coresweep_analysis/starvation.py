@@ -1,50 +1,26 @@
 """Which clients get nothing, or next to nothing, of their demand, and where."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from coresweep.store.tables import Row
+from coresweep.store.record import Record
 from coresweep_analysis.incidents import rogues_of
-from coresweep_analysis.results import Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.wording import amount, count, listed, settings_text, short_key
 
-# Shares of a client's demand.
-NOTHING = 0.01
-LITTLE = 0.1  # starvation if another client does much better; otherwise it is plain overload
-MUCH_BETTER = 2
-
-USUAL_LINK_MBPS = 1000
 MOST_LINES = 3
 MOST_VALUES_WIDTH = 60
 
 
-def starved_among(flows: Iterable[Row], link_mbps: float = USUAL_LINK_MBPS) -> list[str]:
-    """Of rows of flows.csv. Demand counts only up to the link's rate, since none can get more."""
-    shares = {
-        row["client"]: achieved / min(demand, link_mbps)
-        for row in flows
-        if (achieved := row.get("achieved_mbps")) is not None and achieved >= 0
-        if (demand := row.get("demand_mbps") or 0) > 0
-    }
-    best = max(shares.values(), default=0)
-    return [
-        client
-        for client, share in shares.items()
-        if share < NOTHING or (share < LITTLE and MUCH_BETTER * share <= best)
-    ]
-
-
-def starved_at(results: Results, point: Point) -> list[str]:
+def starved_at(results: Results, point: Record) -> list[str]:
     """A client that is meant to misbehave has only itself to blame."""
-    link_mbps = float(results.value_at(point, "system.link_mbps") or USUAL_LINK_MBPS)
-    starved = starved_among(point.flows.values(), link_mbps)
-    return [client for client in starved if client not in rogues_of(results, point)]
+    return [client for client in point.starved if client not in rogues_of(results, point)]
 
 
 def clients_text(clients: Collection[str]) -> str:
     return f"client{'s' * (len(clients) > 1)} {listed(clients)}"
 
 
-def starves_text(results: Results, points: Sequence[Point]) -> str:
+def starves_text(results: Results, points: Sequence[Record]) -> str:
     """To follow the name of one variant, whose points differ only in load. Empty if none does."""
     starving = {point: found for point in points if (found := starved_at(results, point))}
     if not starving:
@@ -55,13 +31,13 @@ def starves_text(results: Results, points: Sequence[Point]) -> str:
     return text
 
 
-def starvation_lines(results: Results, points: Sequence[Point]) -> list[str]:
+def starvation_lines(results: Results, points: Sequence[Record]) -> list[str]:
     """A sentence for each starved client. Those starved at the same points share one."""
-    where: dict[str, list[Point]] = {}
+    where: dict[str, list[Record]] = {}
     for point in points:
         for client in starved_at(results, point):
             where.setdefault(client, []).append(point)
-    alike: dict[tuple[Point, ...], list[str]] = {}
+    alike: dict[tuple[Record, ...], list[str]] = {}
     for client in sorted(where):
         alike.setdefault(tuple(where[client]), []).append(client)
     groups = list(alike.items())
@@ -72,7 +48,7 @@ def starvation_lines(results: Results, points: Sequence[Point]) -> list[str]:
 
 
 def _line(
-    results: Results, points: Sequence[Point], starving: Sequence[Point], clients: list[str]
+    results: Results, points: Sequence[Record], starving: Sequence[Record], clients: list[str]
 ) -> str:
     point, client = min(
         ((point, client) for point in starving for client in clients),
@@ -92,7 +68,9 @@ def _line(
     )
 
 
-def _values(results: Results, key: str, points: Sequence[Point], starving: Sequence[Point]) -> str:
+def _values(
+    results: Results, key: str, points: Sequence[Record], starving: Sequence[Record]
+) -> str:
     """The key's values at which it happens. Empty if it happens at all of them."""
     values, every = ([*dict.fromkeys(p.swept[key] for p in some)] for some in (starving, points))
     if len(values) == len(every):

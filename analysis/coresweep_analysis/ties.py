@@ -3,18 +3,17 @@
 import math
 from collections.abc import Iterable
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
-from coresweep_analysis.results import Point
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
+from coresweep.model.statistics import TIE
+from coresweep.store.record import Record
 
-# The length of the measuring window alone may move CPU and throughput by this much.
-TIE = 0.02
 # Capacity is found to this, so its repeats may agree exactly and still be that far off.
 CAPACITY_STEP = 0.01
 # A window's margin is at about 99%, and errs on the wide side. This much of it is a little
 # more than the standard deviation between seeds.
 MARGIN_TO_NOISE = 0.4
 
-Valued = tuple[Point, float]
+Valued = tuple[Record, float]
 
 
 def are_tied(column: Column, first: Valued, second: Valued) -> bool:
@@ -35,19 +34,19 @@ def within_noise(column: Column, first: Valued, second: Valued) -> bool:
     if column.interval(point) and column.interval(other):
         return are_tied(column, first, second)
     if column == CPU:  # an older folder has no margins, and then this is false
-        margin = math.hypot(point.cpu_margin_percent, other.cpu_margin_percent)
+        margin = math.hypot(point.value("cpu_margin_percent"), other.value("cpu_margin_percent"))
         return abs(value - other_value) <= MARGIN_TO_NOISE * margin
     return column in (CAPACITY, ACHIEVED) and math.isclose(
         value, other_value, rel_tol=CAPACITY_STEP
     )
 
 
-def tie_rule(what: str, column: Column, points: Iterable[Point]) -> str:
+def tie_rule(what: str, column: Column, points: Iterable[Record]) -> str:
     """To follow "a tie is"."""
     points = [point for point in points if point.ok]
     repeated = {column.interval(point) is not None for point in points}
     if True not in repeated:
-        noisy = column == CPU and any(point.cpu_margin_percent > 0 for point in points)
+        noisy = column == CPU and any(point.value("cpu_margin_percent") > 0 for point in points)
         return f"{what} within {TIE:.0%}" + " or within the windows' noise" * noisy
     rule = f"an overlap of the 95% intervals of {what}"
     rule += f", or capacity within {CAPACITY_STEP:.0%}" if column == CAPACITY else ""

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from coresweep.model.keys import PLACEMENT, POLICY
+from coresweep.store.record import LINUX, Record, Settings
 from coresweep_analysis.incidents import has_incidents
 from coresweep_analysis.ranking import rank_placements, single_core, tie_text, worst_known
-from coresweep_analysis.results import LINUX, PLACEMENT, POLICY, Point, Results, Settings, grouped
+from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.search import leaders, trial_name
 from coresweep_analysis.wording import settings_text
 
@@ -15,14 +17,14 @@ MAX_SERIES = 8  # as many as the palette has colours
 @dataclass(frozen=True)
 class Series:
     label: str
-    points: list[Point]  # they differ only along the x axis, and rise along it
+    points: list[Record]  # they differ only along the x axis, and rise along it
 
     @property
     def title(self) -> str:
         return self.label.replace(": ", ":\n")
 
     @property
-    def last_ok(self) -> Point | None:
+    def last_ok(self) -> Record | None:
         return next((point for point in reversed(self.points) if point.ok), None)
 
 
@@ -33,7 +35,7 @@ class View:
     background: list[Series] = field(default_factory=list)  # too many to name
 
     @property
-    def points(self) -> list[Point]:
+    def points(self) -> list[Record]:
         return [point for series in (*self.series, *self.background) for point in series.points]
 
 
@@ -90,7 +92,7 @@ def whole_view(results: Results) -> View:
     return View((), [Series("", results.points)])
 
 
-def _along_x(results: Results, points: list[Point]) -> list[Point]:
+def _along_x(results: Results, points: list[Record]) -> list[Record]:
     key = results.x_key
     return sorted(points, key=lambda point: float(point.swept[key])) if key else points
 

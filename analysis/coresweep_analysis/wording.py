@@ -5,22 +5,15 @@ import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from coresweep_analysis.results import (
-    LINUX,
-    PLACEMENT,
-    POLICY,
-    VARIANT,
-    Interval,
-    Point,
-    Results,
-    Settings,
-)
+from coresweep.model.conflicts import WITHOUT_MUXES
+from coresweep.model.keys import MACHINE, PLACEMENT, POLICY, VARIANT
+from coresweep.model.statistics import Interval
+from coresweep.store.record import LINUX, Record, Settings
+from coresweep_analysis.results import Results
 
-MACHINE = "system.machine"
 CLIENTS_DESCRIBED = 4
 CAVEATS_SHOWN = 4
 UNFITTED_RTT = "RTT is not fitted, so its error is unknown."
-WITHOUT_MUXES = ("direct", "monolithic")
 # By the end of a swept key's name.
 UNITS = {
     "_mbps": "Mb/s",
@@ -92,16 +85,17 @@ def limit_name(kind: str, where: str) -> str:
     return phrases.get(kind, f"{kind} {where}")
 
 
-def bottleneck_text(point: Point | None, *, labelled: bool = False) -> str:
+def bottleneck_text(point: Record | None, *, labelled: bool = False) -> str:
     """Empty if the point's target names none."""
-    if not point or not point.bottleneck:
+    if not point or not point.text("bottleneck"):
         return ""
-    name = limit_name(point.bottleneck, point.bottleneck_where)
-    if point.second_bottleneck:
-        name += f" and {limit_name(point.second_bottleneck, point.second_bottleneck_where)}"
-    if point.bottleneck_binds:
+    name = limit_name(point.text("bottleneck"), point.text("bottleneck_where"))
+    if point.text("second_bottleneck"):
+        second = limit_name(point.text("second_bottleneck"), point.text("second_bottleneck_where"))
+        name += f" and {second}"
+    if point.point.get("bottleneck_binds"):
         return f"limited by {name}" if labelled else name
-    return f"nearest limit: {name}, {point.bottleneck_percent:.0f}% full"
+    return f"nearest limit: {name}, {point.value('bottleneck_percent'):.0f}% full"
 
 
 def load_scope(results: Results) -> str:
@@ -126,7 +120,7 @@ def x_label(results: Results) -> str:
     return f"{key} ({unit})" if unit else key
 
 
-def x_text(results: Results, point: Point) -> str:
+def x_text(results: Results, point: Record) -> str:
     """Where a point is on the x axis."""
     if results.x_key and results.x_key != results.load_key:
         return settings_text(point.settings([results.x_key]))
@@ -157,8 +151,8 @@ def cpu_error_text(checked: object) -> str:
     return f"On data left out of the fit, CPU is off by {left_out} (on the fitted data, {fitted})."
 
 
-def _extrapolation_lines(points: Sequence[Point]) -> list[str]:
-    beyond = [point.extrapolated for point in points if point.extrapolated]
+def _extrapolation_lines(points: Sequence[Record]) -> list[str]:
+    beyond = [point.text("extrapolated") for point in points if point.text("extrapolated")]
     if not beyond:
         return []
     ways = dict.fromkeys(way for text in beyond for way in text.split(", "))
@@ -166,13 +160,17 @@ def _extrapolation_lines(points: Sequence[Point]) -> list[str]:
     return [f"Extrapolated beyond measured data{where}, with unknown error: {', '.join(ways)}."]
 
 
-def target_name(results: Results, point: Point) -> str:
+def target_name(results: Results, point: Record) -> str:
     names = {"sim": "simulated", "board": "measured on a board", "host": "measured on the host"}
     return "emulated in QEMU" if results.is_emulated(point) else names.get(point.target, "imported")
 
 
 def target_lines(
-    results: Results, points: Sequence[Point], columns: Collection[str] = (), *, brief: bool = False
+    results: Results,
+    points: Sequence[Record],
+    columns: Collection[str] = (),
+    *,
+    brief: bool = False,
 ) -> list[str]:
     """Where these points' numbers come from. Nothing is shown without it. `columns` are those
     that are shown: the CPU's error says nothing of an RTT."""
@@ -208,13 +206,17 @@ def target_lines(
         "imported": "Imported from ipbench's output, which does not say what it ran against.",
     }
     lines += [label for target, label in labels.items() if target in targets]
-    caveats = Counter(p.caveat for p in points if p.caveat and p.caveat not in lines).most_common()
+    caveats = Counter(
+        p.text("caveat") for p in points if p.text("caveat") and p.text("caveat") not in lines
+    ).most_common()
     for caveat, n in caveats[:CAVEATS_SHOWN]:
         lines.append(caveat if n == len(points) else f"At {n} of {len(points)} points: {caveat}")
     if others := sum(n for _, n in caveats[CAVEATS_SHOWN:]):
         lines.append(f"points.csv has other caveats, for {count(others, 'point')}.")
-    if what_ifs := dict.fromkeys(point.what_if for point in points if point.what_if):
-        where = "" if all(point.what_if for point in points) else " at some points"
+    if what_ifs := dict.fromkeys(
+        point.text("what_if") for point in points if point.text("what_if")
+    ):
+        where = "" if all(point.text("what_if") for point in points) else " at some points"
         lines.append(f"What-if{where}, unlike the real machine: {'; '.join(what_ifs)}.")
     return lines
 
@@ -227,7 +229,7 @@ def report_target_lines(results: Results) -> list[str]:
     return target_lines(results, results.points, ("cpu_percent", "rtt_mean_us") if fitted else ())
 
 
-def payload_text(results: Results, points: Sequence[Point]) -> str:
+def payload_text(results: Results, points: Sequence[Record]) -> str:
     """What load and throughput count."""
     protocols = {
         results.value_at(point, f"clients.{client}.protocol")
@@ -240,7 +242,7 @@ def payload_text(results: Results, points: Sequence[Point]) -> str:
     return f"{' and '.join(names)} payload"
 
 
-def setup_text(results: Results, points: Sequence[Point]) -> str:
+def setup_text(results: Results, points: Sequence[Record]) -> str:
     """The main settings that are not swept. The manifest has only a swept key's first value."""
 
     def constant(*path: str) -> object:

@@ -63,5 +63,5 @@ def test_a_folder_without_them_says_nothing_of_them(tmp_path):
 def test_a_stage_with_no_time_is_refused(tmp_path):
     folder = explained(tmp_path, {})
     (folder / "stages.csv").write_text("point,client,step,stage,mean_us\n0,a,0,driver,\n")
-    with pytest.raises(FolderError, match=r"stages\.csv: point 0: driver has no mean_us"):
+    with pytest.raises(FolderError, match=r"stages\.csv: line 2: mean_us is empty"):
         write_report(folder)

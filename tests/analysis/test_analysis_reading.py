@@ -51,10 +51,10 @@ def test_tables_saved_by_a_spreadsheet_give_the_same_answer(folder, resave):
         ("manifest.json", '"experiment"', '"other"', '"experiment" should'),
         ("points.csv", "cpu_percent", "cpu", "lacks the column cpu_percent"),
         ("points.csv", LOAD, "load", f"lacks the column {LOAD}"),
-        ("points.csv", "20.05", "lots", "row 3: cpu_percent is 'lots'"),
+        ("points.csv", "20.05", "lots", "line 3: cpu_percent is 'lots'"),
         ("points.csv", "20.05", '"20,05"', "decimal point"),
         ("points.csv", "20.05", "inf", "cpu_percent is 'inf'"),
-        ("points.csv", "20.05", "20,05", "not a CSV table"),
+        ("points.csv", "20.05", "20,05", "line 3 has 12 cells, not 11"),
         ("points.csv", "ok,,true", "ok,,WAHR", "steady is 'WAHR', but should be true or false"),
         ("points.csv", "\n1,ok", "\n0,ok", "two rows for point 0"),
         ("flows.csv", "\n0,b", "\n0,a", "two rows for point 0, client a"),
@@ -102,11 +102,12 @@ def test_large_seeds_stay_apart(tmp_path):
     assert results.axes == {"traffic.seed": 2}
 
 
-def test_the_package_does_not_import_the_harness():
-    code = "import sys, coresweep_analysis; print('coresweep' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+def test_the_package_imports_nothing_that_builds_or_runs():
+    code = "import sys, coresweep_analysis; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert set(re.findall(r"coresweep\.(\w+)", loaded)) == {"compatibility", "load", "support", "model", "store"}
 
 
 def test_a_swept_key_with_no_value_is_refused(tmp_path):
-    with pytest.raises(FolderError, match=r"row 3: system\.kernel is ''"):
+    with pytest.raises(FolderError, match=r"line 3: system\.kernel is empty"):
         read_folder(write_folder(tmp_path, {"system.kernel": ["smp", ""]}))

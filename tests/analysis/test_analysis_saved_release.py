@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import coresweep
-from coresweep.model.result import labels_of
+from coresweep.experiments.sweep import labels_of
 from coresweep.model.sweep import load_sweep
 from coresweep_analysis.folder import read_folder
 from harness_rig import coresweep as command

@@ -17,7 +17,6 @@ from synthetic_results import (
 from coresweep.experiments.search.goal import parse_goal
 from coresweep.model.result import Result
 from coresweep_analysis import figures, write_report
-from coresweep_analysis.starvation import starved_among
 
 CLIENTS, BULK_LOAD = ("bulk", "ctl"), "clients.bulk.load_mbps"
 STARVING = {"shares": {"ctl": 0}, "carried": False}
@@ -44,7 +43,7 @@ def flows(**achieved_and_demand):
     ],
 )
 def test_starvation_is_next_to_nothing_and_not_mere_overload(rows, starved):
-    assert starved_among(rows) == starved
+    assert Result("ok", flows=rows).starved == starved
 
 
 def test_the_winner_that_starves_at_a_clients_own_next_load_is_named_first(tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def test_ties_go_by_intervals_where_there_are_any(tmp_path, margins, ranks, rule
 
 def test_intervals_are_in_the_table_and_the_figure(tmp_path):
     add_intervals(write_folder(tmp_path, {LOAD: [100, 2000]}), "cpu_percent", [10, 200], [1.5, 40])
-    assert listing(tmp_path, "points")["CPU (% of one core)"] == ["10.0 ± 1.5", "200 ± 40"]
+    assert listing(tmp_path, "points")["CPU (% of a core)"] == ["10.0 ± 1.5", "200 ± 40"]
     figure = figure_of(tmp_path, "throughput")
     assert bars_of(figure.axes[1]) == [[[100, 8.5], [100, 11.5]], [[2000, 160], [2000, 240]]]
     assert figure.axes[1].get_ylim()[1] > 240

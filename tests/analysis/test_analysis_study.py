@@ -7,13 +7,13 @@ import matplotlib.style
 import pytest
 from synthetic_results import LOAD, edit, legend_of, points_of, words_around, write_folder
 
+from coresweep.model.columns import Column
 from coresweep_analysis import FolderError
 from coresweep_analysis.figures.style import RC
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.study import write_study
 from coresweep_analysis.study.drawing import draw
 from coresweep_analysis.study.findings import rows_of
-from coresweep_analysis.study.measures import Measure
 from coresweep_analysis.study.reading import read_study
 
 FIGURE = {"title": "T", "source": "a paper", "panels": [{"measures": ["cpu_percent"]}]}
@@ -82,7 +82,7 @@ def test_a_measure_is_of_one_client_of_all_or_of_the_worst_served(tmp_path):
         "delivered_percent",
         "busy_percent.0",
     ]
-    assert [Measure.parse(text)(point) for text in texts] == [100, 140, 40, 70, 30]
+    assert [Column.parse(text)(point) for text in texts] == [100, 140, 40, 70, 30]
 
 
 def test_a_failed_point_gives_no_verdict_and_an_unsteady_one_is_flagged(tmp_path):

@@ -58,7 +58,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, saved):
         ("77", "0", "line 3: cpu_percent is 0; under load"),
         ("77", "770", "cores make at most 100"),
         ("77", "nan", "cpu_percent is 'nan'"),
-        ("cpu_percent", "cpu", "no line names the columns load_mbps, cpu_percent"),
+        ("cpu_percent", "cpu", "its header lacks the column cpu_percent"),
         ("achieved_mbps", "load_mbps", "has the column load_mbps twice"),
         ("one,", "once,", "has no rows of one; did you mean once"),
         ("one,957", ",957", "line 3: series is empty"),

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from coresweep.cli import app
-from coresweep.model.result import csv_text
+from coresweep.store.writing import csv_text
 from coresweep.support.errors import InputError
 from coresweep_analysis import FolderError
 from coresweep_analysis.compare.comparison import compare_folders

@@ -13,11 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from coresweep.model.result import FILES
 from coresweep.support.compiler import made_once, run_tool
 from coresweep.support.errors import InputError
 from coresweep.support.paths import ROOT
-from harness_rig import COMMAND, coresweep, points_of, started, table
+from harness_rig import COMMAND, FILES, coresweep, points_of, started, table
 from lab_rig import left_running
 
 KILLS = runpy.run_path(str(ROOT / "tools/check_kills.py"))

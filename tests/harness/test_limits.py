@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from coresweep.cli.answer import shown
 from coresweep.cli.shortlist import _leaders
 from coresweep.experiments.calibrate.plan import load_plan
 from coresweep.experiments.imports.folder import import_files
 from coresweep.model import sweep
 from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import MAX_CLIENTS, load_sweep
+from coresweep.support.console import shown
 from coresweep.support.errors import InputError
 from coresweep.support.paths import ROOT
 from coresweep_analysis.folder import read_folder

@@ -6,7 +6,8 @@ from statistics import fmean
 import pytest
 
 from coresweep.experiments.repeats import interval_of, seeds_of
-from coresweep.model.result import PERCENTILES, TABLES, jain_index
+from coresweep.model.metrics import TABLES
+from coresweep.model.result import PERCENTILES, jain_index
 from harness_rig import table
 from made_up_target import CPU_PERCENT, MadeUpTarget, folder_of
 

@@ -9,8 +9,7 @@ import time
 
 import pytest
 
-from coresweep.model.result import FILES
-from harness_rig import coresweep, started, table
+from harness_rig import FILES, coresweep, started, table
 
 SWEEP = """
 [traffic]

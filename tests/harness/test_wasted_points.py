@@ -8,7 +8,8 @@ from rich.console import Console
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.duplicates import without_duplicates
 from coresweep.model.ineffective_keys import idle_key_warnings
-from coresweep.model.sweep import PLACEMENT, load_sweep
+from coresweep.model.keys import PLACEMENT
+from coresweep.model.sweep import load_sweep
 from coresweep_analysis import read_answer
 from coresweep_analysis.folder import read_folder
 from harness_rig import coresweep, table

@@ -5,9 +5,7 @@ from typing import Annotated, Literal
 
 import pytest
 import typer.main
-from manual.columns import headers
 from manual.keys import sections_of
-from manual.meanings import MEANINGS
 from manual.pages import PAGES
 from pydantic import BaseModel, Field
 
@@ -15,7 +13,6 @@ from coresweep.cli import app
 from coresweep.experiments.calibrate.plan import PlanFile
 from coresweep.model.experiment import Experiment
 from coresweep.model.study import Declaration
-from coresweep.store.frames import TABLES
 from coresweep.support.paths import ROOT
 from coresweep.targets.lab.file import Lab
 
@@ -32,13 +29,6 @@ def test_a_reference_page_is_current(name):
 @pytest.mark.parametrize("name", PAGES)
 def test_everything_has_a_description(name):
     assert PAGES[name]().undescribed() == []
-
-
-def test_the_columns_described_are_those_that_are_written():
-    written = headers()
-    assert set(written) == {"points", *TABLES}
-    for table, meanings in MEANINGS.items():
-        assert set(meanings) <= set(written[table])
 
 
 def test_any_model_is_walked():

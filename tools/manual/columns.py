@@ -1,42 +1,39 @@
-"""docs/columns.md: the columns that results.py writes, each with its meaning."""
+"""The page of result columns, from metrics.toml."""
 
-from coresweep.model.result import FORMAT, result_files
-from manual.meanings import ABOUT, MEANINGS, POINT, WRITTEN_ELSEWHERE
+from coresweep.model.metrics import DERIVED, TABLES, MetricTable
+from coresweep.store.layout import FORMAT
 from manual.page import Page, Section
 
-SWEPT = "KEY"
+CLIENTS = {
+    "sum": " Named without a client, it is the clients' sum.",
+    "most": " Named without a client, it is the worst client's.",
+}
 
 
-def headers() -> dict[str, list[str]]:
-    """Of every table that a result folder can have."""
-    files = result_files([SWEPT], [], [])
-    written = {name.removesuffix(".csv"): text.strip().split(",") for name, text in files.items()}
-    return written | {name: ["point", *MEANINGS[name]] for name in WRITTEN_ELSEWHERE}
-
-
-def _rows(table: str, columns: list[str]) -> list[tuple[str, ...]]:
-    meanings = {"point": POINT} | MEANINGS.get(table, {})
-    elsewhere = {*MEANINGS["points"], *MEANINGS["flows"]} if table == "repeats" else set()
-    repeated = [name for name in columns if name in elsewhere and name not in meanings]
-    rows: list[tuple[str, ...]] = [
-        (f"`{name}`", meanings.get(name, "")) for name in columns if name not in repeated
-    ]
-    if repeated:
-        names = ", ".join(f"`{name}`" for name in repeated)
-        rows.append((names, "the repeat's own values of those in `points.csv` and `flows.csv`"))
-    return rows
+def _section(title: str, table: MetricTable) -> Section:
+    rows: list[tuple[str, ...]] = []
+    for name, each in table.columns.items():
+        combined = CLIENTS.get(str(each.clients), "") if each.subject else ""
+        rows.append((f"`{name}`", each.unit, each.meaning + combined))
+    if included := " and ".join(f"`{name}.csv`" for name in table.includes):
+        rows.append(("the others", "", f"The repeat's own values of the columns of {included}."))
+    return Section(title, table.about, rows)
 
 
 def columns_page() -> Page:
     return Page(
         "Columns",
-        f"Every column of a [result folder](results.md), in format {FORMAT}. A value that "
-        'could not be measured is empty. "Per packet" is per request answered. With '
-        "[repeats](statistics.md#repeats), the tables hold means",
-        "bench/coresweep/manual/meanings.py",
-        ("column", "meaning"),
+        f"This page lists every column of a [result folder](results.md), in format {FORMAT}. Each "
+        "table begins with `point`, the point's number from 0, on which the tables join. A value "
+        'that could not be measured is empty. "Per packet" means per request answered. With '
+        "repeats, the tables hold means. A search or a study names a client's or a core's value as "
+        "`rtt_p99_us.a` or `busy_percent.0`. The tables keep a starved client's RTT, but it is "
+        "that of the few requests that got through, so searches, studies, comparisons and figures "
+        "treat it as not measured",
+        "bench/coresweep/model/metrics.toml",
+        ("column", "unit", "meaning"),
         [
-            Section(f"`{table}.csv`", ABOUT.get(table, ""), _rows(table, columns))
-            for table, columns in headers().items()
+            *(_section(f"`{name}.csv`", table) for name, table in TABLES.items()),
+            _section("Derived columns", DERIVED),
         ],
     )

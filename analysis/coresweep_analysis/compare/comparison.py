@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from coresweep.model.columns import ACHIEVED
+from coresweep.model.keys import PLACEMENT, SEED
 from coresweep.support.errors import InputError
 from coresweep.support.files import flattened
 from coresweep_analysis.compare.judging import WORSE, Difference, differences_of, judged
-from coresweep_analysis.compare.reading import ACHIEVED, RTTS, Case, Side
-from coresweep_analysis.results import PLACEMENT, SEED
+from coresweep_analysis.compare.reading import Case, Side
 from coresweep_analysis.starvation import clients_text
 
 BORDERLINE = 0.01
@@ -55,7 +56,7 @@ def compare_folders(before: Side, after: Side, tolerance: float) -> Comparison:
         comparison.matched += 1
         own = differences_of(label, old, new)
         differences += own
-        with_rtt = {client for column, client in old.estimates if column in RTTS}
+        with_rtt = {each.client for each in old.estimates if each.metric.void_if == "starved"}
         untimed |= with_rtt - old.timed_clients - new.timed_clients
         for regressed, text in _changes_of_state(old, new, own):
             (comparison.losses if regressed else comparison.notes).append(f"{label}: {text}")
@@ -76,8 +77,8 @@ def _changes_of_state(old: Case, new: Case, own: list[Difference]) -> Iterator[t
     if old.problem:
         yield False, f"is now ok; it was {old.problem}"
         return
-    clients = {client for _, client in new.estimates if client}
-    if gone := {client for _, client in old.estimates if client} - clients:
+    clients = {each.client for each in new.estimates if each.client}
+    if gone := {each.client for each in old.estimates if each.client} - clients:
         yield True, f"has no client {min(gone)} any more"
     starved = new.starved_clients - old.starved_clients
     if starved:
@@ -85,7 +86,7 @@ def _changes_of_state(old: Case, new: Case, own: list[Difference]) -> Iterator[t
     dropped = (old.carried_clients & clients) - new.carried_clients
     if len(clients) > 1 and dropped:
         for client in sorted(dropped - starved):
-            theirs = [each for each in own if each.subject[1] == client]
+            theirs = [each for each in own if each.subject.client == client]
             yield _dropped(f"client {client} is no longer carried", theirs)
     elif old.carried and not new.carried:
         yield _dropped("is no longer carried", own)
@@ -93,12 +94,12 @@ def _changes_of_state(old: Case, new: Case, own: list[Difference]) -> Iterator[t
         yield False, "is now carried"
     elif gained := new.carried_clients - old.carried_clients:
         yield False, f"now carries {clients_text(sorted(gained))}"
-    if lacking := {c for c, _ in old.estimates} ^ {c for c, _ in new.estimates}:
+    if lacking := {c.name for c in old.estimates} ^ {c.name for c in new.estimates}:
         yield False, f"only one folder has its {', '.join(sorted(lacking))}"
 
 
 def _dropped(text: str, differences: list[Difference]) -> tuple[bool, str]:
-    throughputs = [each for each in differences if each.subject[0] == ACHIEVED]
+    throughputs = [each for each in differences if each.subject.name == ACHIEVED.name]
     if throughputs and all(not each.exact and each.change > -BORDERLINE for each in throughputs):
         return False, f"{text}, but by under 1%, which other runs can do by chance"
     return True, text

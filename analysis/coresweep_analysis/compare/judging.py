@@ -6,16 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coresweep.experiments.repeats import student
-from coresweep_analysis.compare.reading import (
-    ACHIEVED,
-    CAPACITY,
-    CPU,
-    RTTS,
-    Case,
-    Estimate,
-    Subject,
-)
+from coresweep.model.columns import CAPACITY, Column
+from coresweep.model.statistics import student
+from coresweep_analysis.compare.reading import Case, Estimate
 
 WORSE, BETTER, UNSURE, SAME = "WORSE", "better", "unsure", "same"
 OVERALL = "all points"
@@ -24,27 +17,11 @@ LEAST_OVERALL_NOISE = 0.6  # of one point's: the points of a sweep share their s
 
 
 @dataclass(frozen=True)
-class Column:
-    worse: int  # the sign of a change for the worse
-    risk: float  # of a false alarm, over all of a comparison's points
-    noise: float  # how far two seeds of the simulator differ, at most points
-
-
-COLUMNS = {
-    CAPACITY: Column(-1, 0.02, 0.04),
-    ACHIEVED: Column(-1, 0.02, 0.03),
-    CPU: Column(1, 0.02, 0.04),
-    RTTS[0]: Column(1, 0.005, 0.15),
-    RTTS[1]: Column(1, 0.005, 0.25),
-}
-
-
-@dataclass(frozen=True)
 class Difference:
     """All but the means are relative to the first folder's."""
 
     label: str
-    subject: Subject
+    subject: Column
     before: float
     after: float
     change: float
@@ -63,14 +40,13 @@ class Difference:
         return student(self.freedom) * self.error if self.repeated else math.nan
 
 
-def _is_judged(subject: Subject, old: Case, new: Case) -> bool:
-    column, client = subject
-    if (CAPACITY, "") in old.estimates or (CAPACITY, "") in new.estimates:
+def _is_judged(column: Column, old: Case, new: Case) -> bool:
+    if CAPACITY in old.estimates or CAPACITY in new.estimates:
         return column == CAPACITY  # the other figures are at different loads
-    if column in RTTS:
-        return client in old.timed_clients | new.timed_clients
-    # Under overload, more CPU may be more work done.
-    return column == (CPU if old.carried and new.carried else ACHIEVED)
+    if column.metric.void_if == "starved":
+        return column.client in old.timed_clients | new.timed_clients
+    # A cost is judged where the load is carried: under overload, more CPU may be more work done.
+    return (column.metric.better == "less") == (old.carried and new.carried)
 
 
 def differences_of(label: str, old: Case, new: Case) -> list[Difference]:
@@ -91,7 +67,7 @@ def differences_of(label: str, old: Case, new: Case) -> list[Difference]:
                     after.mean / before.mean - 1,
                     error / before.mean,
                     freedom,
-                    COLUMNS[subject[0]].noise * (1 if exact else noisier),
+                    subject.metric.noise * (1 if exact else noisier),
                     exact,
                     old.offered_mbps,
                 )
@@ -115,20 +91,20 @@ def judged(differences: Sequence[Difference], tolerance: float) -> list[tuple[Di
     """With one more for each column, over all points: it sees what is too small to see in any."""
     by_column = defaultdict(list)
     for each in differences:
-        by_column[each.subject[0]].append(each)
+        by_column[each.subject.name].append(each)
     overall = [_overall(column, same) for column, same in by_column.items() if len(same) > 1]
     return [
-        *((d, _verdict(d, len(by_column[d.subject[0]]), tolerance)) for d in differences),
+        *((d, _verdict(d, len(by_column[d.subject.name]), tolerance)) for d in differences),
         *((each, _verdict(each, 1, tolerance)) for each in overall),
     ]
 
 
 def _overall(column: str, parts: Sequence[Difference]) -> Difference:
     """The mean of the errors is the most that the mean's can be, however the points correlate."""
-    loads = 1 if column == CAPACITY else len({each.offered_mbps for each in parts})
+    loads = 1 if column == CAPACITY.name else len({each.offered_mbps for each in parts})
     return Difference(
         OVERALL,
-        (column, ""),
+        Column(column),
         math.nan,
         math.nan,
         statistics.fmean(each.change for each in parts),
@@ -141,9 +117,9 @@ def _overall(column: str, parts: Sequence[Difference]) -> Difference:
 
 
 def _verdict(difference: Difference, tests: int, tolerance: float) -> str:
-    column, size = COLUMNS[difference.subject[0]], abs(difference.change)
+    metric, size = difference.subject.metric, abs(difference.change)
     if difference.repeated:
-        bar = student(difference.freedom, 1 - column.risk / tests) * difference.error
+        bar = student(difference.freedom, 1 - metric.false_alarms / tests) * difference.error
         # A few repeats prove little, and must not hide what none would have shown.
         bar = min(bar, difference.noise) if difference.exact else bar
     elif difference.exact:
@@ -151,7 +127,7 @@ def _verdict(difference: Difference, tests: int, tolerance: float) -> str:
     else:
         quantile = statistics.NormalDist().inv_cdf
         bar = difference.noise * quantile(1 - 0.05 / tests) / quantile(1 - 0.05)
-    worse = difference.change * column.worse > 0
+    worse = difference.change * (1 if metric.better == "less" else -1) > 0
     if size > max(tolerance, bar):
         return WORSE if worse else BETTER
     return UNSURE if worse and size > tolerance else SAME

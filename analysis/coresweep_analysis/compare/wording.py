@@ -47,7 +47,7 @@ def _table(verdicts: list[tuple[Difference, str]]) -> list[str]:
         rows.append(
             (
                 verdict,
-                " of ".join(filter(None, each.subject)),
+                " of ".join(filter(None, (each.subject.name, each.subject.client))),
                 *("" if math.isnan(mean) else f"{mean:.2f}" for mean in (each.before, each.after)),
                 f"{each.change:+.1%}",
                 f"{low:+.1%} to {high:+.1%}" if each.repeated else "",

@@ -1,7 +1,6 @@
 """The figures. Each kind is a module here with `views(results)` and `draw(results, view)`.
 column.py has their likes at a paper's column width."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -10,6 +9,7 @@ from pathlib import Path
 import matplotlib.style
 from PIL import Image
 
+from coresweep.store.layout import FIGURES, OWN_FIGURE
 from coresweep_analysis.figures.column import column_sheets
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import COLUMN_RC, RC
@@ -17,26 +17,8 @@ from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import settings_text
 
-# In the report's order.
-KINDS = (
-    "timeline",
-    "neighbours",
-    "front",
-    "progress",
-    "predicted",
-    "ranking",
-    "policies",
-    "variants",
-    "throughput",
-    "clients",
-    "latency",
-    "rtt",
-    "stages",
-    "cores",
-    "components",
-)
+KINDS: tuple[str, ...] = FIGURES
 MAX_FIGURES = 6  # of one kind
-OWN_FILE = re.compile(rf"({'|'.join(KINDS)})(-\d+)?(\.png|\.pdf|-column-[\w-]+\.pdf)")
 SCREEN_DPI = 100
 
 
@@ -57,7 +39,7 @@ class Gallery:
 def redraw(results: Results, folder: Path, *, column_width: bool = False) -> Gallery:
     folder.mkdir(exist_ok=True)
     for path in folder.iterdir():
-        if OWN_FILE.fullmatch(path.name):
+        if OWN_FIGURE.fullmatch(path.name):
             path.unlink()
     gallery = Gallery()
     # From the defaults, so that a user's matplotlibrc changes nothing.

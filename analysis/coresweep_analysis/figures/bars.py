@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from coresweep.model.statistics import Interval
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import HOLLOW, measured
-from coresweep_analysis.results import Interval
 from coresweep_analysis.wording import amount
 
 ROOM_FOR_VALUES = 1.5

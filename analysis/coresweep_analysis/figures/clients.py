@@ -1,8 +1,10 @@
 """What each client gets, with the variants side by side: totals hide a client that starves."""
 
+from coresweep.model.columns import Column
+from coresweep.model.keys import POLICY
 from coresweep_analysis.figures import curves, latency
 from coresweep_analysis.figures.sheet import Sheet, wrapped
-from coresweep_analysis.results import POLICY, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import payload_text
 
@@ -30,10 +32,10 @@ def draw(results: Results, view: View, title: str = "what each client gets") -> 
         for series, axes in zip(view.series, row, strict=True):
             for nth, client in enumerate(clients):
                 style = curves.nested_style(nth, len(clients))
-                curves.plot(sheet, axes, [series], curves.of_client(client, column), style)
+                curves.plot(sheet, axes, [series], Column(column, client), style)
                 sheet.name_line(f"client {client}", style)
             if column == "achieved_mbps":
-                demands = [curves.of_client(client, "demand_mbps") for client in clients]
+                demands = [Column("demand_mbps", client) for client in clients]
                 curves.plot_demand(sheet, axes, [series], demands)
                 inches = (sheet.figure.get_figwidth() - 1.2) / columns
                 axes.set_title(wrapped(series.title, inches, 10), fontweight="bold")

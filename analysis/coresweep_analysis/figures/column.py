@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, P99, Column
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, P99, Column
+from coresweep.store.record import Record
 from coresweep_analysis.figures import curves, front, predicted, progress, rtt, timeline
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, measured
 from coresweep_analysis.ranking import rank_placements, ranking_tie_rule
-from coresweep_analysis.results import Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import load_scope
@@ -77,7 +78,7 @@ def _curves(results: Results, view: View, columns: dict[str, Column]) -> Named:
         grid = sheet.panels(1, 1)
         curves.plot_view(sheet, grid[0][0], column)
         if column.name == "achieved_mbps":
-            demand = Column("demand_mbps", column.client)
+            demand = Column("demand_mbps", column.subject)
             curves.plot_demand(sheet, grid[0][0], view.series, [demand])
         log = column.name.startswith("rtt")
         curves.scale_y(grid[0], wrapped(label, HEIGHT - 0.3, 8), may_be_log=log)
@@ -108,11 +109,11 @@ def _ranking(results: Results, view: View) -> Sheet:
 
 
 def _bars(
-    results: Results, view: View, column: Column, rows: Sequence[tuple[str, Point | None]]
+    results: Results, view: View, column: Column, rows: Sequence[tuple[str, Record | None]]
 ) -> Sheet:
     """Each label has the whole width, in blank rows above its bar."""
     lines: list[str] = []
-    points: list[Point | None] = []
+    points: list[Record | None] = []
     values: list[float | None] = []
     for label, point in rows:
         above = wrapped(label, COLUMN_WIDTH - 0.2, LABEL_POINTS).splitlines()

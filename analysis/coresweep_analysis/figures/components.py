@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from coresweep.model.result import number_in
+from coresweep.store.record import LINUX, Record
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, INK, ORANGE, measured
-from coresweep_analysis.results import LINUX, Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import amount, x_text
 
@@ -27,11 +29,11 @@ class Bar:
     polling_percent: float
 
 
-def bars_of(point: Point) -> list[Bar]:
+def bars_of(point: Record) -> list[Bar]:
     bars = []
-    for core in sorted({*point.cores, *(row["core"] for row in point.components)}):
+    for core in sorted({row["core"] for row in (*point.cores, *point.components)}):
         here = [
-            Bar(row["component"], False, *(row[share] for share in SHARES))
+            Bar(row["component"], False, *(number_in(row, share) for share in SHARES))
             for row in point.components
             if row["core"] == core
         ]
@@ -66,7 +68,7 @@ def draw(results: Results, view: View) -> Sheet | None:
     return sheet
 
 
-def _draw_bars(sheet: Sheet, axes: Axes, bars: list[Bar], point: Point) -> None:
+def _draw_bars(sheet: Sheet, axes: Axes, bars: list[Bar], point: Record) -> None:
     hollow = point.unsteady
     rest, kernel = "user level", "kernel"
     if point.target == "sim":

@@ -15,7 +15,7 @@ views = curves.views_over_x
 
 def draw(results: Results, view: View) -> Sheet | None:
     points = [point for series in view.series for point in series.points]
-    used = sorted({n for p in points for n in p.cores if p.core(n, "busy_percent") > 0})
+    used = sorted({row["core"] for p in points for row in p.cores if row["busy_percent"]})
     if not used:
         return None
     polls = any(point.core(n, "polling_percent") > 0 for point in points for n in used)

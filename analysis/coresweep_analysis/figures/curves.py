@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import NullLocator
 
-from coresweep_analysis.columns import Column
+from coresweep.model.columns import Column
+from coresweep.model.statistics import Interval
+from coresweep.store.record import Record
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import (
     GREY,
@@ -20,11 +22,11 @@ from coresweep_analysis.figures.style import (
     series_style,
     spans_decades,
 )
-from coresweep_analysis.results import Interval, Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View, curve_views
 from coresweep_analysis.wording import count, x_label
 
-Measure = Callable[[Point], float]
+Measure = Callable[[Record], float]
 
 DEMAND: Style = {"color": INK, "linestyle": ":", "linewidth": 1.1, "zorder": 1.8}
 DEMAND_LABEL = "demand (offered load times replies)"
@@ -38,11 +40,7 @@ def views_over_x(results: Results) -> list[View]:
     return curve_views(results) if results.x_key else []
 
 
-def of_client(client: str, column: str) -> Measure:
-    return Column(column, client)
-
-
-def x_of(results: Results, point: Point) -> float:
+def x_of(results: Results, point: Record) -> float:
     return float(point.swept[results.x_key or ""])
 
 
@@ -53,7 +51,7 @@ def plot(
     xs: list[float] = []
     ys: list[float] = []
     unsteady: list[bool] = []
-    points: list[Point] = []
+    points: list[Record] = []
     for one in series:
         points += one.points
         xs += [*(x_of(sheet.results, point) for point in one.points), math.nan]

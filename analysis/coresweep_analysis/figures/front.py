@@ -1,6 +1,6 @@
 """A search's Pareto front, among the other points that it tried."""
 
-from coresweep_analysis.columns import column_named
+from coresweep.model.columns import CORES_USED
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT, number, scatter
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
@@ -19,7 +19,7 @@ def draw(results: Results, view: View, width: float = 7.5) -> Sheet:
     assert search
     height = 2.6 if width == COLUMN_WIDTH else 4.2
     sheet = Sheet(results, view, "the Pareto front", width, height)
-    sheet.columns += (aim.column for aim in search.objectives)
+    sheet.columns += (aim.column.name for aim in search.objectives)
     [[axes]] = sheet.panels(1, 1)
     x, y = (aim.column for aim in search.objectives)
     marks = {
@@ -36,20 +36,20 @@ def draw(results: Results, view: View, width: float = 7.5) -> Sheet:
     axes.plot(xs, ys, color=ORANGE, drawstyle="steps-post", linewidth=1)
     scatter(sheet, axes, front, BEST, "on the front, with its point")
     number(axes, front)
-    across, up = (map(column_named(name).interval, points) for name in (x, y))
+    across, up = (map(column.interval, points) for column in (x, y))
     error_bars(sheet, axes, zip(xs, up, strict=True), ORANGE)
     error_bars(sheet, axes, zip(ys, across, strict=True), ORANGE, across=True)
     axes.margins(0.08)
     for aim, axis, name, inches in zip(
         search.objectives, (axes.xaxis, axes.yaxis), "xy", (width, height), strict=True
     ):
-        label = column_named(aim.column).label(len(results.clients))
+        label = aim.column.label(len(results.clients))
         label += f"; {'less' if aim.sign > 0 else 'more'} is better"
         if spans_decades(trial.values[aim.column] for trial in marks):
             axes.set(**{f"{name}scale": "log"})
             plain_log_ticks(axis)
             label += "; logarithmic"
-        elif aim.column == "cores_used":
+        elif aim.column == CORES_USED:
             axes.locator_params(name, integer=True)  # type: ignore[arg-type]
         axis.set_label_text(wrapped(label, inches - 0.4))
     if not search.exhaustive:

@@ -1,13 +1,14 @@
 """Round-trip time over load. A row for each client, as percentiles can't be added or averaged."""
 
-from coresweep_analysis.figures.curves import of_client, plot_view, scale_x, scale_y, views_over_x
+from coresweep.model.columns import Column
+from coresweep_analysis.figures.curves import plot_view, scale_x, scale_y, views_over_x
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import measured
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 
 COLUMNS = {"rtt_p50_us": "median", "rtt_p99_us": "99th percentile"}
-NOTE = "RTT is to a request's first reply, so a client that gets no replies has none."
+NOTE = "RTT is measured to a request's first reply. None is drawn for a starved client."
 
 views = views_over_x
 
@@ -21,7 +22,7 @@ def draw(results: Results, view: View) -> Sheet | None:
     grid = sheet.panels(len(clients), len(COLUMNS), sharex=True, sharey=True)
     for client, row in zip(clients, grid, strict=True):
         for (column, name), axes in zip(COLUMNS.items(), row, strict=True):
-            plot_view(sheet, axes, of_client(client, column))
+            plot_view(sheet, axes, Column(column, client))
             axes.set_title(f"client {client}: {name}")
     scale_y([axes for row in grid for axes in row], "RTT (µs)", may_be_log=True)
     for row in grid[1:]:

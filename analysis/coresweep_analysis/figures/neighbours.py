@@ -12,7 +12,7 @@ COLUMNS = {
     "p99": ("Neighbour's p99 RTT\n(µs)", GREEN),
     "corrupt": ("Neighbour's\ncorrupt replies", "#cc79a7"),
     "own": ("CPU of the client and\nits copiers (%)", ORANGE),
-    "all": ("CPU, all cores\n(% of one core)", GREY),
+    "all": ("CPU, all cores\n(% of a core)", GREY),
 }
 
 
@@ -35,7 +35,7 @@ def draw(results: Results, view: View) -> Sheet:
         neighbour_figures(results, point, bad)
         | {
             "own": sum(point.flow(name, "own_cpu_percent") for name in bad),
-            "all": point.cpu_percent,
+            "all": point.value("cpu_percent"),
         }
         for point in view.points
     ]

@@ -1,8 +1,9 @@
 """The Tx policies side by side, with a line for each client."""
 
+from coresweep.model.keys import POLICY
 from coresweep_analysis.figures import clients
 from coresweep_analysis.figures.sheet import Sheet
-from coresweep_analysis.results import POLICY, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, views_by
 
 

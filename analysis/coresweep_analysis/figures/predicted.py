@@ -5,7 +5,7 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from coresweep_analysis.columns import Column
+from coresweep.model.columns import Column
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import ELIGIBLE, number, scatter
 from coresweep_analysis.figures.sheet import Sheet
@@ -19,7 +19,7 @@ PANEL_INCHES = 3.4
 
 
 def columns_of(view: View) -> list[str]:
-    pairs = (pair for point in view.points for pair in point.predicted.items())
+    pairs = (pair for point in view.points for pair in point.predictions.items())
     return list(dict.fromkeys(name for name, (_, real) in pairs if not math.isnan(real)))
 
 
@@ -45,7 +45,7 @@ def draw_panel(sheet: Sheet, axes: Axes, name: str) -> None:
     results, column = sheet.results, Column(name)
     if name.startswith("rtt_") and UNFITTED_RTT not in sheet.notes:
         sheet.notes.append(UNFITTED_RTT)
-    every = [(p, *p.predicted[name]) for p in sheet.view.points if name in p.predicted]
+    every = [(p, *p.predictions[name]) for p in sheet.view.points if name in p.predictions]
     marks = [mark for mark in every if not math.isnan(mark[2])]
     scatter(sheet, axes, marks, ELIGIBLE | {"markersize": 5}, "a point, with its number")
     number(axes, marks)

@@ -5,7 +5,6 @@ from itertools import accumulate
 
 from matplotlib.ticker import MaxNLocator
 
-from coresweep_analysis.columns import column_named
 from coresweep_analysis.figures.curves import error_bars, scale_y
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT, scatter
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
@@ -26,12 +25,12 @@ def draw(results: Results, view: View, width: float = 8) -> Sheet:
     assert search
     height = HEIGHT if width == COLUMN_WIDTH else 1.25 * HEIGHT
     sheet = Sheet(results, view, "the best so far", width, height * len(search.objectives))
-    sheet.columns += (aim.column for aim in search.objectives)
+    sheet.columns += (aim.column.name for aim in search.objectives)
     grid = sheet.panels(len(search.objectives), 1, sharex=True)
     nth = {trial: n for n, trial in enumerate(search.trials, start=1)}
     eligible = [trial for trial in search.trials if trial.eligible]
     for aim, [axes] in zip(search.objectives, grid, strict=True):
-        column = column_named(aim.column)
+        column = aim.column
         marks = {t: (t.point, n, t.values[aim.column]) for t, n in nth.items()}
         missed = [mark for t, mark in marks.items() if not t.eligible and not math.isnan(mark[2])]
         scatter(sheet, axes, missed, RULED_OUT, "ruled out")

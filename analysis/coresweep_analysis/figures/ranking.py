@@ -5,7 +5,8 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Rectangle
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU
+from coresweep.store.record import LINUX
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREEN, HOLLOW, INK, ORANGE
@@ -17,7 +18,7 @@ from coresweep_analysis.ranking import (
     ranking_tie_rule,
     single_core,
 )
-from coresweep_analysis.results import LINUX, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View, ranking_views
 from coresweep_analysis.wording import amount, count, load_scope
@@ -78,7 +79,7 @@ def draw(results: Results, view: View) -> Sheet:
     highest = f"Highest load{load_scope(results)} carried (Mb/s)"
     for axes, label in (
         (load, CAPACITY.label(len(results.clients)) if searched else highest),
-        (cpu, "CPU at that load\n(% of one core)"),
+        (cpu, "CPU at that load\n(% of a core)"),
         (peak, f"{'Achieved' if searched else 'Peak achieved'}{whose} (Mb/s)"),
     ):
         axes.set_title(wrapped(label, BAR_INCHES), loc="left")

@@ -4,11 +4,13 @@ import math
 
 from matplotlib.axes import Axes
 
+from coresweep.model.result import PERCENTILES
+from coresweep.store.record import Record
 from coresweep_analysis.figures.curves import nested_style, scale_y, x_of
 from coresweep_analysis.figures.latency import NOTE
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import HOLLOW
-from coresweep_analysis.results import Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import x_text
 
@@ -23,7 +25,7 @@ def views(results: Results) -> list[View]:
     return [view for view in curve_views(results) if _shown(results, view)]
 
 
-def _shown(results: Results, view: View) -> dict[int, Point]:
+def _shown(results: Results, view: View) -> dict[int, Record]:
     """By series. Where it can be, each is at the same x: the last that all of them carry."""
     timed = {n: [p for p in series.points if p.rtts_us] for n, series in enumerate(view.series)}
     timed = {n: points for n, points in timed.items() if points}
@@ -71,7 +73,8 @@ def draw_panel(sheet: Sheet, axes: Axes, client: str) -> None:
             sheet.name_line(label, style)
         if point.unsteady:
             sheet.has_hollow, style = True, style | {"markerfacecolor": HOLLOW}
-        rtts = sorted(point.rtts_us.get(client, {}).items())
+        rtts = [*zip(PERCENTILES, point.rtts_us.get(client, ()), strict=False)]
+        rtts = [pair for pair in rtts if not math.isnan(pair[1]) and client not in point.starved]
         axes.plot([_nines(percentile) for percentile, _ in rtts], [us for _, us in rtts], **style)
     axes.set_xticks([_nines(percentile) for percentile in TICKS], list(TICKS.values()))
     axes.set_xlabel("Percentile of requests, stretched")

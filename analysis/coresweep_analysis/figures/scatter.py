@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
+from coresweep.store.record import Record
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, ORANGE, Style
-from coresweep_analysis.results import Point
 
 RULED_OUT: Style = {"color": GREY, "marker": "s", "markersize": 3.5, "linestyle": ""}
 ELIGIBLE: Style = {"color": BLUE, "marker": "o", "markersize": 4, "linestyle": ""}
 BEST: Style = {"color": ORANGE, "marker": "D", "markersize": 6, "linestyle": "", "zorder": 4}
 MAX_NUMBERED = 12
 
-Mark = tuple[Point, float, float]
+Mark = tuple[Record, float, float]
 
 
 def scatter(sheet: Sheet, axes: Axes, marks: Sequence[Mark], style: Style, label: str = "") -> None:

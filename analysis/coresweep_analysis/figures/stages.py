@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from coresweep.store.record import Record
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, HOLLOW, ORANGE
-from coresweep_analysis.results import Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View, curve_views
 from coresweep_analysis.wording import amount, bottleneck_text, x_text
 
@@ -18,7 +19,7 @@ MAX_ROWS = 6
 PANEL_INCHES = 3.1
 NOT_SOFTWARE = ("switch and wire in", "NIC queue", "wire out", "off-board")
 
-Panel = tuple[str, Point, str]  # its series' title, its point and its client
+Panel = tuple[str, Record, str]  # its series' title, its point and its client
 
 
 def views(results: Results) -> list[View]:
@@ -30,7 +31,7 @@ def views(results: Results) -> list[View]:
     return parts
 
 
-def _telling(series: Series) -> list[Point]:
+def _telling(series: Series) -> list[Record]:
     """Its first point, the last that is carried, and its last."""
     points = [point for point in series.points if point.stages]
     carried = [point for point in points if point.carried]
@@ -52,7 +53,7 @@ def _rows(results: Results, view: View) -> list[list[Panel]]:
 
 def draw(results: Results, view: View) -> Sheet:
     rows = _rows(results, view)
-    paths = [point.stages.get(client, []) for row in rows for _, point, client in row]
+    paths = [point.stages_of(client) for row in rows for _, point, client in row]
     longest = max((len(name) for path in paths for name, _ in path), default=0)
     columns = max(map(len, rows))
     width = columns * (PANEL_INCHES + 0.07 * longest)
@@ -64,7 +65,7 @@ def draw(results: Results, view: View) -> Sheet:
             where = x_text(results, point) + (f"; client {client}" * (len(results.clients) > 1))
             title = "\n".join(filter(None, [label, where, bottleneck_text(point, labelled=True)]))
             axes.set_title(wrapped(title, PANEL_INCHES), loc="left")
-            _draw_path(sheet, axes, point, point.stages.get(client, []))
+            _draw_path(sheet, axes, point, point.stages_of(client))
         for axes in panels[len(row) :]:
             axes.remove()
     sheet.notes.append(
@@ -74,7 +75,7 @@ def draw(results: Results, view: View) -> Sheet:
     return sheet
 
 
-def _draw_path(sheet: Sheet, axes: Axes, point: Point, path: list[tuple[str, float]]) -> None:
+def _draw_path(sheet: Sheet, axes: Axes, point: Record, path: list[tuple[str, float]]) -> None:
     if not path:
         axes.text(0.5, 0.5, "no request was answered", ha="center")
         axes.set_axis_off()

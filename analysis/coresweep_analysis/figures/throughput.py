@@ -1,6 +1,6 @@
 """Throughput and CPU over load. Two panels, not two y axes on one, so that many series fit."""
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU, Column
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
 from coresweep_analysis.figures.curves import plot_demand, plot_view, scale_x, scale_y, views_over_x
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.results import Results
@@ -23,7 +23,7 @@ def draw(results: Results, view: View) -> Sheet:
         whose = ", all clients" if len(results.clients) > 1 else ""
         scale_y([throughput], f"Achieved throughput{whose} (Mb/s)")
     plot_view(sheet, cpu, CPU)
-    scale_y([cpu], "CPU, all cores (% of one core)", at_least=100)
+    scale_y([cpu], "CPU, all cores (% of a core)", at_least=100)
     scale_x(sheet, grid)
     sheet.notes.append(f"Load and throughput count {payload_text(results, view.points)}.")
     return sheet

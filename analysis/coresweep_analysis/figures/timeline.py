@@ -1,13 +1,12 @@
 """Throughput over time, with crashes, their outages and changes of policy marked."""
 
-import math
-
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from coresweep.store.record import Record
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import COLOURS, GREY, INK, Style
-from coresweep_analysis.results import Point, Results
+from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View
 from coresweep_analysis.wording import payload_text, settings_text
 
@@ -45,20 +44,20 @@ def label_axes(panels: list[Axes]) -> None:
     panels[-1].set_xlabel("Time since boot (ms)")
 
 
-def draw_panel(sheet: Sheet, axes: Axes, point: Point) -> None:
-    for nth, (client, steps) in enumerate(sorted(point.timeline.items())):
+def draw_panel(sheet: Sheet, axes: Axes, point: Record) -> None:
+    for nth, client in enumerate(sorted({row["client"] for row in point.timeline})):
         style: Style = {
             "color": COLOURS[nth % len(COLOURS)],
             "linestyle": DASHES[nth % len(DASHES)],
         }
-        starts, ends, rates = zip(*steps, strict=True)
+        starts, ends, rates = zip(*point.timeline_of(client), strict=True)
         axes.stairs(rates, [starts[0], *ends], baseline=None, linewidth=1.3, **style)
         sheet.name_line(f"client {client}", style)
     outages_ms: dict[tuple[float, str], float] = {}
     for row in point.events:
         name = {"change": row["detail"], "link_down": "link drops"}.get(row["event"])
         name = name or f"{row['component']} crashes"
-        outage_ms = 0 if math.isnan(row["outage_us"]) else row["outage_us"] / 1000
+        outage_ms = (row.get("outage_us") or 0) / 1000
         outages_ms[row["at_ms"], name] = max(outage_ms, outages_ms.get((row["at_ms"], name), 0))
     for (at_ms, name), outage_ms in outages_ms.items():
         if outage_ms:

@@ -1,6 +1,6 @@
 """A sweep with no quantity to put on an x axis: a row of bars for each variant and client."""
 
-from coresweep_analysis.columns import CPU, Column
+from coresweep.model.columns import CPU, Column
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, GREEN, ORANGE
@@ -36,7 +36,7 @@ def draw(results: Results, view: View) -> Sheet:
     [[*panels, cpu]] = sheet.panels(1, len(COLUMNS) + 1)
     hollow = [point.unsteady for point in points]
     for axes, (column, (title, colour)) in zip(panels, COLUMNS.items(), strict=True):
-        values = [series.points[0].flow(client, column) for series, client in rows]
+        values = [Column(column, client)(series.points[0]) for series, client in rows]
         intervals = [Column(column, client).interval(series.points[0]) for series, client in rows]
         bar_column(sheet, axes, values, colour, hollow=hollow, intervals=intervals)
         axes.set_title(title, loc="left")
@@ -44,10 +44,10 @@ def draw(results: Results, view: View) -> Sheet:
         widest = max(axes.get_xlim() for axes in alike)
         for axes in alike:
             axes.set_xlim(widest)
-    once = [p.cpu_percent if y % len(clients) == 0 else None for y, p in enumerate(points)]
+    once = [p.value("cpu_percent") if y % len(clients) == 0 else None for y, p in enumerate(points)]
     intervals = [None if y % len(clients) else CPU.interval(p) for y, p in enumerate(points)]
     bar_column(sheet, cpu, once, ORANGE, hollow=hollow, intervals=intervals)
-    cpu.set_title("CPU, all cores\n(% of one core)", loc="left")
+    cpu.set_title("CPU, all cores\n(% of a core)", loc="left")
     panels[0].set_yticks(range(len(rows)), labels)
     panels[0].grid(False, axis="y")
     for axes in (*panels, cpu):

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from coresweep.model.study import CONFIGURED, INDEX
-from coresweep_analysis.saving import save_text
+from coresweep.model.study import CONFIGURED
+from coresweep.store.layout import STUDY
+from coresweep.support.files import write_whole
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.study.changes import changed_settings, changes_of
 from coresweep_analysis.study.findings import rows_of, tally, write_csv
@@ -11,6 +12,7 @@ from coresweep_analysis.study.reading import read_study
 from coresweep_analysis.study.summary import starvation_of, summary_of, targets_of
 from coresweep_analysis.study.verdicts import RULE
 
+INDEX = STUDY
 __all__ = ["INDEX", "read_summary", "write_study"]
 
 
@@ -59,5 +61,5 @@ def write_study(folder: Path) -> list[str]:
         changed_settings=changed_settings,
         changes_of=changes_of,
     )
-    save_text(folder / "report.html", page)
+    write_whole(folder / "report.html", page)
     return summary_of(experiments)

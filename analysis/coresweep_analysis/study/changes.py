@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from coresweep.model.study import CONFIGURED, TUNED
-from coresweep_analysis.results import Point
+from coresweep.store.record import Record
 from coresweep_analysis.study.reading import Experiment
 
 
@@ -12,8 +12,8 @@ from coresweep_analysis.study.reading import Experiment
 class Change:
     variant: str
     x: float
-    before: Point
-    after: Point
+    before: Record
+    after: Record
 
 
 def changed_settings(experiment: Experiment) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
+from coresweep.model.columns import Column
 from coresweep.model.study import CONFIGURED, TUNED, Panel
 from coresweep_analysis.figures import curves
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import COLOURS, INK, Style, series_style
-from coresweep_analysis.study.measures import Measure
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.views import Series, View
 
@@ -19,7 +19,7 @@ WIDTH = 10
 ROW_HEIGHT = 3.1
 MAX_TICKS = 10
 
-PUBLISHED = "Solid lines are ours. What is published has the colour of the line that it is about."
+PUBLISHED = "Solid lines are ours. A published value has the colour of our matching curve."
 STAR: Style = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": ""}
 STAR |= {"markeredgewidth": 0.6, "zorder": 4}
 ARROW: Style = {"arrowstyle": "->", "color": INK, "linewidth": 0.8, "shrinkA": 5, "shrinkB": 1}
@@ -31,7 +31,7 @@ UNTUNED: Style = {"linewidth": 3.5, "alpha": 0.2, "zorder": 1.6}
 @dataclass(frozen=True)
 class Line:
     variant: str
-    measure: Measure
+    measure: Column
     label: str
 
 
@@ -70,7 +70,7 @@ class _Drawing:
             label = f"measured ({'; '.join(sorted(self.star_sources))}); its arrow points to ours"
             sheet.name_line(label, STAR | {"color": "#dddddd"})
         for name, same in alike.items():
-            _scale_y(same, Measure(name, ""))
+            _scale_y(same, Column(name, ""))
         xs = sorted({x for line in self.run.lines.values() for x in line})
         for start in range(0, len(panels), columns):
             curves.scale_x(sheet, [cells[start : min(start + columns, len(panels))]])
@@ -87,7 +87,7 @@ class _Drawing:
         """A line is named by what tells it from the others on its panel."""
         variants = panel.variants or list(self.run.lines)
         for variant in variants:
-            for measure in map(Measure.parse, panel.measures):
+            for measure in map(Column.parse, panel.measures):
                 if len(panel.measures) == 1:
                     label = variant or measure.whose or "whole system"
                 else:
@@ -115,7 +115,7 @@ class _Drawing:
         others = [series for series in published if not series.variant]
         for series in published:
             for text, values in series.values.items():
-                measure = Measure.parse(text)
+                measure = Column.parse(text)
                 for line in lines:
                     if line.measure == measure and series.variant in (None, line.variant):
                         if series.variant:
@@ -140,7 +140,7 @@ class _Drawing:
                 continue
             for line in lines:
                 named = (reading.variants or list(self.run.lines)) == [line.variant]
-                if named and line.measure == Measure.parse(reading.measure):
+                if named and line.measure == Column.parse(reading.measure):
                     source = finding.source or declaration.figure.source
                     if isinstance(reading.at, str):
                         self._ceiling(axes, line, finding.published, source)
@@ -163,14 +163,9 @@ class _Drawing:
             axes.annotate("", (x, ours), at, arrowprops=ARROW, zorder=3.5)
 
 
-def _scale_y(panels: list[Axes], measure: Measure) -> None:
-    """Panels of one measure have one scale, so that they compare."""
-    column = measure.column
-    curves.scale_y(
-        panels,
-        f"{column.label} ({column.unit})",
-        may_be_log=column.unit == "µs",
-        at_least=100 if column.unit.startswith("%") else 0,
-    )
+def _scale_y(panels: list[Axes], column: Column) -> None:
+    """Panels of one column have one scale, so that they compare."""
+    unit = column.metric.unit
+    curves.scale_y(panels, column.label(), may_be_log=unit == "µs", at_least=100 * ("%" in unit))
     for axes in panels[1:]:
         axes.set_ylabel(panels[0].get_ylabel())

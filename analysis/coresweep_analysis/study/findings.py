@@ -1,13 +1,15 @@
 """The findings table, in words for the report and as CSV."""
 
-import csv
 import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from coresweep.model.columns import Column
 from coresweep.model.study import CONFIGURED, TUNED, Finding
-from coresweep_analysis.study.measures import Measure
+from coresweep.store.writing import csv_text
+from coresweep.support.files import write_whole
+from coresweep.support.text import FORMULA_STARTS
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.study.verdicts import DIFFERS, Verdict, bounds, judge
 from coresweep_analysis.wording import amount
@@ -31,7 +33,7 @@ class Row:
     def unit(self) -> str:
         if self.finding.against:
             return "% above"
-        return Measure.parse(self.finding.ours.measure).column.unit if self.finding.ours else ""
+        return Column.parse(self.finding.ours.measure).metric.unit if self.finding.ours else ""
 
     @property
     def claimed(self) -> str:
@@ -79,11 +81,8 @@ def tally(rows: list[Row], run: str) -> str:
 
 
 def write_csv(rows: list[Row], path: Path) -> None:
-    records = list(map(_record, rows))
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({key: _cell(value) for key, value in each.items()} for each in records)
+    records = ({key: _cell(value) for key, value in _record(row).items()} for row in rows)
+    write_whole(path, csv_text(COLUMNS, records))
 
 
 COLUMNS = (
@@ -123,9 +122,7 @@ def _steady(verdict: Verdict) -> bool | None:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
+    if isinstance(value, int | float) and not isinstance(value, bool):
         return f"{round(value, 2):.10g}" if math.isfinite(value) else ""
     # A spreadsheet would run it as a formula.
-    return f"'{value}" if str(value).lstrip().startswith(("=", "+", "-", "@")) else value
+    return f"'{value}" if str(value).lstrip().startswith(FORMULA_STARTS) else value

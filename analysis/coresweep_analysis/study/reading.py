@@ -7,10 +7,14 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from coresweep.model.study import INDEX, Declaration, Table
-from coresweep.store.tables import FolderError
+from coresweep.model.keys import VARIANT
+from coresweep.model.study import Declaration
+from coresweep.store.layout import STUDY
+from coresweep.store.record import Record
+from coresweep.support.errors import FolderError
+from coresweep.support.files import Table
 from coresweep_analysis.folder import read_folder
-from coresweep_analysis.results import VARIANT, Point, Results
+from coresweep_analysis.results import Results
 
 
 class Index(Table):
@@ -26,7 +30,7 @@ class Run:
     """One experiment's results, as configured or tuned."""
 
     results: Results
-    lines: dict[str, dict[float, Point]]  # by variant, and then by x in rising order
+    lines: dict[str, dict[float, Record]]  # by variant, and then by x in rising order
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Experiment:
 
 
 def read_study(folder: Path) -> list[Experiment]:
-    path = folder / INDEX
+    path = folder / STUDY
     try:
         index = Index.model_validate(json.loads(path.read_bytes()))
     except ValidationError as error:
@@ -62,7 +66,7 @@ def _run(folder: Path, declaration: Declaration) -> Run:
     results = read_folder(folder)
     if not (key := results.x_key):
         raise FolderError(f"{folder}: sweeps no quantity, so its figure has no x axis")
-    lines: dict[str, dict[float, Point]] = {p.swept.get(VARIANT, ""): {} for p in results.points}
+    lines: dict[str, dict[float, Record]] = {p.swept.get(VARIANT, ""): {} for p in results.points}
     for point in sorted(results.points, key=lambda point: float(point.swept[key])):
         lines[point.swept.get(VARIANT, "")][float(point.swept[key])] = point
     for use in declaration.uses():

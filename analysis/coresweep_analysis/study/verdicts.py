@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
+from coresweep.model.columns import Column
+from coresweep.model.statistics import TIE
 from coresweep.model.study import Finding, Reading
-from coresweep_analysis.ranking import TIE
-from coresweep_analysis.results import Point
-from coresweep_analysis.study.measures import Measure
+from coresweep.store.record import Record
 from coresweep_analysis.study.reading import Run
 
 # Tighter than the default profile's error on data left out of its fit, so that "holds" is a test.
@@ -64,21 +64,20 @@ def judge(finding: Finding, run: Run) -> Verdict:
     if math.isnan(value):
         return Verdict(NO_RESULT)
     low, high = bounds(finding)
-    ways = dict.fromkeys(way for p in points for way in p.extrapolated.split(", ") if way)
+    ways = dict.fromkeys(way for p in points for way in p.text("extrapolated").split(", ") if way)
     word = HOLDS if low <= value <= high else DIFFERS
     return Verdict(word, value, parts, unsteady, ", ".join(ways))
 
 
-def _is_unsteady(reading: Reading, points: list[Point]) -> bool:
+def _is_unsteady(reading: Reading, points: list[Record]) -> bool:
     """One client's figure is steady if that client is, whatever its neighbours do."""
-    measure = Measure.parse(reading.measure)
-    client = measure.subject if measure.of == "client" else ""
+    client = Column.parse(reading.measure).client
     return any(point.is_unsteady(client) for point in points)
 
 
-def _read(reading: Reading, run: Run) -> tuple[float, list[Point]]:
+def _read(reading: Reading, run: Run) -> tuple[float, list[Record]]:
     """NaN if any of its points has no value, since the rest would pass for the whole."""
-    measure, at = Measure.parse(reading.measure), reading.at
+    measure, at = Column.parse(reading.measure), reading.at
     lines = [
         list(run.lines[name].values()) if isinstance(at, str) else [run.lines[name][at]]
         for name in reading.variants or run.lines

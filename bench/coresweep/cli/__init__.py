@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from coresweep.build.image import build_image, variant_of
-from coresweep.cli.answer import conclude, messages, numbered, print_report
+from coresweep.cli.answer import conclude, numbered, print_report
 from coresweep.cli.bottleneck import bottleneck
 from coresweep.cli.calibrate import calibrate
 from coresweep.cli.compare import compare
@@ -33,13 +33,17 @@ from coresweep.cli.trace import trace
 from coresweep.experiments.imports.folder import import_files
 from coresweep.experiments.reruns import rerun_leaders
 from coresweep.experiments.sweep import run_sweep
-from coresweep.model.adaptation import REAL_LINK_MBPS, for_image
+from coresweep.model.adaptation import for_image
 from coresweep.model.duplicates import without_duplicates
+from coresweep.model.experiment import REAL_LINK_MBPS
+from coresweep.model.keys import PLACEMENT
 from coresweep.model.overrides import parse_settings
-from coresweep.model.sweep import PLACEMENT, Sweep, load_sweep
+from coresweep.model.sweep import Sweep, load_sweep
+from coresweep.support.console import messages
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.text import printable
 from coresweep.system.boards import BOARDS
+from coresweep_analysis import leading_points
 
 app = typer.Typer(
     help="Which component on which core, under which policy?",
@@ -78,7 +82,7 @@ def run(
     with chosen_target(target, lab, len(sweep.points[0].experiment.clients), scheduler) as chosen:
         results = run_sweep(sweep, chosen, out, jobs, messages)
         if target == "sim" and PLACEMENT in sweep.axes and (figures if rerun is None else rerun):
-            rerun_leaders(sweep, chosen, results, out, rerun, jobs, messages)
+            rerun_leaders(sweep, chosen, results, leading_points(out), out, rerun, jobs, messages)
     conclude(numbered(results), out, figures)
 
 

@@ -6,29 +6,16 @@ from pathlib import Path
 from typing import NoReturn
 
 import typer
-from rich.console import Console
 
 from coresweep.model.result import Result
-from coresweep.store.folder import JOURNAL
+from coresweep.store.layout import JOURNAL, STUDY
+from coresweep.support.console import messages, shown
 from coresweep.support.errors import InputError, writing_to
 from coresweep.support.locking import locked
-from coresweep.support.text import printable
 from coresweep_analysis import FolderError, read_answer, write_report
-from coresweep_analysis.study import INDEX, read_summary, write_study
+from coresweep_analysis.study import read_summary, write_study
 
 FAILURES_SHOWN = 5
-
-
-class _Messages(Console):
-    def on_broken_pipe(self) -> None:
-        self.quiet = True  # a sweep goes on though nobody watches it
-
-
-messages = _Messages(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-
-def shown(lines: str) -> str:
-    return "\n".join(map(printable, lines.splitlines()))
 
 
 def numbered(results: list[Result]) -> dict[str, Result]:
@@ -50,7 +37,7 @@ def print_answer(folder: Path, figures: bool) -> None:
         print_report(folder)
         return
     try:
-        answer = read_summary(folder) if (folder / INDEX).is_file() else read_answer(folder)
+        answer = read_summary(folder) if (folder / STUDY).is_file() else read_answer(folder)
     except FolderError as error:  # the tables were all that was asked for, and they are written
         messages.print(shown(f"There is no answer: {error}"))
         return
@@ -59,15 +46,12 @@ def print_answer(folder: Path, figures: bool) -> None:
 
 
 def print_report(folder: Path, *, column_width: bool = False) -> None:
-    is_study = (folder / INDEX).is_file()
+    is_study = (folder / STUDY).is_file()
     if is_study and column_width:
         raise InputError(f"--column-width: {folder} is a study; give one of its result folders")
     journal = folder / JOURNAL
-    try:
-        with locked(journal) if journal.exists() else nullcontext(), writing_to(folder):
-            answer = (
-                write_study(folder) if is_study else write_report(folder, column_width=column_width)
-            )
-    except FolderError as error:
-        raise InputError(str(error)) from error
+    with locked(journal) if journal.exists() else nullcontext(), writing_to(folder):
+        answer = (
+            write_study(folder) if is_study else write_report(folder, column_width=column_width)
+        )
     print(shown("\n".join([*answer, f"Report: {folder / 'report.html'}"])))

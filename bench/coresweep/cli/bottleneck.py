@@ -5,12 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import combinations
 
-from coresweep.cli.answer import messages, shown
 from coresweep.cli.one_point import fail, simulated_point
 from coresweep.cli.options import Config, Jobs, PointNumber, Settings, jobs_or_cores
 from coresweep.experiments.bottleneck.trials import WORTHWHILE, Trial, try_relaxing
 from coresweep.model.result import Result, each_keeps_up
-from coresweep.support.console import building, progress
+from coresweep.support.console import building, messages, progress, shown
 from coresweep.support.errors import InputError
 from coresweep.targets.sim.bottleneck import Diagnosis
 from coresweep.targets.sim.diagnosis import usage_of

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from coresweep.cli.answer import messages
 from coresweep.model.result import Row
 from coresweep.store import replaced
-from coresweep.store.folder import CALIBRATION, open_folder, refuse_other_kinds
-from coresweep.support.console import progress
+from coresweep.store.folder import open_folder, refuse_other_kinds
+from coresweep.store.layout import CALIBRATION
+from coresweep.support.console import messages, progress
 from coresweep.support.errors import InputError
 from coresweep_analysis.wording import cpu_error_text
 
@@ -51,8 +51,7 @@ def calibrate(
         found = calibrator.run(rounds)
         files = findings.files_of(plan, found)
         replaced.keep(out, files)
-        for name, text in files.items():
-            folder.write(name, text)
+        folder.add(files)
         replaced.settle(out, files)
     _show("Constants, with about 95% intervals", findings.constant_rows(plan, found))
     errors = findings.error_rows(found)

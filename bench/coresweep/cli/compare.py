@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from coresweep.cli.answer import messages, shown
+from coresweep.support.console import messages, shown
 from coresweep.support.errors import InputError
-from coresweep_analysis import FolderError
 from coresweep_analysis.compare.comparison import compare_folders
 from coresweep_analysis.compare.reading import Side
 from coresweep_analysis.compare.wording import lines_of
@@ -24,10 +23,7 @@ def compare(
     """Show how B differs from A. The exit status is 1 if B is worse."""
     if not 0 <= tolerance <= 1000:
         raise InputError(f"--tolerance {tolerance:g}: should be from 0 to 1000")
-    try:
-        comparison = compare_folders(Side(before), Side(after), tolerance / 100)
-    except FolderError as error:
-        raise InputError(str(error)) from error
+    comparison = compare_folders(Side(before), Side(after), tolerance / 100)
     for warning in comparison.warnings:
         messages.print(f"coresweep: warning: {warning}")
     print(shown("\n".join(lines_of(comparison, everything=everything))))

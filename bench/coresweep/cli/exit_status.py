@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from coresweep.cli.answer import messages, shown
+from coresweep.support.console import messages, shown
 from coresweep.support.errors import InputError
 from coresweep.support.locking import keeping_locks
 from coresweep.support.processes import stop_runs

@@ -3,7 +3,7 @@
 import glob
 from pathlib import Path
 
-from coresweep.cli.answer import messages
+from coresweep.support.console import messages
 from coresweep.support.paths import CONFIGS
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from coresweep.cli.answer import messages, print_answer
+from coresweep.cli.answer import print_answer
 from coresweep.cli.options import (
     Config,
     Figures,
@@ -17,11 +17,13 @@ from coresweep.cli.options import (
     jobs_or_cores,
 )
 from coresweep.cli.targets import chosen_target
-from coresweep.experiments.search.goal import CAPACITY, parse_goal
+from coresweep.experiments.search.goal import parse_goal
 from coresweep.experiments.search.rules import parse_rules
+from coresweep.model.columns import CAPACITY
 from coresweep.model.duplicates import without_duplicates
 from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import MAX_POINTS, load_sweep
+from coresweep.support.console import messages
 
 SMALL_BUDGET = 20  # below this, every point is chosen with all the others known
 STEPS = 100
@@ -74,7 +76,7 @@ def search(
 
     given = parse_settings(settings or ())
     named = [*(minimise or ()), *(maximise or ())]
-    if any(text.strip().lower().startswith(CAPACITY) for text in named):
+    if any(text.strip().lower().startswith(CAPACITY.name) for text in named):
         given["traffic.find_capacity"] = True
     sweep = load_sweep(config, default_placement="all", settings=given, spread=False)
     sweep = without_duplicates(sweep)

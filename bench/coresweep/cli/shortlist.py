@@ -6,23 +6,27 @@ from typing import Annotated, Any
 
 import typer
 
-from coresweep.cli.answer import conclude, messages, numbered
+from coresweep.cli.answer import conclude, numbered
 from coresweep.cli.options import Figures, Jobs, LabFile, Out, Settings, jobs_or_cores
 from coresweep.cli.targets import chosen_target
 from coresweep.experiments.measuring import Measurer
-from coresweep.experiments.search.goal import CAPACITY, Column
+from coresweep.experiments.search.goal import value_of
 from coresweep.experiments.sweep import adapted, run_sweep
 from coresweep.model.adaptation import changed
+from coresweep.model.columns import Column
 from coresweep.model.overrides import parse_settings
-from coresweep.model.result import Result, Row, csv_text
+from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep, load_sweep
-from coresweep.store.folder import PREDICTED, open_folder
+from coresweep.store.folder import open_folder
+from coresweep.store.writing import table_file
+from coresweep.support.console import messages
 from coresweep.support.errors import InputError
 from coresweep.targets.sim.target import SimTarget
-from coresweep_analysis import FolderError, leading_points
+from coresweep_analysis import leading_points
 from coresweep_analysis.folder import read_folder
+from coresweep_analysis.search import eligible_in_order
 
-COMPARED = ("achieved_mbps", "cpu_percent", "rtt_mean_us", "rtt_p99_us", CAPACITY)
+COMPARED = ("achieved_mbps", "cpu_percent", "rtt_mean_us", "rtt_p99_us", "capacity_mbps")
 
 
 def shortlist(
@@ -60,30 +64,22 @@ def shortlist(
     predicted = _predicted(as_run, out, jobs)
     pairs = _pairs(predicted, measured)
     with open_folder(out) as written:
-        written.write(PREDICTED, csv_text(("point", "column", "predicted", "measured"), pairs))
+        written.add(table_file("predicted", pairs))
     conclude(numbered(measured), out, figures)
 
 
 def _leaders(folder: Path, top: int) -> tuple[dict[str, Any], list[dict[str, str]]]:
     """The manifest, and the swept keys of each of the best points."""
-    try:
-        results = read_folder(folder)
-        if results.manifest.get("target") != "sim":
-            raise InputError(f"{folder}: is no finished result folder of the simulator")
-        if search := results.search:
-            aim, best = search.objectives[0], {trial.point.number for trial in search.best}
-            trials = (trial for trial in search.trials if trial.eligible)
-            places = [
-                ((t.point.number not in best, aim.sign * t.values[aim.column]), t.point.number)
-                for t in trials
-            ]
-        else:
-            rankings = leading_points(folder)
-            places = [((False, place), n) for each in rankings for place, n in enumerate(each)]
-    except FolderError as error:
-        raise InputError(str(error)) from error
+    results = read_folder(folder)
+    if results.manifest.get("target") != "sim":
+        raise InputError(f"{folder}: is no finished result folder of the simulator")
+    if results.search:
+        numbers = [trial.point.number for trial in eligible_in_order(results.search)]
+    else:
+        places = (pair for ranking in leading_points(folder) for pair in enumerate(ranking))
+        numbers = [number for _, number in sorted(places)]
     swept = {point.number: dict(point.as_run) for point in results.points}
-    return results.manifest, [swept[number] for _, number in sorted(places)[:top]]
+    return results.manifest, [swept[number] for number in numbers[:top]]
 
 
 def _sweep_of(
@@ -113,8 +109,13 @@ def _predicted(sweep: Sweep, out: Path, jobs: int) -> list[Result]:
 
 def _pairs(predicted: list[Result], measured: list[Result]) -> list[Row]:
     return [
-        {"point": number, "column": name, "predicted": ours, "measured": Column(name).of(real, 0)}
+        {
+            "point": number,
+            "column": name,
+            "predicted": ours,
+            "measured": value_of(Column(name), real, 0),
+        }
         for number, (simulated, real) in enumerate(zip(predicted, measured, strict=True))
         for name in COMPARED
-        if (ours := Column(name).of(simulated, 0)) is not None
+        if (ours := value_of(Column(name), simulated, 0)) is not None
     ]

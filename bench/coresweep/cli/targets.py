@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from coresweep.cli.answer import messages
 from coresweep.cli.options import TARGETS
+from coresweep.support.console import messages
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.paths import LABS
 from coresweep.targets.lab.file import load_lab

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from typing import Any
 
 from coresweep.build import lwip
-from coresweep.model.named_variants import VARIANT
-from coresweep.model.sweep import PLACEMENT, Point, Sweep
+from coresweep.model.keys import PLACEMENT, VARIANT
+from coresweep.model.sweep import Point, Sweep
 from coresweep.model.user_code import digests
 from coresweep.support.compiler import digest, text_digest
 from coresweep.support.files import flattened

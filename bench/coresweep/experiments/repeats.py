@@ -5,24 +5,18 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
-from coresweep.model.result import Result, Row, point_row
+from coresweep.model.metrics import METRICS, TABLES
+from coresweep.model.result import Result, Row
+from coresweep.model.statistics import student
 from coresweep.support.compiler import text_digest
 
-CONFIDENCE = 0.95
 SEED_DIGITS = 12  # hexadecimal: a spreadsheet keeps a number of this size whole
 BOTTLENECK = (
     *("bottleneck", "bottleneck_where", "bottleneck_binds"),
     *("second_bottleneck", "second_bottleneck_where"),
 )
-VERDICTS = ("steady", "carried", "client_steady", "client_carried")  # true if every repeat's is
-# They say how a point was measured, or, in the first case, are of different things in each repeat.
-NO_INTERVAL = {
-    *("bottleneck_percent", "window_us", "warmup_us", "capacity_runs", "payload"),
-    *("cpu_margin_percent", "rtt_mean_margin_us"),
-}
 
 
 @dataclass(frozen=True)
@@ -38,13 +32,6 @@ def seeds_of(seed: int, repeats: int) -> list[int]:
     return [seed, *(int(digits, 16) for digits in others)]
 
 
-@cache
-def student(freedom: float, quantile: float = (1 + CONFIDENCE) / 2) -> float:
-    from scipy.special import stdtrit  # here, since SciPy is slow to import
-
-    return float(stdtrit(freedom, quantile))
-
-
 def interval_of(values: Sequence[float]) -> Row:
     mean, count = _mean(values), len(values)
     margin = student(count - 1) * statistics.stdev(values) / math.sqrt(count)
@@ -54,7 +41,7 @@ def interval_of(values: Sequence[float]) -> Row:
 def combined(repeats: Sequence[Repeat]) -> Result:
     results = [each.result for each in repeats]
     rows = [
-        {"repeat": nth, "seed": each.seed, "order": each.order, **point_row(each.result), **flow}
+        {"repeat": nth, "seed": each.seed, "order": each.order, **each.result.summary, **flow}
         for nth, each in enumerate(repeats)
         for flow in each.result.flows or [{}]
     ]
@@ -66,13 +53,14 @@ def combined(repeats: Sequence[Repeat]) -> Result:
     for flows in zip(*(result.flows for result in results), strict=True):
         intervals += _intervals(flows[0]["client"], flows)
     timed = [name for name in results[0].rtts_us if all(name in r.rtts_us for r in results)]
+    means: dict[str, Any] = {
+        name: _mean_table([getattr(result, name) for result in results], *TABLES[name].key)
+        for name in ("flows", "cores", "components", "drops")
+    }
     return Result(
         "ok",
         point=_mean_point([result.point for result in results]),
-        flows=_mean_table([result.flows for result in results], "client"),
-        cores=_mean_table([result.cores for result in results], "core"),
-        components=_mean_table([result.components for result in results], "component", "core"),
-        drops=_mean_table([result.drops for result in results], "where", "cause"),
+        **means,
         stages=_mean_stages([result.stages for result in results], timed),
         console="".join(
             f"[repeat {nth}]\n{r.console}\n" for nth, r in enumerate(results) if r.console
@@ -85,6 +73,7 @@ def combined(repeats: Sequence[Repeat]) -> Result:
         events=[row | {"repeat": nth} for nth, r in enumerate(results) for row in r.events],
         intervals=intervals,
         repeats=rows,
+        link_mbps=results[0].link_mbps,
     )
 
 
@@ -102,24 +91,25 @@ def _intervals(client: str, rows: Sequence[Row]) -> list[Row]:
     return [
         {"client": client, "column": column, **interval_of(values)}
         for column, values in _numbers(rows).items()
-        if column not in NO_INTERVAL
+        if METRICS[column].interval
     ]
 
 
 def _mean_row(rows: Sequence[Row]) -> Row:
     means = {column: _mean(values) for column, values in _numbers(rows).items()}
-    verdicts = {key: all(row[key] for row in rows) for key in VERDICTS if key in rows[0]}
+    verdicts = {
+        k: all(row.get(k) for row in rows) for k, v in rows[0].items() if isinstance(v, bool)
+    }
     return dict.fromkeys(column for row in rows for column in row) | means | verdicts
 
 
 def _mean_point(rows: Sequence[Row]) -> Row:
     point = _mean_row(rows)
-    for key, between in (("caveat", " "), ("extrapolated", ", "), ("load_tool", ", ")):
-        if key in point:
-            texts = (row.get(key, "") for row in rows)
-            gap = r"(?<=\.) " if key == "caveat" else between  # a caveat is whole sentences
-            parts = (part for text in texts for part in re.split(gap, text))
-            point[key] = between.join(dict.fromkeys(filter(None, parts)))
+    for key in point:
+        if between := METRICS[key].list_separator:
+            gap = between.replace(". ", r"(?<=\.) ")  # a sentence keeps its full stop
+            parts = (part for row in rows for part in re.split(gap, row.get(key, "")))
+            point[key] = between.lstrip(".").join(dict.fromkeys(filter(None, parts)))
     if "bottleneck" in point:
         # If one repeat was held down, the point is not carried, and that needs its cause.
         telling = [row for row in rows if row["bottleneck_binds"]] or rows

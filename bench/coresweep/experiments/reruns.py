@@ -7,9 +7,10 @@ from pathlib import Path
 from rich.console import Console
 
 from coresweep.experiments.measuring import Measurer
-from coresweep.model.result import Result, Row, csv_text
+from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep
-from coresweep.store.folder import RERUNS, open_folder
+from coresweep.store.folder import open_folder
+from coresweep.store.writing import table_file
 from coresweep.targets.protocol import Target
 from coresweep.targets.sim.extrapolation import requests_per_s
 
@@ -21,19 +22,18 @@ def rerun_leaders(
     sweep: Sweep,
     target: Target,
     results: Sequence[Result],
+    leaders: list[list[int]],
     out: Path,
     places: int | None,
     jobs: int,
     console: Console,
 ) -> None:
     """Unless `places` is given, as many as will add no more than about half to a long sweep."""
-    from coresweep_analysis import leading_points  # here, since pandas is slow to import
-
     points = target.adapt(sweep.points)
     # Reruns are judged by CPU at one load, and each capacity is at a load of its own.
     rankings = [
         ranking
-        for ranking in leading_points(out)
+        for ranking in leaders
         if not any(points[number].experiment.traffic.find_capacity for number in ranking)
     ]
     if places is None:
@@ -51,7 +51,7 @@ def rerun_leaders(
             {"point": number, "constant": name, "value": value, **_figures(result)}
             for result, (number, name, value, _) in zip(measured, reruns, strict=True)
         ]
-        folder.write(RERUNS, csv_text(list(rows[0]), rows))
+        folder.add(table_file("reruns", rows))
 
 
 def _variants(point: Point) -> Iterator[tuple[str, float, Point]]:

@@ -8,17 +8,18 @@ from rich.console import Console
 
 from coresweep.experiments.measuring import Measurer
 from coresweep.experiments.provenance import manifest_of
+from coresweep.model.experiment import REAL_LINK_MBPS
 from coresweep.model.ineffective_keys import idle_key_warnings
-from coresweep.model.result import Result, labels_of, result_files
+from coresweep.model.keys import LOAD
+from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep
 from coresweep.store.folder import check_folder, open_folder
 from coresweep.store.replaced import EARLIER
+from coresweep.store.writing import result_files
 from coresweep.support.console import building
 from coresweep.support.errors import InputError
 from coresweep.support.text import printable
 from coresweep.targets.protocol import Target
-
-LOAD = "traffic.load_mbps"
 
 
 def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Console) -> list[Result]:
@@ -78,3 +79,24 @@ def _has_no_use_for_load(point: Point) -> bool:
 def tables_of(sweep: Sweep, target: Target, results: list[Result]) -> dict[str, str]:
     labels = [labels_of(point, target.name, target.caveat(point)) for point in sweep.points]
     return result_files(list(sweep.axes), labels, results)
+
+
+def labels_of(point: Point, target: str, caveat: str) -> Row:
+    return {
+        "target": target,
+        "caveat": caveat,
+        "placement": point.canonical_placement,
+        # As typed: rounding could merge two values.
+        **{key: str(v) if isinstance(v, float) else v for key, v in point.swept.items()},
+        "what_if": _what_if(point) if target == "sim" else "",
+    }
+
+
+def _what_if(point: Point) -> str:
+    system = point.experiment.system
+    unreal = []
+    if system.link_mbps != REAL_LINK_MBPS:
+        unreal.append(f"{system.link_mbps:g} Mb/s link")
+    if system.usable_cores > point.machine.cores:
+        unreal.append(f"{system.usable_cores} cores")
+    return ", ".join(unreal)

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from coresweep.model.experiment import Client, System
+from coresweep.model.experiment import REAL_LINK_MBPS, Client, System
 from coresweep.model.network import Network
 from coresweep.model.sweep import Point
 from coresweep.model.window import window_packets
 from coresweep.model.wire import refuse_wire_faults
 from coresweep.support.errors import InputError
 
-REAL_LINK_MBPS = 1000
 SDK_CORES = 4  # what the SDK's SMP kernels are built for
 LINUX_CLIENT_KEYS = {"replies", "work", "load_mbps", "payload"}
 

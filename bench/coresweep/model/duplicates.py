@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from coresweep.model.experiment import sizes_in
-from coresweep.model.sweep import PLACEMENT, Point, Sweep
+from coresweep.model.keys import PLACEMENT
+from coresweep.model.sweep import Point, Sweep
 
 
 def without_duplicates(sweep: Sweep) -> Sweep:

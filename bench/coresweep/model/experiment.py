@@ -5,18 +5,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from coresweep.model.described import key
 from coresweep.model.events import Change, Crash, Timeline
 from coresweep.model.network import Network
 from coresweep.model.wire import Wire
 from coresweep.support.errors import InputError
-from coresweep.support.files import Table
+from coresweep.support.files import Table, key
 
 MAX_CORES = 32
 MAX_PACKETS = 2_000_000
 MAX_SIZES = 16
 MAX_REPEATS = 1000
 CARRIED_LOSS = 0.001
+REAL_LINK_MBPS = 1000
 LEAST_MBPS, MOST_MBPS = 0.01, 100_000
 SMALLEST_PAYLOAD, LARGEST_PAYLOAD = 8, 1472
 
@@ -70,7 +70,7 @@ class System(Table):
         "as in the Microkit SDK. `release`, the default on QEMU, has no signal fastpath",
     )
     link_mbps: float = key(
-        1000, "simulator only; any other rate is labelled a what-if", ge=10, le=100_000
+        REAL_LINK_MBPS, "simulator only; any other rate is labelled a what-if", ge=10, le=100_000
     )
     pipeline: Literal["full", "forwarder", "no_copier", "direct", "monolithic"] = key(
         "full", "the whole [pipeline](variants.md#pipelines), or a shorter one"

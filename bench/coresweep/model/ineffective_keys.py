@@ -7,7 +7,7 @@ from coresweep.model.conflicts import WITHOUT_MUXES, keys_of_absent_muxes
 from coresweep.model.experiment import Client, Experiment, System
 from coresweep.model.schedule import after_each_change, timed_key
 from coresweep.model.sweep import Point, Sweep
-from coresweep.model.user_code import APPLICATION, POLICY, Kind
+from coresweep.model.user_code import APPLICATION, TX_POLICY, Kind
 
 # A key, or a table of keys, and what it needs: to follow "takes effect only".
 Needs = Iterator[tuple[str, str]]
@@ -87,7 +87,7 @@ def _policy_terms(point: Point) -> Needs:
     policies = {stage.system.tx_policy for stage in stages}
     if experiment.system.pipeline in WITHOUT_MUXES:
         return
-    if any(_has_own(point, POLICY, name) for name in policies):
+    if any(_has_own(point, TX_POLICY, name) for name in policies):
         return
     changes = [f"changes.{name}" for name in experiment.changes]
     for table in (*(f"clients.{name}" for name in experiment.clients), *changes):

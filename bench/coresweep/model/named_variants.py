@@ -7,7 +7,6 @@ from typing import Any
 from coresweep.support.errors import InputError
 from coresweep.support.files import Document, flattened
 
-VARIANT = "variant"  # its column
 Axes = dict[str, list[Any]]
 
 

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from coresweep.model.described import key
 from coresweep.support.errors import InputError
-from coresweep.support.files import Table
+from coresweep.support.files import Table, key
 
 FIRST_ADDRESS = IPv4Address("10.0.2.15")
 NO_ADDRESS = IPv4Address(0)

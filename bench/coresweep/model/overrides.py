@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from coresweep.model.named_variants import VARIANT
+from coresweep.model.keys import PLACEMENT, VARIANT
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import Document, flattened, nested, parse_toml
 from coresweep.support.text import check_printable
-
-PLACEMENT = "system.placement"
 
 
 def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:

@@ -4,32 +4,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from coresweep_analysis.study.measures import Measure
+from coresweep.model.columns import Column
+from coresweep.support.files import Table
 
-INDEX = "study.json"
-FORMAT = 1
 CONFIGURED, TUNED = "configured", "tuned"  # a study's runs, and their folders
 
 
 def _measure(text: str) -> str:
-    Measure.parse(text)
+    Column.parse(text)
     return text
 
 
 def _one_column(texts: list[str]) -> list[str]:
-    if len({Measure.parse(text).name for text in texts}) > 1:
+    if len({Column.parse(text).name for text in texts}) > 1:
         raise ValueError("a panel has one y axis, so these may differ only in client or core")
     return texts
 
 
 MeasureText = Annotated[str, AfterValidator(_measure)]
 Words = Annotated[str, Field(min_length=1)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
 class Panel(Table):
@@ -93,8 +88,8 @@ class Finding(Table):
         if self.ours and self.published is None and (not self.against or self.relation == "about"):
             raise ValueError("give the published number, or else against and a relation")
         if self.ours and self.against:
-            one, other = (Measure.parse(each.measure) for each in (self.ours, self.against))
-            if one.column.unit != other.column.unit:
+            one, other = (Column.parse(each.measure) for each in (self.ours, self.against))
+            if one.metric.unit != other.metric.unit:
                 raise ValueError(f"{one.name} can't be compared with {other.name}")
         return self
 
@@ -105,7 +100,7 @@ class Use:
 
     where: str
     variants: list[str]
-    measures: list[Measure]
+    measures: list[Column]
     x: float | None = None
     needs_one: bool = False
 
@@ -117,18 +112,18 @@ class Declaration(Table):
 
     def uses(self) -> Iterator[Use]:
         for nth, panel in enumerate(self.figure.panels):
-            measures = list(map(Measure.parse, panel.measures))
+            measures = list(map(Column.parse, panel.measures))
             yield Use(f"figure.panels.{nth}", panel.variants, measures)
         for nth, series in enumerate(self.published):
             variants = [series.variant] if series.variant else []
-            yield Use(f"published.{nth}", variants, list(map(Measure.parse, series.values)))
+            yield Use(f"published.{nth}", variants, list(map(Column.parse, series.values)))
         for nth, finding in enumerate(self.findings):
             for key, reading in (("ours", finding.ours), ("against", finding.against)):
                 if reading:
                     yield Use(
                         f"findings.{nth}.{key}",
                         reading.variants,
-                        [Measure.parse(reading.measure)],
+                        [Column.parse(reading.measure)],
                         None if isinstance(reading.at, str) else reading.at,
                         needs_one=not reading.take,
                     )

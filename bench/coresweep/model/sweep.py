@@ -15,8 +15,9 @@ from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Experiment
 from coresweep.model.extends import read_experiment
 from coresweep.model.external import External, Outline, load_external, outline_of
+from coresweep.model.keys import PLACEMENT, VARIANT
 from coresweep.model.machine import Machine, load_machine
-from coresweep.model.named_variants import VARIANT, Variant, take_variants
+from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.overrides import overridden
 from coresweep.model.user_code import Parts, Shelf
 from coresweep.model.window import window_packets
@@ -27,7 +28,6 @@ from coresweep.support.text import check_name, check_printable
 MAX_POINTS = 200_000
 MAX_CLIENTS = 31  # a mux has 32 ports, and one is ARP's
 FEWER_VARIANTS = "shorten its lists, or have fewer variants"
-PLACEMENT = "system.placement"
 PATH_LENGTHS = {"clients": (3,), "components": (3,), "crashes": (3,), "changes": (3, 4)}
 STUDY_TABLES = ("figure", "findings", "published")  # only `coresweep study` reads them
 

@@ -24,7 +24,7 @@ class Kind:
     macro: str
 
 
-POLICY = Kind("Tx policy", "policies", "mux/policy", "TX_POLICY")
+TX_POLICY = Kind("Tx policy", "policies", "mux/policy", "TX_POLICY")
 APPLICATION = Kind("application", "apps", "client/apps", "APP")
 
 
@@ -62,7 +62,7 @@ class Shelf:
             f"changes.{name}": change.tx_policy for name, change in experiment.changes.items()
         }
         named = {
-            f"{table}.tx_policy": (POLICY, name)
+            f"{table}.tx_policy": (TX_POLICY, name)
             for table, name in policies.items()
             if name is not None
         } | {f"clients.{name}.app": (APPLICATION, c.app) for name, c in experiment.clients.items()}

@@ -11,25 +11,25 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from coresweep.model.result import FILES, FORMAT, Outcome, Result
+from coresweep.model.result import Outcome, Result
 from coresweep.store import replaced
+from coresweep.store.layout import (
+    CALIBRATION,
+    DATA,
+    DRAWN,
+    FORMAT,
+    JOURNAL,
+    LATEX_TABLES,
+    MANIFEST,
+    OWN_FIGURE,
+    REPORT,
+    STUDY,
+    WRITTEN,
+)
 from coresweep.support.errors import InputError, writing_to
+from coresweep.support.files import write_whole
 from coresweep.support.locking import locked
 
-JOURNAL = "journal.jsonl"
-MANIFEST = "manifest.json"
-RERUNS = "reruns.csv"
-SEARCH = "search.csv"
-PREDICTED = "predicted.csv"
-IMPORTED = "imported.csv"
-REPORT = "report.html"
-DATA = (
-    *(*FILES, RERUNS, SEARCH, PREDICTED, IMPORTED),
-    *("best/placement.*", "best/point_*", "consoles/*.txt"),
-)
-DRAWN = ("figures/*.png", "figures/*.pdf", "tables/*.tex")
-DERIVED = (*DATA, REPORT, *DRAWN)
-STUDY, CALIBRATION = "study.json", "residuals.csv"  # by which the other kinds of folder are known
 CONFIG_PLACE = "config_from_folder"
 
 
@@ -68,8 +68,7 @@ class ResultFolder:
         clear(self.path)
 
     def finish(self, manifest: dict[str, Any], tables: dict[str, str]) -> None:
-        for name, text in tables.items():
-            self.write(name, text)
+        self.add(tables)
         self._write_manifest(manifest, complete=True)
         replaced.settle(self.path, tables)
 
@@ -80,31 +79,21 @@ class ResultFolder:
             whole[CONFIG_PLACE] = os.path.relpath(config, self.path.resolve())
         self.write(MANIFEST, json.dumps(whole, indent=2) + "\n")
 
+    def add(self, files: Mapping[str, str]) -> None:
+        for name, text in files.items():
+            self.write(name, text)
+
     def write(self, name: str, text: str) -> None:
-        """The file appears whole or not at all."""
-        staged = self.path / ".staged"
-        (self.path / name).parent.mkdir(exist_ok=True)
-        try:
-            with writing_to(self.path / name), staged.open("wb") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            staged.replace(self.path / name)
-        finally:
-            staged.unlink(missing_ok=True)
+        write_whole(self.path / name, text)
 
 
 def clear(path: Path) -> None:
     """Of all that a run and its report write. A figure or a table of the user's own stays."""
     for file in [file for pattern in (REPORT, *DATA) for file in path.glob(pattern)]:
         file.unlink()
-    if drawn := [file for pattern in DRAWN for file in path.glob(pattern)]:
-        from coresweep_analysis.figures import OWN_FILE  # here, since matplotlib is slow to import
-        from coresweep_analysis.latex import STEMS
-
-        for file in drawn:
-            if file.stem in STEMS if file.suffix == ".tex" else OWN_FILE.fullmatch(file.name):
-                file.unlink()
+    for file in [file for pattern in DRAWN for file in path.glob(pattern)]:
+        if file.stem in LATEX_TABLES if file.suffix == ".tex" else OWN_FIGURE.fullmatch(file.name):
+            file.unlink()
 
 
 def _manifest_in(path: Path) -> dict[str, Any]:
@@ -138,7 +127,7 @@ def check_folder(path: Path, ours: Mapping[str, Any]) -> None:
     """Refuse a folder in which the experiment of this manifest would overwrite something else."""
     refuse_other_kinds(path, MANIFEST)
     if not (held := _manifest_in(path)):
-        refuse_if_it_holds(path, MANIFEST, *DERIVED)
+        refuse_if_it_holds(path, MANIFEST, *WRITTEN)
     elif (held["name"], held["target"]) != (ours["name"], ours["target"]):
         raise InputError(
             f"--out {path}: holds the experiment {held['name']!r} on {held['target']}; choose "

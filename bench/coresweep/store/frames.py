@@ -1,81 +1,55 @@
 """A result folder as DataFrames, for a notebook."""
 
-from dataclasses import dataclass, fields
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
 
-from coresweep.store.tables import Parser, flag, read_cells, read_columns
-from coresweep_analysis.folder import FLOW_VERDICTS, read_manifest
+from coresweep.model.metrics import TABLES
+from coresweep.store.reading import axis_parsers, read_manifest, read_table, saved_tables
 
-# Text whatever it looks like: a client may be called NA, or 1.
-TEXT = {
-    *("status", "reason", "target", "placement", "what_if", "load_tool", "caveat", "extrapolated"),
-    *("bottleneck", "bottleneck_where", "client", "component", "where", "cause", "stage"),
-    *("column", "constant", "event", "detail", "second_bottleneck", "second_bottleneck_where"),
-}
-FLAGS = {"steady", "carried", "bottleneck_binds", "eligible", "best", *FLOW_VERDICTS}
 LABELS = ("status", "target", "placement")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Frames:
-    """Each table has its points' swept keys too. One that the folder lacks is empty."""
-
-    manifest: dict[str, Any]
-    points: pd.DataFrame
-    flows: pd.DataFrame
-    cores: pd.DataFrame
-    components: pd.DataFrame
-    drops: pd.DataFrame
-    stages: pd.DataFrame
-    rtt: pd.DataFrame
-    intervals: pd.DataFrame
-    repeats: pd.DataFrame
-    reruns: pd.DataFrame
-    search: pd.DataFrame
-    predicted: pd.DataFrame
-    timeline: pd.DataFrame
-    events: pd.DataFrame
+class Frames(SimpleNamespace):
+    """`manifest`, and each table with its points' swept keys. An absent table is empty."""
 
     def __repr__(self) -> str:
-        sizes = (f"{name}: {len(getattr(self, name))} rows" for name in ("points", *TABLES))
+        sizes = (f"{name}: {len(getattr(self, name))} rows" for name in TABLES)
         return f"<Frames of {self.manifest.get('name')!r}; {', '.join(sizes)}>"
-
-
-TABLES = [field.name for field in fields(Frames) if field.name not in ("manifest", "points")]
 
 
 def read_frames(folder: Path) -> Frames:
     manifest = read_manifest(folder)
-    sweep = manifest["experiment"].get("sweep", {})
-    types = {key: set(map(type, values)) for key, values in sweep.items()}
-    text = TEXT | {key for key in sweep if not types[key] <= {int, float, bool}}
-    flags = FLAGS | {key for key in sweep if types[key] == {bool}}
+    axes, saved = axis_parsers(manifest), saved_tables(folder)
+    swept = {
+        key: _type_of(values) for key, values in manifest["experiment"].get("sweep", {}).items()
+    }
 
-    def frame(path: Path, *needed: str) -> pd.DataFrame:
-        names = [*read_cells(path)[0], "point", *needed]
-        parsers: dict[str, Parser] = {name: flag if name in flags else str for name in names}
-        columns = read_columns(path, parsers)
-        return pd.DataFrame({n: _series(c, n in text, n in flags) for n, c in columns.items()})
+    def frame(name: str) -> pd.DataFrame:
+        types = {each.name: each.type for each in TABLES[name].every_column()} | swept
+        table = read_table(folder, name, axes if name == "points" else {}).reset_index(drop=True)
+        return pd.DataFrame({each: _typed(table[each], types.get(each)) for each in table.columns})
 
-    keys = [*LABELS, *sweep]
-    points = frame(folder / "points.csv", *keys)
-    tables = {}
-    for name in TABLES:
-        path = folder / f"{name}.csv"
-        table = frame(path) if path.exists() else points[["point"]].iloc[:0]
-        labels = points[["point", *(key for key in keys if key not in table)]]
+    tables = {"points": (points := frame("points"))}
+    for name in (name for name in TABLES if name != "points"):
+        table = frame(name) if name in saved else points[["point"]].iloc[:0]
+        labels = points[["point", *(key for key in (*LABELS, *axes) if key not in table)]]
         tables[name] = table.merge(labels, on="point", how="left")
-    return Frames(manifest, points, **tables)
+    return Frames(manifest=manifest, **tables)
 
 
-def _series(cells: list[Any], is_text: bool, is_flag: bool) -> "pd.Series[Any]":
-    if is_flag:
-        return pd.Series(cells, dtype="boolean")
-    series = pd.Series(cells, dtype=str)
+def _type_of(values: list[Any]) -> str:
+    types = set(map(type, values))
+    return "flag" if types == {bool} else "number" if types <= {int, float} else "text"
+
+
+def _typed(cells: "pd.Series[Any]", kind: str | None) -> "pd.Series[Any]":
+    """Text stays text whatever it looks like: a client may be called NA, or 1."""
+    if kind == "flag":
+        return cells.map({True: True, "true": True, False: False, "false": False}).astype("boolean")
     try:
-        return series if is_text else pd.to_numeric(series)
+        return cells.astype(str) if kind == "text" else pd.to_numeric(cells)
     except ValueError:  # a column of the user's own
-        return series
+        return cells.astype(str)

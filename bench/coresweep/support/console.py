@@ -74,3 +74,15 @@ class PlainProgress:
         if self._done:
             line += f" in {self._printed_at - self._started:.0f} s"
         self._console.print(line, markup=False, highlight=False)
+
+
+class _Messages(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True  # a sweep goes on though nobody watches it
+
+
+messages = _Messages(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def shown(lines: str) -> str:
+    return "\n".join(map(printable, lines.splitlines()))

@@ -10,6 +10,10 @@ class InputError(Exception):
     """Bad input, or something missing from the machine. The exit status is 2."""
 
 
+class FolderError(InputError):
+    """A result folder that can't be read. The message names the file and the cause."""
+
+
 class PointError(Exception):
     """One point has no result. The sweep goes on."""
 

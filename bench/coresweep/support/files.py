@@ -2,6 +2,7 @@
 
 import copy
 import io
+import os
 import re
 import tomllib
 import unicodedata
@@ -10,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from coresweep.support.errors import InputError, suggest
+from coresweep.support.errors import InputError, suggest, writing_to
 
 MAX_FILE_MB = 32
 MAX_DEPTH = 20
@@ -39,9 +40,9 @@ def read_bytes(path: Path, most_mb: int = MAX_FILE_MB) -> bytes:
     return content
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_mb: int = MAX_FILE_MB) -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, most_mb)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
@@ -154,3 +155,22 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
         if isinstance(error["input"], list):
             problem += " (lists of values go in [sweep])"
     return f"{'.'.join(location)}: {problem}"
+
+
+def key(default: object, meaning: str, *, ge: float | None = None, le: float | None = None) -> Any:  # noqa: ANN401
+    """`meaning` is Markdown, with links from docs/. The page adds the type, default and range."""
+    return Field(default=default, description=meaning, ge=ge, le=le)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """The file appears whole or not at all, even if the disk fills or we are killed."""
+    staged = path.with_name(".staged")
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with writing_to(path), staged.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)

@@ -1,84 +1,145 @@
-"""A CSV file of measurements, as typed or as a spreadsheet saves it."""
+"""A CSV file as typed columns, whether we wrote it, a person typed it or a spreadsheet saved it."""
 
 import csv
+import io
 import math
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from coresweep.support.errors import InputError
-from coresweep.support.files import read_text
+from coresweep.support.files import MAX_FILE_MB, read_text
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+LARGEST_OWN_MB = 2000
 SEPARATORS = ",;\t|"
+NUMBER = re.compile(r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+# A comma that could not be one between thousands.
+DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")
+
+Parser = Callable[[str], Any]  # its ValueError says what the cell should be
 
 
-@dataclass(frozen=True)
-class Line:
-    where: str
-    cells: dict[str, str]
-    decimal_comma: bool
+def number(cell: str) -> float | None:
+    if not cell:
+        return None
+    if not NUMBER.fullmatch(cell) or not math.isfinite(float(cell)):
+        raise ValueError("a number such as 1234.5, with a decimal point and no unit")
+    return int(cell) if cell.isdecimal() else float(cell)  # a seed has more digits than a float
 
-    def text(self, column: str) -> str:
-        return self.cells.get(column, "")
 
-    def optional(self, column: str) -> float | None:
-        cell = self.text(column)
-        if not cell:
-            return None
-        mark = "," if self.decimal_comma else r"\."
-        if re.fullmatch(rf"(\d+({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?", cell):
-            value = float(cell.replace(",", "."))
-            if math.isfinite(value):
-                return value
-        example = "1234,5" if self.decimal_comma else "1234.5"
-        raise InputError(
-            f"{self.where}: {column} is {cell!r}, but should be a number such as {example}, "
-            "with no sign, unit or thousands mark"
-        )
+def given(cell: str) -> float:
+    if (value := number(cell)) is None:
+        raise ValueError("a number")
+    return value
 
-    def number(self, column: str) -> float:
-        if (value := self.optional(column)) is None:
-            raise InputError(f"{self.where}: {column} is empty")
-        return value
+
+def whole(cell: str) -> int:
+    if not float(value := given(cell)).is_integer():
+        raise ValueError("a whole number")
+    return int(value)
+
+
+def flag(cell: str) -> bool | None:
+    return one_of("true", "false")(cell) == "true" if cell else None
+
+
+def one_of(*words: str) -> Callable[[str], str]:
+    def parse(cell: str) -> str:
+        if cell.lower() not in words:
+            raise ValueError(" or ".join(words))
+        return cell.lower()
+
+    return parse
 
 
 def read_sheet(
-    path: Path, required: Collection[str], aliases: Mapping[str, str] | None = None
-) -> list[Line]:
-    """The rows under the first line that has these columns. Names are in lower case."""
-    lines = read_text(path).splitlines(keepends=True)
+    path: Path,
+    parsers: Mapping[str, Parser],
+    required: Collection[str],
+    aliases: Mapping[str, str] | None = None,
+    *,
+    ours: bool = False,
+) -> "DataFrame":
+    """The rows under the header, by line number. A column that has no parser stays text.
+    A file that was `ours` may be large, and has no row with empty cells beyond the header's."""
+    import pandas as pd  # here, since it is slow to import
+
+    lines = io.StringIO(text := read_text(path, LARGEST_OWN_MB if ours else MAX_FILE_MB)).readlines()
+    names = {_loosely(name): name for name in parsers} | dict(aliases or {})
     try:
-        start, separator, header = _find_header(lines, required, aliases or {})
-        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-        rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        start, separator, header = _find_header(lines, required, parsers, names)
+        sheet = pd.read_csv(
+            io.StringIO(text[sum(map(len, lines[: start - 1])) :]),
+            sep=separator,
+            names=range(max(line.count(separator) for line in lines) + 1),
+            dtype=object,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            engine="python",  # the other can't tell a short row from one with empty cells
+        ).iloc[1:]
+        sheet.index += start
+        sheet = _under(header, sheet, ours)
+        cells = {cell for name in sheet if name in parsers for cell in sheet[name].unique()}
+        pointed = any("." in cell and NUMBER.fullmatch(cell) for cell in cells)
+        commas = not pointed and any(map(DECIMAL_COMMA.fullmatch, cells))
+        for name in filter(parsers.__contains__, header):
+            values = _parsed(name, sheet[name].drop_duplicates().to_dict(), parsers[name], commas)
+            sheet[name] = pd.Series([values[cell] for cell in sheet[name]], sheet.index, object)
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
-    # A comma that thousands would never have tells that all commas are decimal.
-    decimal_comma = any(
-        re.fullmatch(r"\d+,(\d{1,2}|\d{4,})", cell) for _, cells in rows for cell in cells
-    )
-    sheet = []
-    for number, cells in rows:
-        if not any(cells):
-            continue
-        if any(cells[len(header) :]) or any(header[len(cells) :]):
-            raise InputError(f"{path}: line {number} has {len(cells)} cells, not {len(header)}")
-        named = {name or f"column {i + 1}": cells[i] for i, name in enumerate(header[: len(cells)])}
-        sheet.append(Line(f"{path}: line {number}", named, decimal_comma))
     return sheet
 
 
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.lower())
+
+
 def _find_header(
-    lines: list[str], required: Collection[str], aliases: Mapping[str, str]
+    lines: list[str], required: Collection[str], exact: Collection[str], names: Mapping[str, str]
 ) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines, start=1):
+    """The first line that has the required columns. A title may stand above it."""
+    missing = list(required)
+    for line_number, line in enumerate(lines, start=1):
         for separator in SEPARATORS:
-            (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
-            names = (cell.strip().lower() for cell in cells)
-            header = [aliases.get(re.sub(r"[\s_-]+", "_", name), name) for name in names]
-            if set(required) <= set(header):
-                if twice := [name for name in header if name and header.count(name) > 1]:
+            cells = map(
+                str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            )
+            header = [name if name in exact else names.get(_loosely(name), name) for name in cells]
+            missing = min(missing, [name for name in required if name not in header], key=len)
+            if not missing:
+                if twice := [name for name in header if name in exact and header.count(name) > 1]:
                     raise ValueError(f"has the column {twice[0]} twice")
-                return number, separator, header
-    raise ValueError(f"no line names the columns {', '.join(required)}")
+                return line_number, separator, header
+    raise ValueError(f"its header lacks the column {', '.join(missing)}")
+
+
+def _under(header: list[str], sheet: "DataFrame", ours: bool) -> "DataFrame":
+    """The rows that are not blank, each of which must fit the header."""
+    lengths = sheet.notna().sum(axis=1)
+    sheet = sheet.fillna("").map(str.strip).astype(object)
+    sheet = sheet[(sheet != "").any(axis=1)]
+    named = max(nth for nth, name in enumerate(header, start=1) if name)
+    lengths, spilt = lengths[sheet.index], (sheet.iloc[:, len(header) :] != "").any(axis=1)
+    for line in sheet.index[(lengths > len(header) if ours else spilt) | (lengths < named)]:
+        advice = "; is it cut short?" * (int(lengths[line]) < named)
+        raise ValueError(f"line {line} has {lengths[line]} cells, not {len(header)}{advice}")
+    titles = [name or f"column {nth}" for nth, name in enumerate(header, start=1)]
+    sheet = sheet.iloc[:, : len(header)].set_axis(titles, axis=1)
+    return sheet.loc[:, ~sheet.columns.duplicated()]
+
+
+def _parsed(name: str, cells: dict[Any, str], parse: Parser, commas: bool) -> dict[str, Any]:
+    """Each distinct cell's value. Most cells repeat, and are parsed once."""
+    values = {}
+    for line, cell in cells.items():
+        try:
+            values[cell] = parse(cell.replace(",", ".") if commas and parse is not str else cell)
+        except ValueError as error:
+            shown = repr(cell) if cell else "empty"
+            raise ValueError(f"line {line}: {name} is {shown}, but should be {error}") from error
+    return values

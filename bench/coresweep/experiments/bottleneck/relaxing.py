@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from coresweep.model.experiment import Experiment
-from coresweep.model.sweep import PLACEMENT, Point
+from coresweep.model.keys import PLACEMENT, POLICY
+from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
 from coresweep.support.files import flattened, nested, validate
-from coresweep.targets.sim.bottleneck import POLICY, RX_RING
+from coresweep.targets.sim.bottleneck import RX_RING
 from coresweep.targets.sim.usage import Limit
 
 FASTER_CORES, FASTER_WIRE, MORE_BUDGET, LONGER_QUEUE = 1.5, 2, 2, 4

@@ -13,7 +13,8 @@ from coresweep.experiments.calibrate.fit import Estimate
 from coresweep.experiments.calibrate.plan import Plan
 from coresweep.experiments.calibrate.residuals import RTT, Residual, cpu_errors, shows_overload
 from coresweep.model.machine import Checked, End
-from coresweep.model.result import Row, csv_text
+from coresweep.model.result import Row
+from coresweep.store.writing import csv_text
 from coresweep.targets.sim.extrapolation import has_extra_work, requests_per_s
 
 OFF_BOARD = "off_board_rtt_us"

@@ -21,7 +21,7 @@ from coresweep.support.errors import InputError
 
 OVER_THE_WIRE = 1.25  # enough to fill the queues soon
 ROUGH_WARMUP = 2000
-STARVED = 0.05
+LEAST_HINT = 0.0025  # of the load; a system that achieves less has collapsed
 COLLAPSE = 0.98
 TWO_STATES = "Just above its capacity it achieves less, so a burst may leave it behind for good."
 LOOSE = "Its capacity may be over 1% higher: the trials ran out."
@@ -94,9 +94,8 @@ def _hints(result: Result, load: float) -> list[float]:
         return []
     flows = result.flows
     whole = sum(f["achieved_mbps"] or 0 for f in flows) / sum(f["demand_mbps"] for f in flows)
-    worst = min(demand_shares(flows))
-    shares = [worst, whole] if worst > STARVED * whole else [whole]
-    return [load * share for share in shares if share > STARVED**2]
+    shares = [whole] if result.starved else [min(demand_shares(flows)), whole]
+    return [load * share for share in shares if share > LEAST_HINT]
 
 
 def _concluded(

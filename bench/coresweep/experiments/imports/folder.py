@@ -16,11 +16,13 @@ from coresweep.experiments.imports.runs import (
 )
 from coresweep.experiments.provenance import tool_versions
 from coresweep.experiments.repeats import Repeat, combined
-from coresweep.model.adaptation import REAL_LINK_MBPS
 from coresweep.model.ceilings import payload_share
-from coresweep.model.experiment import CARRIED_LOSS
-from coresweep.model.result import Result, Row, csv_text, point_row, result_files
-from coresweep.store.folder import IMPORTED, check_folder, open_folder
+from coresweep.model.experiment import CARRIED_LOSS, REAL_LINK_MBPS
+from coresweep.model.keys import FILE, LINE, LOAD, PAYLOAD, PROTOCOL
+from coresweep.model.result import Result, Row
+from coresweep.store.folder import check_folder, open_folder
+from coresweep.store.layout import IMPORTED
+from coresweep.store.writing import csv_text, result_files
 from coresweep.support.text import FORMULA_STARTS, printable
 from coresweep.targets.generators.flows import Flow, Load
 from coresweep.targets.generators.ipbench_run import PERCENT, SEND_TOLERANCE, Run
@@ -28,8 +30,6 @@ from coresweep.targets.generators.rows import RESOLUTION, tabulate
 from coresweep.targets.probe_readings import add_readings, parse_readings
 
 TARGET = "imported"
-FILE, LINE = "import.file", "import.line"
-LOAD, PAYLOAD, PROTOCOL = "traffic.load_mbps", "traffic.payload", "traffic.protocol"
 BACKLOG_US = 1_000_000
 RUN_COLUMNS = (
     *("point", FILE, LINE, LOAD, PAYLOAD, PROTOCOL, "status", "steady", "carried", "cpu_percent"),
@@ -181,7 +181,7 @@ def _runs_table(points: list[list[Entry]], measured: list[list[Result]]) -> str:
     for number, (point, results) in enumerate(zip(points, measured, strict=True)):
         for entry, result in zip(point, results, strict=True):
             run = entry.run
-            row = {"point": number} | _labels([entry]) | point_row(result)
+            row = {"point": number} | _labels([entry]) | result.summary
             if not run.failure:
                 row |= result.flows[0] | {"sent_mbps": run.values["sent"] / 1e6}
                 row["rtt_stdev_us"] = _as_text(run.deviation)

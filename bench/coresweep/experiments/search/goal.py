@@ -2,71 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from coresweep.model.result import Result, Row
+from coresweep.model.columns import CAPACITY, CORES_USED, Aim, Column
+from coresweep.model.result import Result
+from coresweep.model.statistics import TIE
 from coresweep.support.errors import InputError, suggest
-from coresweep_analysis.starvation import starved_among
-
-TIE = 0.02  # as in a ranking
-CAPACITY = "capacity_mbps"
-CORES_USED = "cores_used"
-LEAST = "least_mbps"  # the worst served client's achieved_mbps
-OF_A_POINT = (
-    *("cpu_percent", "polling_percent", "jain_index", CAPACITY, CORES_USED),
-    *(f"{what}_per_packet" for what in ("cycles", "kernel_entries", "ipis", "instructions")),
-    "shared_lines_per_packet",
-)
-# Columns of flows.csv, and how the clients' values make one.
-OF_A_FLOW: dict[str, Callable[[list[float]], float]] = {
-    **dict.fromkeys(("achieved_mbps", "offered_mbps"), math.fsum),
-    **dict.fromkeys((f"rtt_{what}_us" for what in ("min", "mean", "p50", "p99", "max")), max),
-    "loss_percent": max,
-    LEAST: min,
-}
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    client: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.name}.{self.client}" if self.client else self.name
-
-    def of(self, result: Result, cores_used: int) -> float | None:
-        if result.status != "ok":
-            return None
-        if self.name in OF_A_POINT:
-            return (result.point | {CORES_USED: cores_used}).get(self.name)
-        key = "achieved_mbps" if self.name == LEAST else self.name
-        flows = [flow for flow in result.flows if self.client in ("", flow["client"])]
-        if key.startswith("rtt_") and _lacks_replies(flows, starved_among(result.flows)):
-            return None  # the few replies that it gets, or its neighbours', must not keep a limit
-        if key == "loss_percent" and any(flow.get("achieved_mbps") == 0 for flow in flows):
-            return None  # a stalled TCP stream loses nothing
-        measured = [flow[key] for flow in flows if flow.get(key) is not None]
-        return OF_A_FLOW[self.name](measured) if measured else None
-
-
-def _lacks_replies(flows: Sequence[Row], starved: Collection[str]) -> bool:
-    return any(
-        flow["client"] in starved or flow.get("achieved_mbps") == 0 or flow.get("received") == 0
-        for flow in flows
-    )
-
-
-@dataclass(frozen=True)
-class Aim:
-    column: Column
-    sign: int  # 1 if less is better, -1 if more is
-    bound: float | None = None  # that a limit allows
-
-    def __str__(self) -> str:
-        if self.bound is None:
-            return f"{'minimise' if self.sign > 0 else 'maximise'} {self.column}"
-        return f"{self.column} {'<=' if self.sign > 0 else '>='} {self.bound:g}"
 
 
 @dataclass(frozen=True)
@@ -80,7 +22,7 @@ class Goal:
         return self.objectives + self.limits
 
     def values(self, result: Result, cores_used: int) -> list[float | None]:
-        return [aim.column.of(result, cores_used) for aim in self.aims]
+        return [value_of(aim.column, result, cores_used) for aim in self.aims]
 
     def costs(self, result: Result, cores_used: int) -> tuple[float, ...] | None:
         """The objectives, with less always better. None if the point is ruled out."""
@@ -92,6 +34,11 @@ class Goal:
                 return None
             costs.append(aim.sign * value)
         return tuple(costs[: len(self.objectives)])
+
+
+def value_of(column: Column, result: Result, cores_used: int) -> float | None:
+    value = cores_used if column == CORES_USED and result.ok else column(result)
+    return None if math.isnan(value) else value
 
 
 def best_of(costs: Sequence[tuple[float, ...] | None]) -> list[int]:
@@ -134,7 +81,7 @@ def parse_goal(
             "Pareto front; for example, --minimise cpu_percent"
         )
     limits = tuple(_limit(text, clients) for text in require)
-    if Column(CAPACITY) in {aim.column for aim in limits} - {aim.column for aim in objectives}:
+    if CAPACITY in {aim.column for aim in limits} - {aim.column for aim in objectives}:
         raise InputError(
             f"--require {CAPACITY}: every column would be measured at each point's own capacity; "
             "set the load that must be carried instead, with --set traffic.load_mbps=N"
@@ -151,12 +98,12 @@ def _limit(text: str, clients: Collection[str]) -> Aim:
 
 
 def _column(where: str, text: str, clients: Collection[str]) -> Column:
-    name, _, client = text.strip().partition(".")
-    known = [*OF_A_POINT, *OF_A_FLOW]
-    if name.lower() not in known:
-        raise InputError(f"{where}: no such column; {suggest(name, known)}")
-    if client and name.lower() in OF_A_POINT:
-        raise InputError(f"{where}: {name} is of a whole point, not of a client")
-    if client and client not in clients:
-        raise InputError(f"{where}: no such client; {suggest(client, clients)}")
-    return Column(name.lower(), client)
+    try:
+        column = Column.parse(text)
+    except ValueError as error:
+        raise InputError(f"{where}: {error}") from error
+    if column.metric.subject == "core":
+        raise InputError(f"{where}: a search can't name a core, since it renumbers them")
+    if column.client and column.client not in clients:
+        raise InputError(f"{where}: no such client; {suggest(column.client, clients)}")
+    return column

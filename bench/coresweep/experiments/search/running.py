@@ -9,16 +9,18 @@ from rich.console import Console
 
 from coresweep.experiments.measuring import Measurer
 from coresweep.experiments.provenance import manifest_of
-from coresweep.experiments.search.goal import Goal, winners_of
+from coresweep.experiments.search.goal import Goal, value_of, winners_of
 from coresweep.experiments.search.problem import doubtful_axes, spaces_of
 from coresweep.experiments.search.rules import Rules
 from coresweep.experiments.search.space import Space
 from coresweep.experiments.search.strategy import Candidate, Search
 from coresweep.experiments.search.winner import winner_files
 from coresweep.experiments.sweep import adapted, identity_of, tables_of, warn_of_waste
-from coresweep.model.result import Result, Row, csv_text
-from coresweep.model.sweep import PLACEMENT, Point, Sweep
-from coresweep.store.folder import SEARCH, check_folder, open_folder
+from coresweep.model.keys import PLACEMENT
+from coresweep.model.result import Result, Row
+from coresweep.model.sweep import Point, Sweep
+from coresweep.store.folder import check_folder, open_folder
+from coresweep.store.writing import table_file
 from coresweep.support.console import building, progress
 from coresweep.targets.protocol import Target
 
@@ -72,7 +74,8 @@ def run_search(
             "jobs": jobs,
         }
         rows = _rows(request.goal, search, best)
-        files = tables_of(sweep, target, results) | {SEARCH: csv_text(list(rows[0]), rows)}
+        named = list(dict.fromkeys(str(aim.column) for aim in request.goal.aims))
+        files = tables_of(sweep, target, results) | table_file("search", rows, named)
         for number in best:
             one = len(request.goal.objectives) == 1
             files |= winner_files(
@@ -118,6 +121,9 @@ def _summary(
 def _rows(goal: Goal, search: Search, best: list[int]) -> list[Row]:
     return [
         {"point": number, "eligible": cost is not None, "best": number in best}
-        | {str(aim.column): aim.column.of(trial.result, trial.cores_used) for aim in goal.aims}
+        | {
+            str(aim.column): value_of(aim.column, trial.result, trial.cores_used)
+            for aim in goal.aims
+        }
         for number, (trial, cost) in enumerate(zip(search.trials, search.costs, strict=True))
     ]

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
-from coresweep.experiments.search.goal import CAPACITY, CORES_USED, LEAST, Aim, Goal, best_of
+from coresweep.experiments.search.goal import Goal, best_of, value_of
 from coresweep.experiments.search.loads import Loads, Trait
 from coresweep.experiments.search.space import Layout, Space
 from coresweep.experiments.search.surrogate import NOISE, Array, predict
+from coresweep.model.columns import ACHIEVED, CAPACITY, CORES_USED, Aim
 from coresweep.model.result import Result
 
 LISTED = 3000  # a space of up to this many is weighed whole at each step
@@ -189,7 +190,7 @@ class Search:
             chance += log_ndtr(mean / deviation)
         samples: list[Array] = []
         for aim in self._goal.aims:
-            if aim.column.name == CORES_USED:
+            if aim.column == CORES_USED:
                 mean, deviation = np.log(every.cores[asked] + FLOOR), np.full(len(pool), 1e-9)
             else:
                 mean, deviation = forecast(_prior(aim, every), self._softened(aim))
@@ -215,7 +216,7 @@ class Search:
         result = trial.result
         if result.status != "ok":
             return -1, 0.3
-        if result.point.get(CAPACITY) is not None:
+        if result.point.get(CAPACITY.name) is not None:
             return 1, NOISE  # carried by its definition
         if not result.point["carried"]:
             short = min(np.log(self._least_share(trial) + FLOOR), 0)
@@ -229,7 +230,11 @@ class Search:
     def _softened(self, aim: Aim) -> list[tuple[float, float] | None]:
         """How bad a bad point is matters little, and would drown the gaps between the good."""
         best = (self.trials[index] for index in best_of(self.costs))
-        good = [aim.bound] if aim.bound else [aim.column.of(t.result, t.cores_used) for t in best]
+        good = (
+            [aim.bound]
+            if aim.bound
+            else [value_of(aim.column, t.result, t.cores_used) for t in best]
+        )
         edge = max((aim.sign * np.log((value or 0) + FLOOR) for value in good), default=np.inf)
 
         def soft(value: float) -> float:
@@ -240,7 +245,7 @@ class Search:
         return [each and (soft(each[0]), each[1]) for each in seen]
 
     def _seen(self, aim: Aim, trial: Trial) -> tuple[float, float] | None:
-        value = aim.column.of(trial.result, trial.cores_used)
+        value = value_of(aim.column, trial.result, trial.cores_used)
         if value is None:
             return None
         if not self._goal.carried or trial.result.point["carried"]:
@@ -257,8 +262,8 @@ def _prior(aim: Aim, described: Described) -> Array:
     name = aim.column.name
     if name in COSTS or name.startswith("rtt_"):
         return CROSSING_COST * described.crossing
-    if name == CAPACITY:
+    if aim.column == CAPACITY:
         return -described.busiest - CROSSING_COST / 4 * described.crossing
-    if name in ("achieved_mbps", LEAST):
+    if ACHIEVED.name in (name, aim.column.metric.of):
         return -np.maximum(described.busiest, 0)
     return np.zeros(len(described.cores))

@@ -4,7 +4,8 @@ import json
 import xml.etree.ElementTree as ET
 from typing import Any
 
-from coresweep.model.sweep import PLACEMENT, Point
+from coresweep.model.keys import PLACEMENT
+from coresweep.model.sweep import Point
 from coresweep.targets.sim.external import reschedule
 
 

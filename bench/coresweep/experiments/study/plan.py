@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.experiments.sweep import adapted
+from coresweep.model.columns import Column
 from coresweep.model.extends import read_experiment
-from coresweep.model.named_variants import VARIANT
+from coresweep.model.keys import VARIANT
 from coresweep.model.study import CONFIGURED, TUNED, Declaration
 from coresweep.model.sweep import STUDY_TABLES, Sweep, sweep_of
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import Document, validate
 from coresweep.targets.protocol import Target
-from coresweep_analysis.study.measures import Measure
 
 # How the same system is tuned, as against what system it is.
 TUNING_KEYS = (
@@ -86,11 +86,11 @@ def _check(declaration: Declaration, sweep: Sweep) -> None:
             _check_subject(use.where, measure, sweep, chosen)
 
 
-def _check_subject(where: str, measure: Measure, sweep: Sweep, variants: list[str]) -> None:
+def _check_subject(where: str, measure: Column, sweep: Sweep, variants: list[str]) -> None:
     for point in sweep.points:
         if point.swept.get(VARIANT, "") in variants and measure.subject:
             cores = map(str, range(point.experiment.system.usable_cores))
-            known = list(cores if measure.of == "core" else point.experiment.clients)
+            known = list(cores if measure.metric.subject == "core" else point.experiment.clients)
             if measure.subject not in known:
                 raise InputError(
                     f"{where}: there is no {measure.whose}; {suggest(measure.subject, known)}"

@@ -12,25 +12,16 @@ from coresweep.experiments.provenance import manifest_of
 from coresweep.experiments.study.plan import Plan
 from coresweep.experiments.sweep import tables_of, warn_of_waste
 from coresweep.model.result import Result
-from coresweep.model.study import CONFIGURED, FORMAT, INDEX, TUNED
+from coresweep.model.study import CONFIGURED, TUNED
 from coresweep.store import replaced
-from coresweep.store.folder import (
-    DATA,
-    DERIVED,
-    JOURNAL,
-    MANIFEST,
-    REPORT,
-    clear,
-    open_folder,
-    refuse_if_it_holds,
-    refuse_other_kinds,
-)
+from coresweep.store.folder import clear, open_folder, refuse_if_it_holds, refuse_other_kinds
+from coresweep.store.layout import DATA, FORMAT, JOURNAL, MANIFEST, REPORT, STUDY, WRITTEN
 from coresweep.support.console import building
 from coresweep.targets.protocol import Target
 
 FINDINGS = "findings.csv"
 RUNS = (CONFIGURED, TUNED)
-KEPT = (INDEX, *(f"{run}/*/{name}" for run in RUNS for name in (MANIFEST, *DATA)))
+KEPT = (STUDY, *(f"{run}/*/{name}" for run in RUNS for name in (MANIFEST, *DATA)))
 
 
 def run_study(
@@ -54,7 +45,7 @@ def run_study(
         held = _check_folder(out)  # again, now that it is ours
         if held.get("complete"):
             replaced.keep(out, KEPT)
-        shared.write(INDEX, _json(index | {"complete": False}))
+        shared.write(STUDY, _json(index | {"complete": False}))
         _clear(out, held)
         measurer = Measurer(shared, target, jobs, console)
         points = {measurer.key(point): point for each in sweeps.values() for point in each.points}
@@ -73,7 +64,7 @@ def run_study(
                 folder.finish(manifest_of(sweep, measurer.where, measurer.sources), tables)
             written |= {f"{name}/{file}": text for file, text in tables.items()}
         seconds = round(measurer.host_seconds, 2)
-        shared.write(INDEX, _json(index | {"complete": True, "point_seconds": seconds}))
+        shared.write(STUDY, _json(index | {"complete": True, "point_seconds": seconds}))
         replaced.settle(out, written)
     return results
 
@@ -84,12 +75,12 @@ def _json(index: dict[str, Any]) -> str:
 
 def _check_folder(out: Path) -> dict[str, Any]:
     """The index of the study that is there, if one is."""
-    refuse_other_kinds(out, INDEX)
+    refuse_other_kinds(out, STUDY)
     with suppress(OSError, ValueError, LookupError, TypeError):
-        held: dict[str, Any] = json.loads((out / INDEX).read_bytes())
+        held: dict[str, Any] = json.loads((out / STUDY).read_bytes())
         if held["runs"][0] == CONFIGURED:
             return held
-    refuse_if_it_holds(out, INDEX, FINDINGS, *DERIVED, f"figures/{TUNED}", *RUNS)
+    refuse_if_it_holds(out, STUDY, FINDINGS, *WRITTEN, f"figures/{TUNED}", *RUNS)
     return {}
 
 

@@ -9,17 +9,17 @@ from itertools import dropwhile, pairwise, takewhile
 
 from coresweep.model.ceilings import has_faulty_wire, wire_loss
 from coresweep.model.conflicts import WITHOUT_MUXES
+from coresweep.model.keys import POLICY
 from coresweep.model.result import Row, each_keeps_up
 from coresweep.system.rx_path import POOL_KEY
 from coresweep.targets.sim.usage import NEVER_IDLE, OFTEN, Limit, Usage, throughput_mbps
 
-RX_RING, TX_RING, POLICY = "NIC Rx ring", "system.tx_ring", "system.tx_policy"
+RX_RING, TX_RING = "NIC Rx ring", "system.tx_ring"
 WHOLE_RING, DEEP_QUEUE = 256, 48  # buffers
 RELEASE_PS = 5e8  # a limited port sends in bursts this far apart, and a window may cut one off
 FULL_RATE = 0.98
 # Of the requests that reached a place. Less may be bursts, behind a limit that lies further up.
 STEADY_LOSS = 0.02
-STARVED = 0.05  # of its demand
 WIRE_CAUSES = {"lost", "runt", "oversize", "bad_fcs", "bad_checksum", "rx_error"}
 # Of what is worth relaxing on request: a queue that ran out at times, or anything half full.
 SUSPECT_QUEUE, SUSPECT = 0.05, 0.5
@@ -133,7 +133,9 @@ class Diagnosis:
             if ends[1] == "tx_mux" and ends[0] in self.path
         )
         full = max(waiting, default=0)
-        starved = self.shortfall > 1 - STARVED and len(self.experiment.clients) > 1
+        starved = (
+            self.flow["client"] in self.usage.result.starved and len(self.experiment.clients) > 1
+        )
         return Limit("policy", POLICY, full) if unfair and starved and full >= OFTEN else None
 
     def _full_rates(self) -> Iterator[Limit]:

@@ -64,7 +64,7 @@ def tabulate(point: Point, output: Output) -> Result:
     def percent(account: Counter[str], key: str, core: int) -> float:
         return 100 * account[key] / max(spans[core], 1)
 
-    result = Result("ok")
+    result = Result("ok", link_mbps=point.experiment.system.link_mbps)
     for core in range(len(spans)):
         used = _total(accounts[name, core] for name in names)
         result.cores.append(

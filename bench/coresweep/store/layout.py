@@ -1,0 +1,24 @@
+"""The files of a result folder, in format 1."""
+
+import re
+
+from coresweep.model.metrics import TABLES
+
+FORMAT = 1
+JOURNAL, MANIFEST, REPORT = "journal.jsonl", "manifest.json", "report.html"
+IMPORTED = "imported.csv"
+STUDY, CALIBRATION = "study.json", "residuals.csv"  # by which the other kinds of folder are known
+DATA = (
+    *(f"{name}.csv" for name in TABLES),
+    *(IMPORTED, "best/placement.*", "best/point_*", "consoles/*.txt"),
+)
+DRAWN = ("figures/*.png", "figures/*.pdf", "tables/*.tex")
+WRITTEN = (*DATA, REPORT, *DRAWN)
+
+# In the report's order. Each is drawn by the module of its name in coresweep_analysis.figures.
+FIGURES = (
+    *("timeline", "neighbours", "front", "progress", "predicted", "ranking", "policies"),
+    *("variants", "throughput", "clients", "latency", "rtt", "stages", "cores", "components"),
+)
+OWN_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(-\d+)?(\.png|\.pdf|-column-[\w-]+\.pdf)")
+LATEX_TABLES = ("search", "predicted", "ranking", "points", "clients", "failures")

@@ -1,0 +1,85 @@
+"""A point's result as it is read back from a folder."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from coresweep.model.result import Result, Row, each_keeps_up, number_in
+
+LINUX = "linux"  # stands in for a placement or a policy, which Linux lacks
+
+Settings = tuple[tuple[str, str], ...]
+
+
+@dataclass(eq=False)
+class Record(Result):
+    number: int = 0
+    swept: dict[str, str] = field(default_factory=dict)
+    as_run: Settings = ()  # `swept` as in the table, before any key was added or dropped
+    reruns: list[Row] = field(default_factory=list)
+    predicted: list[Row] = field(default_factory=list)
+
+    # Two points with the same figures are still two.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @property
+    def target(self) -> str:
+        return self.text("target")
+
+    @property
+    def placement(self) -> str:
+        return self.text("placement")
+
+    @property
+    def unsteady(self) -> bool:
+        return self.ok and self.point["steady"] is False
+
+    @property
+    def undecided(self) -> bool:
+        """Every client kept up, but the window was too noisy to call the load carried."""
+        return self.unsteady and each_keeps_up(self.flows)
+
+    @property
+    def at_capacity(self) -> bool:
+        return self.point.get("capacity_mbps") is not None
+
+    @property
+    def on_one_core(self) -> bool:
+        return self.placement not in ("", LINUX) and "|" not in self.placement
+
+    @property
+    def placement_by_core(self) -> str:
+        """Group i is core i, which the canonical form, being sorted, does not promise."""
+        groups = self.placement.split("|")
+        core_of = {row["component"]: row["core"] for row in self.components}
+        by_core = {core_of.get(group.partition("+")[0]): group for group in groups}
+        if None in by_core:
+            return self.placement
+        return "|".join(by_core.get(core, "") for core in range(max(core_of.values()) + 1))
+
+    def is_unsteady(self, client: str) -> bool:
+        """The point's verdict stands in where the client has none of its own."""
+        steady = self.row_of(client).get("client_steady")
+        return self.unsteady if steady is None else not steady
+
+    def settings(self, keys: Iterable[str]) -> Settings:
+        return tuple((key, self.swept[key]) for key in keys)
+
+    @property
+    def figures(self) -> tuple[object, ...]:
+        """Equal for two points at which the same was measured."""
+        loads = sorted((row["component"], row["busy_percent"] or 0) for row in self.components)
+        totals = map(self.point.get, ("steady", "cpu_percent", "capacity_mbps", "jain_index"))
+        return self.status, self.carried, *totals, self.flows, loads, self.timeline
+
+    def stages_of(self, client: str) -> list[tuple[str, float]]:
+        return [(row["stage"], row["mean_us"]) for row in self.stages if row["client"] == client]
+
+    def timeline_of(self, client: str) -> list[tuple[float, float, float]]:
+        """Each step's start and end in ms, and its Mb/s."""
+        rows = (row for row in self.timeline if row["client"] == client)
+        return [(row["start_ms"], row["end_ms"], row["achieved_mbps"]) for row in rows]
+
+    @property
+    def predictions(self) -> dict[str, tuple[float, float]]:
+        """Each column's predicted value, and its measured one."""
+        return {r["column"]: (r["predicted"], number_in(r, "measured")) for r in self.predicted}
