@@ -3,7 +3,7 @@
 time_ps next_event_at = NEVER;
 
 /* So few that a scan beats a heap. */
-static struct event events[16];
+static struct event events[32];
 static size_t event_count;
 static struct event *next_event;
 
@@ -13,6 +13,13 @@ struct event *event_new(void (*fire)(time_ps now)) {
     }
     events[event_count] = (struct event){.fire = fire, .at = NEVER};
     return &events[event_count++];
+}
+
+struct event *event_new_for(void *owner, void (*fire)(void *owner, time_ps now)) {
+    struct event *event = event_new(NULL);
+    event->fire_for = fire;
+    event->owner = owner;
+    return event;
 }
 
 void event_set(struct event *event, time_ps at) {
@@ -30,5 +37,9 @@ void event_fire_next(void) {
     struct event *event = next_event;
     time_ps now = event->at;
     event_set(event, NEVER);
-    event->fire(now);
+    if (event->fire) {
+        event->fire(now);
+    } else {
+        event->fire_for(event->owner, now);
+    }
 }

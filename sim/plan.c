@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "devices/device.h"
 #include "net/dhcp.h"
 #include "net/wire.h"
 #include "net/workload.h"
@@ -46,9 +47,9 @@ static void build_machine(void) {
 }
 
 static void read_device(void) {
-    const char *kind = plan_word();
+    const char *model = plan_word();
     uint64_t base = plan_integer();
-    device_attach(kind, base, irq_line(plan_integer()));
+    device_attach(model, base, irq_line(plan_integer()));
 }
 
 static unsigned hex_digit(char digit) { return digit <= '9' ? digit - '0' : digit - 'a' + 10; }

@@ -3,7 +3,7 @@
  *
  *   set NAME NUMBER                        all of these come first, and then:
  *   machine
- *   device KIND ADDRESS IRQ
+ *   device MODEL ADDRESS IRQ               an instance of a model in devices/
  *   data ADDRESS HEX                       bytes of physical memory
  *   thread NAME CORE PRIORITY BUDGET_US PERIOD_US PC SP IPC_BUFFER_ADDRESS
  *   map THREAD VIRTUAL ADDRESS SIZE PERMISSIONS CACHED
@@ -24,8 +24,8 @@
  *
  * Some settings are optional. With spin_skip_us (spin.c) at 0, every turn of a polling loop is run.
  * wire_loss is the share of IP packets that the wire loses. net/damage.h, net/flood.h and
- * net/mac_change.h have more. With nic_passes_errors, the ENET takes no notice of RACC's LINEDIS.
- * devices/enet.c explains lost_doorbell_ns.
+ * net/mac_change.h have more. A device's model explains its own, such as nic_passes_errors and
+ * lost_doorbell_ns.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 #include "snapshot.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "json.h"
@@ -37,7 +38,9 @@ void snapshot_take(struct snapshot *snapshot, time_ps now) {
         snapshot->delivered[i] = flow_delivered_by(&flows[i], now);
     }
     snapshot->wire = wire_counts;
-    snapshot->enet_drops = enet_drops;
+    for (unsigned i = 0; i < device_count; i++) {
+        memcpy(snapshot->device_counters[i], devices[i]->counters, sizeof devices[i]->counters);
+    }
     if (!snapshot->memory) {
         snapshot->memory = allocate(snapshot_size, 1);
     }
@@ -63,6 +66,14 @@ static void print_account(const struct account *account) {
     json_integer("ipis", account->ipis);
     json_integer("shared_lines", account->shared_lines);
     json_close('}');
+}
+
+static void print_counters(const struct device *device, const uint64_t *counters) {
+    for (unsigned i = 0; i < MAX_COUNTERS && device->model->counter_names[i]; i++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s_%s", device->name, device->model->counter_names[i]);
+        json_integer(key, counters[i]);
+    }
 }
 
 void snapshot_print(const char *key, const struct snapshot *snapshot) {
@@ -98,12 +109,9 @@ void snapshot_print(const char *key, const struct snapshot *snapshot) {
     json_integer("wire_in_ps", snapshot->wire.busy_in);
     json_integer("wire_out_ps", snapshot->wire.busy_out);
     json_integer("switch_queue_full", snapshot->wire.switch_drops);
-    json_integer("nic_ring_full", snapshot->enet_drops.ring_full);
-    json_integer("nic_rejected", snapshot->enet_drops.rejected);
-    json_integer("nic_runt", snapshot->enet_drops.runt);
-    json_integer("nic_oversize", snapshot->enet_drops.oversize);
-    json_integer("nic_bad_fcs", snapshot->enet_drops.bad_fcs);
-    json_integer("nic_bad_checksum", snapshot->enet_drops.bad_checksum);
+    for (unsigned i = 0; i < device_count; i++) {
+        print_counters(devices[i], snapshot->device_counters[i]);
+    }
     json_hex("watched", snapshot->memory, snapshot_size);
     json_close('}');
 }
@@ -123,6 +131,6 @@ void snapshot_print_end(void) {
         }
     }
     json_close(']');
-    json_text("console", uart_output());
+    json_text("console", console_text());
     OBSERVE(print)
 }

@@ -17,7 +17,7 @@ struct snapshot {
     struct delivered delivered[MAX_FLOWS];
     time_ps held[MAX_FLOWS];
     struct wire_counts wire;
-    struct enet_drops enet_drops;
+    uint64_t device_counters[MAX_DEVICES][MAX_COUNTERS];
     uint8_t *memory;
 };
 

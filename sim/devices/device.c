@@ -1,32 +1,64 @@
 #include "devices/device.h"
 
+#include <stdio.h>
 #include <string.h>
 
-#define REGISTER_SPAN 0x10000
+#include "devices/nic.h"
 
-static struct {
-    const struct device *device;
-    uint64_t base; /* 0 until attached */
-} slots[] = {{&enet_device, 0}, {&gpt_device, 0}, {&uart_device, 0}};
+extern const struct device_model enet_model, gpt_model, uart_model;
+static const struct device_model *const models[] = {&enet_model, &gpt_model, &uart_model};
 
-void device_attach(const char *name, uint64_t base, struct irq *irq) {
-    for (size_t i = 0; i < COUNT(slots); i++) {
-        if (strcmp(slots[i].device->name, name) == 0 && !slots[i].base) {
-            slots[i].base = base;
-            slots[i].device->attach(irq);
-            return;
+struct device *devices[MAX_DEVICES];
+unsigned device_count;
+struct device *nic;
+
+static const struct device_model *model_named(const char *name) {
+    for (size_t i = 0; i < COUNT(models); i++) {
+        if (strcmp(models[i]->name, name) == 0) {
+            return models[i];
         }
     }
     give_up("failed", "no model of the device %s", name);
 }
 
+void device_attach(const char *model_name, uint64_t base, struct irq *irq) {
+    const struct device_model *model = model_named(model_name);
+    if (device_count == MAX_DEVICES) {
+        give_up("failed", "the plan has too many devices");
+    }
+    if (model->nic && nic) {
+        give_up("failed", "the plan has two NICs, and there is one wire");
+    }
+    struct device *device = allocate(1, model->size);
+    *device = (struct device){.model = model, .name = "nic", .base = base, .irq = irq};
+    if (model->nic) {
+        nic = device;
+    } else {
+        snprintf(device->name, sizeof device->name, "%s%u", model->name, device_count);
+    }
+    devices[device_count++] = device;
+    if (model->init) {
+        model->init(device);
+    }
+}
+
 bool device_access(uint64_t physical, uint32_t *value, bool write, time_ps now) {
-    for (size_t i = 0; i < COUNT(slots); i++) {
-        uint64_t offset = physical - slots[i].base;
-        if (slots[i].base && offset < REGISTER_SPAN) {
-            const struct device *device = slots[i].device;
-            return write ? device->write(offset, *value, now) : device->read(offset, value, now);
+    for (unsigned i = 0; i < device_count; i++) {
+        struct device *device = devices[i];
+        uint64_t offset = physical - device->base;
+        if (offset < DEVICE_SPAN) {
+            return write ? device->model->write(device, offset, *value, now)
+                         : device->model->read(device, offset, value, now);
         }
     }
     return false;
+}
+
+const char *console_text(void) {
+    for (unsigned i = 0; i < device_count; i++) {
+        if (devices[i]->model->console_text) {
+            return devices[i]->model->console_text(devices[i]);
+        }
+    }
+    return "";
 }

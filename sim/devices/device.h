@@ -1,41 +1,45 @@
-/* Devices behind 32-bit registers. The machine has at most one of each kind. */
+/* Devices behind 32-bit registers. Each is an instance of a model, and the rest of the simulator
+ * knows it only through this file and nic.h. */
 #pragma once
 
 #include "base.h"
 
-struct irq;
+#define MAX_DEVICES 8
+#define MAX_COUNTERS 8
+#define DEVICE_SPAN 0x1000 /* of its registers */
 
+struct irq;
+struct nic_model;
+
+/* A model's own state is a struct that starts with this one. */
 struct device {
-    const char *name;
-    void (*attach)(struct irq *irq);
-    /* False for a register that is not modelled. */
-    bool (*read)(uint32_t offset, uint32_t *value, time_ps now);
-    bool (*write)(uint32_t offset, uint32_t value, time_ps now);
+    const struct device_model *model;
+    char name[24]; /* "nic" for the NIC; for any other, its model's name and its index */
+    uint64_t base;
+    struct irq *irq;
+    uint64_t counters[MAX_COUNTERS];
 };
 
-extern const struct device enet_device;
-extern const struct device gpt_device;
-extern const struct device uart_device;
+struct device_model {
+    const char *name; /* as the plan has it */
+    size_t size;      /* of its state, which starts as zeros */
+    /* False for a register that is not modelled. */
+    bool (*read)(struct device *device, uint32_t offset, uint32_t *value, time_ps now);
+    bool (*write)(struct device *device, uint32_t offset, uint32_t value, time_ps now);
 
-void device_attach(const char *name, uint64_t base, struct irq *irq);
+    /* Any of the rest may be NULL. */
+    void (*init)(struct device *device);
+    const char *(*console_text)(const struct device *device); /* all that was written to it */
+    const struct nic_model *nic;
+    const char *counter_names[MAX_COUNTERS]; /* a snapshot has each as DEVICE_COUNTER */
+};
+
+/* In the order in which they were attached. */
+extern struct device *devices[MAX_DEVICES];
+extern unsigned device_count;
+
+void device_attach(const char *model_name, uint64_t base, struct irq *irq);
 bool device_access(uint64_t physical, uint32_t *value, bool write, time_ps now);
 
-/* What has been written to the UART. */
-const char *uart_output(void);
-
-/* What a frame's bytes don't show. */
-enum flaw { NO_FLAW, BAD_FCS, FIFO_OVERRUN };
-
-/* A frame's last bit has reached the ENET. Its length leaves out the FCS. */
-void enet_receive(const uint8_t *frame, size_t length, enum flaw flaw, time_ps now);
-
-struct enet_drops {
-    uint64_t ring_full;
-    uint64_t rejected; /* for its address */
-    uint64_t runt;
-    uint64_t oversize;
-    uint64_t bad_fcs;
-    uint64_t bad_checksum;
-};
-
-extern struct enet_drops enet_drops;
+/* Of the first device that is a console. */
+const char *console_text(void);

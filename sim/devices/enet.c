@@ -1,8 +1,9 @@
 /* The i.MX ENET: ring 0 with legacy descriptors, interrupt coalescing and checksum offload.
- * DMA takes no time. Use that would wedge the real device ends the run. */
+ * DMA takes no time. Use that would wedge the real device ends the run. With the setting
+ * nic_passes_errors, it takes no notice of RACC's LINEDIS. */
 #include <string.h>
 
-#include "devices/device.h"
+#include "devices/nic.h"
 #include "events.h"
 #include "kernel/kernel.h"
 #include "net/packet.h"
@@ -146,35 +147,42 @@ struct direction {
     struct event *timer;
 };
 
-struct enet_drops enet_drops;
+struct enet {
+    struct device device;
+    uint32_t registers[REGISTERS_END / 4];
+    struct direction rx;
+    struct direction tx;
+    struct event *frame_sent;
 
-static uint32_t registers[REGISTERS_END / 4];
-static struct direction rx = {
-    .ring_start = RDSR, .doorbell = RDAR, .coalescing = RXIC0, .event_bit = EIR_RXF};
-static struct direction tx = {
-    .ring_start = TDSR, .doorbell = TDAR, .coalescing = TXIC0, .event_bit = EIR_TXF};
-static struct irq *line;
-static struct event *frame_sent;
+    /* With the setting lost_doorbell_ns, the transmitter decides to stop that long before its last
+     * frame ends, and takes no notice of TDAR from then until that long after. */
+    time_ps deafness;
+    time_ps deaf_until;
+    struct event *look_ahead;
+};
 
-/* With the setting lost_doorbell_ns, the transmitter decides to stop that long before its last
- * frame ends, and takes no notice of TDAR from then until that long after. */
-static time_ps deafness;
-static time_ps deaf_until;
-static struct event *look_ahead;
+#define REGISTER(offset) enet->registers[(offset) / 4]
 
-#define REGISTER(offset) registers[(offset) / 4]
+static void update_irq(struct enet *enet, time_ps now) {
+    irq_drive(enet->device.irq, REGISTER(EIR) & REGISTER(EIMR), now);
+}
 
-static void update_irq(time_ps now) { irq_drive(line, REGISTER(EIR) & REGISTER(EIMR), now); }
-
-static void report(struct direction *direction, time_ps now) {
+static void report(struct enet *enet, struct direction *direction, time_ps now) {
     direction->frames_unreported = 0;
     event_set(direction->timer, NEVER);
     REGISTER(EIR) |= direction->event_bit;
-    update_irq(now);
+    update_irq(enet, now);
 }
 
-static void report_rx(time_ps now) { report(&rx, now); }
-static void report_tx(time_ps now) { report(&tx, now); }
+static void report_rx(void *owner, time_ps now) {
+    struct enet *enet = owner;
+    report(enet, &enet->rx, now);
+}
+
+static void report_tx(void *owner, time_ps now) {
+    struct enet *enet = owner;
+    report(enet, &enet->tx, now);
+}
 
 static void *dma(uint32_t address, size_t size) {
     void *memory = ram_at(address, size);
@@ -184,41 +192,42 @@ static void *dma(uint32_t address, size_t size) {
     return memory;
 }
 
-static struct descriptor *descriptor_of(const struct direction *direction) {
+static struct descriptor *descriptor_of(const struct enet *enet,
+                                        const struct direction *direction) {
     return dma(REGISTER(direction->ring_start) + direction->slot * sizeof(struct descriptor),
                sizeof(struct descriptor));
 }
 
 /* On meeting a descriptor that is not its own, the device stops until the doorbell is rung. */
-static struct descriptor *next_owned(const struct direction *direction) {
-    if (REGISTER(direction->doorbell) && !(descriptor_of(direction)->status & BD_OWNED)) {
+static struct descriptor *next_owned(struct enet *enet, const struct direction *direction) {
+    if (REGISTER(direction->doorbell) && !(descriptor_of(enet, direction)->status & BD_OWNED)) {
         REGISTER(direction->doorbell) = 0;
     }
-    return REGISTER(direction->doorbell) ? descriptor_of(direction) : NULL;
+    return REGISTER(direction->doorbell) ? descriptor_of(enet, direction) : NULL;
 }
 
-static void advance(struct direction *direction) {
-    direction->slot = descriptor_of(direction)->status & BD_WRAP ? 0 : direction->slot + 1;
+static void advance(const struct enet *enet, struct direction *direction) {
+    direction->slot = descriptor_of(enet, direction)->status & BD_WRAP ? 0 : direction->slot + 1;
 }
 
-static void complete(struct direction *direction, time_ps now) {
-    descriptor_of(direction)->status &= ~BD_OWNED;
-    advance(direction);
+static void complete(struct enet *enet, struct direction *direction, time_ps now) {
+    descriptor_of(enet, direction)->status &= ~BD_OWNED;
+    advance(enet, direction);
     uint32_t coalescing = REGISTER(direction->coalescing);
     if (!(coalescing & IC_ENABLE) || ++direction->frames_unreported >= (coalescing >> 20 & 0xff)) {
-        report(direction, now);
+        report(enet, direction, now);
     } else if (direction->frames_unreported == 1) {
         event_set(direction->timer, now + (coalescing & 0xffff) * COALESCING_TICK);
     }
 }
 
-static void start_frame(time_ps now) {
+static void start_frame(struct enet *enet, time_ps now) {
     if (REGISTER(TCR) & TCR_GTS) { /* a graceful stop, between frames */
         REGISTER(EIR) |= EIR_GRA;
-        update_irq(now);
+        update_irq(enet, now);
         return;
     }
-    const struct descriptor *descriptor = next_owned(&tx);
+    const struct descriptor *descriptor = next_owned(enet, &enet->tx);
     if (!descriptor) {
         return;
     }
@@ -229,147 +238,158 @@ static void start_frame(time_ps now) {
     }
     uint8_t frame[MAX_FRAME];
     memcpy(frame, dma(descriptor->address, length), length);
-    OBSERVE(frame_fetched, descriptor->address, length, now)
+    OBSERVE(dma_fetched, &enet->device, descriptor->address, length, now)
     if (REGISTER(TFWR) & TFWR_STRFWD) {
         packet_insert_checksums(frame, length, REGISTER(TACC) & TACC_IPCHK,
                                 REGISTER(TACC) & TACC_PROCHK);
     }
-    event_set(frame_sent, wire_from_board(frame, length, now));
-    if (deafness) {
-        event_set(look_ahead, frame_sent->at - min(deafness, frame_sent->at - now));
+    event_set(enet->frame_sent, wire_from_board(frame, length, now));
+    if (enet->deafness) {
+        event_set(enet->look_ahead,
+                  enet->frame_sent->at - min(enet->deafness, enet->frame_sent->at - now));
     }
 }
 
-static void decide_whether_to_stop(time_ps now) {
+static void decide_whether_to_stop(void *owner, time_ps now) {
     (void)now;
-    struct direction ahead = tx;
-    advance(&ahead);
-    if (ahead.slot == tx.slot || !(descriptor_of(&ahead)->status & BD_OWNED)) {
-        deaf_until = frame_sent->at + deafness;
+    struct enet *enet = owner;
+    struct direction ahead = enet->tx;
+    advance(enet, &ahead);
+    if (ahead.slot == enet->tx.slot || !(descriptor_of(enet, &ahead)->status & BD_OWNED)) {
+        enet->deaf_until = enet->frame_sent->at + enet->deafness;
     }
 }
 
-static void finish_frame(time_ps now) {
-    complete(&tx, now);
-    if (now < deaf_until) {
+static void finish_frame(void *owner, time_ps now) {
+    struct enet *enet = owner;
+    complete(enet, &enet->tx, now);
+    if (now < enet->deaf_until) {
         REGISTER(TDAR) = 0;
     }
-    start_frame(now);
+    start_frame(enet, now);
 }
 
-static bool is_addressed(const uint8_t *frame) {
+static bool is_addressed(const struct enet *enet, const uint8_t *frame) {
     uint64_t destination = get_field(frame, ETHERNET_DESTINATION);
     uint64_t own = (uint64_t)REGISTER(PALR) << 16 | REGISTER(PAUR) >> 16;
     return (REGISTER(RCR) & RCR_PROM) || destination == own || destination == BROADCAST_MAC;
 }
 
-static bool is_too_long(size_t length) {
+static bool is_too_long(const struct enet *enet, size_t length) {
     size_t most = REGISTER(RCR) >> 16 & 0x3fff;
     return length + FCS_SIZE > (most ? most : MAX_FL_AT_RESET);
 }
 
 /* The count to add to, if the frame goes no further than the FIFO. Only a frame that is whole in
  * there (RSFL is 0) can be discarded for what is found at its end. */
-static uint64_t *reason_to_discard(const uint8_t *frame, size_t length, enum flaw flaw) {
+static uint64_t *reason_to_discard(struct enet *enet, const uint8_t *frame, size_t length,
+                                   enum flaw flaw) {
     if (length < MIN_FRAME) {
-        return &enet_drops.runt;
+        return &enet->device.counters[DROP_RUNT];
     }
-    if (!is_addressed(frame)) {
-        return &enet_drops.rejected;
+    if (!is_addressed(enet, frame)) {
+        return &enet->device.counters[DROP_REJECTED];
     }
     uint32_t checks = REGISTER(RSFL) ? 0 : REGISTER(RACC);
-    if ((flaw == BAD_FCS || is_too_long(length)) && (checks & RACC_LINEDIS) &&
+    if ((flaw == BAD_FCS || is_too_long(enet, length)) && (checks & RACC_LINEDIS) &&
         !setting_or("nic_passes_errors", 0)) {
-        return flaw == BAD_FCS ? &enet_drops.bad_fcs : &enet_drops.oversize;
+        return flaw == BAD_FCS ? &enet->device.counters[DROP_BAD_FCS]
+                               : &enet->device.counters[DROP_OVERSIZE];
     }
     return packet_checksums_ok(frame, length, checks & RACC_IPDIS, checks & RACC_PRODIS)
                ? NULL
-               : &enet_drops.bad_checksum;
+               : &enet->device.counters[DROP_BAD_CHECKSUM];
 }
 
-static void count_in_mib(enum enet_register counter) {
+static void count_in_mib(struct enet *enet, enum enet_register counter) {
     if (!(REGISTER(MIBC) & MIBC_DISABLE)) {
         REGISTER(counter) = (uint16_t)(REGISTER(counter) + 1);
     }
 }
 
 /* Whether or not it then reaches the driver. No counter is for a wrong checksum. */
-static void count_damage(size_t length, enum flaw flaw) {
+static void count_damage(struct enet *enet, size_t length, enum flaw flaw) {
     if (length < MIN_FRAME) {
-        count_in_mib(flaw == BAD_FCS ? RMON_R_FRAG : RMON_R_UNDERSIZE);
-    } else if (is_too_long(length)) {
-        count_in_mib(flaw == BAD_FCS ? RMON_R_JAB : RMON_R_OVERSIZE);
+        count_in_mib(enet, flaw == BAD_FCS ? RMON_R_FRAG : RMON_R_UNDERSIZE);
+    } else if (is_too_long(enet, length)) {
+        count_in_mib(enet, flaw == BAD_FCS ? RMON_R_JAB : RMON_R_OVERSIZE);
     } else if (flaw != NO_FLAW) {
-        count_in_mib(flaw == BAD_FCS ? IEEE_R_CRC : IEEE_R_MACERR);
+        count_in_mib(enet, flaw == BAD_FCS ? IEEE_R_CRC : IEEE_R_MACERR);
     }
 }
 
 /* A frame takes as many buffers as it needs. The last one's descriptor has its length and flags. */
-void enet_receive(const uint8_t *frame, size_t length, enum flaw flaw, time_ps now) {
-    count_damage(length, flaw);
-    uint64_t *discarded = reason_to_discard(frame, length, flaw);
+static void receive(struct device *device, const uint8_t *frame, size_t length, enum flaw flaw,
+                    time_ps now) {
+    struct enet *enet = (struct enet *)device;
+    count_damage(enet, length, flaw);
+    uint64_t *discarded = reason_to_discard(enet, frame, length, flaw);
     if (discarded) {
         ++*discarded;
         return;
     }
     size_t whole = length + (REGISTER(RCR) & RCR_CRCFWD ? 0 : FCS_SIZE);
     size_t kept = min(whole, TRUNC_FL_AT_RESET);
-    uint16_t errors = (flaw == BAD_FCS ? BD_RX_CRC : 0) |
-                      (flaw == FIFO_OVERRUN ? BD_RX_OVERRUN : 0) |
-                      (is_too_long(length) ? BD_RX_LONG : 0) | (kept < whole ? BD_RX_TRUNCATED : 0);
+    uint16_t errors =
+        (flaw == BAD_FCS ? BD_RX_CRC : 0) | (flaw == FIFO_OVERRUN ? BD_RX_OVERRUN : 0) |
+        (is_too_long(enet, length) ? BD_RX_LONG : 0) | (kept < whole ? BD_RX_TRUNCATED : 0);
     for (size_t at = 0; at < kept;) {
-        struct descriptor *descriptor = next_owned(&rx);
+        struct descriptor *descriptor = next_owned(enet, &enet->rx);
         if (!descriptor) {
-            enet_drops.ring_full++;
+            enet->device.counters[DROP_RING_FULL]++;
             if (!errors) {
-                count_in_mib(IEEE_R_MACERR);
+                count_in_mib(enet, IEEE_R_MACERR);
             }
             return;
         }
         size_t part = min(kept - at, REGISTER(MRBR));
         size_t from = min(at, length);
         memcpy(dma(descriptor->address, part), frame + from, min(part, length - from));
-        OBSERVE(frame_stored, descriptor->address, part, now)
+        OBSERVE(dma_stored, device, descriptor->address, part, now)
         at += part;
         descriptor->length = at == kept ? kept : part;
         descriptor->status |= at == kept ? BD_LAST | errors : 0;
-        complete(&rx, now);
+        complete(enet, &enet->rx, now);
     }
-    next_owned(&rx);
+    next_owned(enet, &enet->rx);
 }
 
-static void attach(struct irq *irq) {
-    line = irq;
-    rx.timer = event_new(report_rx);
-    tx.timer = event_new(report_tx);
-    frame_sent = event_new(finish_frame);
+static void init(struct device *device) {
+    struct enet *enet = (struct enet *)device;
+    enet->rx = (struct direction){
+        .ring_start = RDSR, .doorbell = RDAR, .coalescing = RXIC0, .event_bit = EIR_RXF};
+    enet->tx = (struct direction){
+        .ring_start = TDSR, .doorbell = TDAR, .coalescing = TXIC0, .event_bit = EIR_TXF};
+    enet->rx.timer = event_new_for(enet, report_rx);
+    enet->tx.timer = event_new_for(enet, report_tx);
+    enet->frame_sent = event_new_for(enet, finish_frame);
 }
 
-static void stop(struct direction *direction) {
+static void stop(struct enet *enet, struct direction *direction) {
     REGISTER(direction->doorbell) = 0;
     direction->slot = 0;
     direction->frames_unreported = 0;
     event_set(direction->timer, NEVER);
 }
 
-static void write_control(uint32_t value) {
-    /* Not in attach: the plan gives the wire's settings after its devices. */
-    deafness = (time_ps)(setting_or("lost_doorbell_ns", 0) * PS_PER_US / 1000);
-    if (deafness && !look_ahead) {
-        look_ahead = event_new(decide_whether_to_stop);
+static void write_control(struct enet *enet, uint32_t value) {
+    /* Not in init: the plan gives the wire's settings after its devices. */
+    enet->deafness = (time_ps)(setting_or("lost_doorbell_ns", 0) * PS_PER_US / 1000);
+    if (enet->deafness && !enet->look_ahead) {
+        enet->look_ahead = event_new_for(enet, decide_whether_to_stop);
     }
     REGISTER(ECR) = value;
     if (value & ECR_RESET) {
-        memset(registers, 0, sizeof registers);
+        memset(enet->registers, 0, sizeof enet->registers);
         REGISTER(MIBC) = MIBC_DISABLE;
     }
     if (!(REGISTER(ECR) & ECR_ETHEREN)) {
-        stop(&rx);
-        stop(&tx);
-        event_set(frame_sent, NEVER);
-        if (deafness) {
-            event_set(look_ahead, NEVER);
-            deaf_until = 0;
+        stop(enet, &enet->rx);
+        stop(enet, &enet->tx);
+        event_set(enet->frame_sent, NEVER);
+        if (enet->deafness) {
+            event_set(enet->look_ahead, NEVER);
+            enet->deaf_until = 0;
         }
     } else if (!(value & ECR_DBSWP)) {
         give_up("failed", "the ENET was enabled with big-endian descriptors");
@@ -385,8 +405,9 @@ static bool is_modelled(uint32_t offset) {
     return false;
 }
 
-static bool read_register(uint32_t offset, uint32_t *value, time_ps now) {
+static bool read_register(struct device *device, uint32_t offset, uint32_t *value, time_ps now) {
     (void)now;
+    const struct enet *enet = (const struct enet *)device;
     if (!is_modelled(offset)) {
         return false;
     }
@@ -394,7 +415,8 @@ static bool read_register(uint32_t offset, uint32_t *value, time_ps now) {
     return true;
 }
 
-static bool write_register(uint32_t offset, uint32_t value, time_ps now) {
+static bool write_register(struct device *device, uint32_t offset, uint32_t value, time_ps now) {
+    struct enet *enet = (struct enet *)device;
     if (!is_modelled(offset)) {
         return false;
     }
@@ -402,11 +424,11 @@ static bool write_register(uint32_t offset, uint32_t value, time_ps now) {
         give_up("failed", "the ENET model lacks bits 0x%x of register 0x%x",
                 value & refused_bits[offset / 4], offset);
     }
-    if (offset == TDAR && now < deaf_until) {
+    if (offset == TDAR && now < enet->deaf_until) {
         return true;
     }
     if (offset == ECR) {
-        write_control(value);
+        write_control(enet, value);
     } else if (offset == EIR) {
         REGISTER(EIR) &= ~value;
     } else if (offset == RDAR || offset == TDAR) {
@@ -414,13 +436,32 @@ static bool write_register(uint32_t offset, uint32_t value, time_ps now) {
     } else {
         REGISTER(offset) = value;
     }
-    if ((offset == TDAR || offset == TCR) && frame_sent->at == NEVER) {
-        start_frame(now);
+    if ((offset == TDAR || offset == TCR) && enet->frame_sent->at == NEVER) {
+        start_frame(enet, now);
     } else if (offset == RDAR) {
-        next_owned(&rx);
+        next_owned(enet, &enet->rx);
     }
-    update_irq(now);
+    update_irq(enet, now);
     return true;
 }
 
-const struct device enet_device = {"enet", attach, read_register, write_register};
+static const struct nic_model as_nic = {
+    .receive = receive,
+    .descriptor =
+        {
+            .size = sizeof(struct descriptor),
+            .address_offset = offsetof(struct descriptor, address),
+            .owned_offset = offsetof(struct descriptor, status) + 1,
+            .owned_mask = BD_OWNED >> 8,
+        },
+};
+
+const struct device_model enet_model = {
+    .name = "enet",
+    .size = sizeof(struct enet),
+    .read = read_register,
+    .write = write_register,
+    .init = init,
+    .nic = &as_nic,
+    .counter_names = {NIC_DROP_NAMES},
+};

@@ -28,36 +28,46 @@ static const uint32_t always_set[UTS / 4 + 1] = {[UCR2 / 4] = UCR2_SRST,
                                                  [USR2 / 4] = USR2_TXDC | USR2_TXFE,
                                                  [UTS / 4] = UTS_RXEMPTY | UTS_TXEMPTY};
 
-static uint32_t written[UTS / 4 + 1];
-static struct irq *line;
-static char output[16384];
-static size_t length;
+struct uart {
+    struct device device;
+    uint32_t written[UTS / 4 + 1];
+    char output[16384];
+    size_t length;
+};
 
-const char *uart_output(void) { return output; }
-
-static void attach(struct irq *irq) { line = irq; }
+static const char *output_of(const struct device *device) {
+    return ((const struct uart *)device)->output;
+}
 
 static bool is_control(uint32_t offset) { return offset >= UCR1 && offset <= UTS; }
 
-static bool read_register(uint32_t offset, uint32_t *value, time_ps now) {
+static bool read_register(struct device *device, uint32_t offset, uint32_t *value, time_ps now) {
     (void)now;
+    struct uart *uart = (struct uart *)device;
     if (is_control(offset)) {
-        *value = written[offset / 4] | always_set[offset / 4];
+        *value = uart->written[offset / 4] | always_set[offset / 4];
     }
     return is_control(offset);
 }
 
-static bool write_register(uint32_t offset, uint32_t value, time_ps now) {
-    if (offset == UTXD && length + 1 < sizeof output) {
-        output[length++] = (char)value;
+static bool write_register(struct device *device, uint32_t offset, uint32_t value, time_ps now) {
+    struct uart *uart = (struct uart *)device;
+    if (offset == UTXD && uart->length + 1 < sizeof uart->output) {
+        uart->output[uart->length++] = (char)value;
     } else if (is_control(offset) && offset != USR1 && offset != USR2 && offset != UTS) {
-        written[offset / 4] = value;
-        irq_drive(line,
-                  written[UCR1 / 4] & (UCR1_TRDYEN | UCR1_TXMPTYEN) ||
-                      written[UCR4 / 4] & UCR4_TCEN,
+        uart->written[offset / 4] = value;
+        irq_drive(device->irq,
+                  uart->written[UCR1 / 4] & (UCR1_TRDYEN | UCR1_TXMPTYEN) ||
+                      uart->written[UCR4 / 4] & UCR4_TCEN,
                   now);
     }
     return offset == UTXD || is_control(offset);
 }
 
-const struct device uart_device = {"uart", attach, read_register, write_register};
+const struct device_model uart_model = {
+    .name = "uart",
+    .size = sizeof(struct uart),
+    .read = read_register,
+    .write = write_register,
+    .console_text = output_of,
+};

@@ -3,7 +3,7 @@
  * FCS) and overrun. */
 #pragma once
 
-#include "devices/device.h"
+#include "devices/nic.h"
 
 #define LONGEST_OVERSIZE 16383
 

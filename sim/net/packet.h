@@ -82,6 +82,6 @@ void packet_start_udp(uint8_t *frame, size_t length, struct endpoint from, struc
 /* One of the three, if its lengths agree with each other and fit the frame. Otherwise 0. */
 unsigned packet_protocol(const uint8_t *frame, size_t length);
 
-/* These leave other frames alone. As on the ENET, a field must be zero to come out right. */
+/* These leave other frames alone. A field must be zero to come out right. */
 void packet_insert_checksums(uint8_t *frame, size_t length, bool ip, bool protocol);
 bool packet_checksums_ok(const uint8_t *frame, size_t length, bool ip, bool protocol);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "devices/device.h"
+#include "devices/nic.h"
 #include "events.h"
 #include "net/damage.h"
 #include "net/flood.h"
@@ -84,8 +84,8 @@ static const uint8_t *bytes_of(const struct queued *frame) {
 
 static void deliver(time_ps now) {
     const struct queued *frame = &queue[first];
-    if (!meets_outage(now - time_on_wire(frame->length), now) && !is_lost(frame->bytes)) {
-        enet_receive(bytes_of(frame), frame->length, frame->flaw, now);
+    if (!meets_outage(now - time_on_wire(frame->length), now) && !is_lost(frame->bytes) && nic) {
+        nic->model->nic->receive(nic, bytes_of(frame), frame->length, frame->flaw, now);
     }
     first = (first + 1) % capacity;
     if (--depth) {

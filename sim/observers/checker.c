@@ -97,7 +97,7 @@ const struct observer checker = {
     .read_plan = read_plan,
     .accessed = accessed,
     .barrier = dma_barrier,
-    .frame_stored = dma_stored,
-    .frame_fetched = dma_fetched,
+    .dma_stored = dma_stored,
+    .dma_fetched = dma_fetched,
     .print = print,
 };

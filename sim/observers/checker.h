@@ -3,7 +3,7 @@
  *   observe checker memory ADDRESS SIZE      the NIC may use it; ignored unless it is RAM
  *   observe checker pool ADDRESS BUFFERS BUFFER_SIZE FIRST_OWNER
  *   observe checker queue TAIL_ADDRESS SLOTS_ADDRESS SLOTS SLOT_SIZE BASE PRODUCER CONSUMER
- *   observe checker ring ADDRESS SLOTS       of the ENET's descriptors
+ *   observe checker ring ADDRESS SLOTS       of the NIC's descriptors
  *
  * A queue's tail is a free-running 32-bit index. A slot starts with 32 bits that, added to BASE,
  * give a buffer's address. No two pools, queues or rings share a page. */
@@ -31,8 +31,8 @@ void report_finding(const char *kind, struct site site, const char *detail);
 void dma_read_memory(void);
 void dma_accessed(const struct access *access);
 void dma_barrier(const struct cpu *cpu, bool is_dsb);
-void dma_stored(uint64_t physical, size_t size, time_ps now);
-void dma_fetched(uint64_t physical, size_t size, time_ps now);
+void dma_stored(const struct device *device, uint64_t physical, size_t size, time_ps now);
+void dma_fetched(const struct device *device, uint64_t physical, size_t size, time_ps now);
 
 /* Another can now take these bytes, so a later barrier is too late for them. */
 void dma_handed_over(uint64_t physical, size_t size);

@@ -130,12 +130,14 @@ static void hand_over(struct dma_line *line) {
     line->clean.barriers_before = line->invalidate.barriers_before = TOO_LATE;
 }
 
-void dma_stored(uint64_t physical, size_t size, time_ps now) {
+void dma_stored(const struct device *device, uint64_t physical, size_t size, time_ps now) {
+    (void)device;
     (void)now;
     each_line(physical, size, store);
 }
 
-void dma_fetched(uint64_t physical, size_t size, time_ps now) {
+void dma_fetched(const struct device *device, uint64_t physical, size_t size, time_ps now) {
+    (void)device;
     (void)now;
     each_line(physical, size, fetch);
 }

@@ -4,15 +4,13 @@
 
 #include <string.h>
 
+#include "devices/nic.h"
 #include "kernel/kernel.h"
 #include "plan.h"
 #include "ram.h"
 
 /* Owners that are not threads. */
 enum { IN_QUEUE = MAX_THREADS, WITH_NIC };
-
-/* The ENET's legacy descriptor. */
-enum { DESCRIPTOR_SIZE = 8, STATUS_HIGH_BYTE = 3, OWNED_BIT = 0x80, ADDRESS_FIELD = 4 };
 
 struct slot {
     unsigned *owner; /* of the buffer in it, if there is one */
@@ -129,16 +127,17 @@ static void queue_accessed(struct area *queue, const struct access *access) {
 }
 
 static void ring_accessed(struct area *ring, const struct access *access) {
+    const struct descriptor_format *format = &nic->model->nic->descriptor;
     uint64_t index = index_of(ring, access->physical);
     uint64_t descriptor = ring->start + index * ring->stride;
-    if (index >= ring->count || !covers(access, descriptor + STATUS_HIGH_BYTE)) {
+    if (index >= ring->count || !covers(access, descriptor + format->owned_offset)) {
         return;
     }
-    bool with_nic = *ram_at(descriptor + STATUS_HIGH_BYTE, 1) & OWNED_BIT;
+    bool with_nic = *ram_at(descriptor + format->owned_offset, 1) & format->owned_mask;
     /* On the Tx ring, the second half, a look at the status alone only checks the doorbell. */
-    bool takes = index < ring->count / 2 || covers(access, descriptor + ADDRESS_FIELD);
+    bool takes = index < ring->count / 2 || covers(access, descriptor + format->address_offset);
     if (access->touch == TOUCH_WRITE && with_nic) {
-        give(&ring->slots[index], word_at(descriptor + ADDRESS_FIELD), WITH_NIC, access);
+        give(&ring->slots[index], word_at(descriptor + format->address_offset), WITH_NIC, access);
         publish(&ring->slots[index]);
     } else if (access->touch == TOUCH_READ && !with_nic && takes) {
         take(&ring->slots[index], access);
@@ -198,6 +197,7 @@ void ownership_read_queue(void) {
 }
 
 void ownership_read_ring(void) {
-    struct area *ring = read_area(ring_accessed, DESCRIPTOR_SIZE);
+    plan_require(nic);
+    struct area *ring = read_area(ring_accessed, nic->model->nic->descriptor.size);
     ring->slots = allocate(ring->count, sizeof *ring->slots);
 }

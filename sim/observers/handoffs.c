@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "devices/nic.h"
 #include "json.h"
 #include "net/load.h"
 #include "net/packet.h"
@@ -12,10 +13,6 @@
 
 #define MAX_LINKS 128
 #define FEWEST_BUFFERS 32 /* a smaller region is taken for a queue, which is dear to watch */
-
-/* The ENET's descriptor: a length and a status, and then an address. */
-#define DESCRIPTOR_SIZE 8
-#define DESCRIPTOR_OWNED (1U << 31)
 
 /* What a line is to us. */
 enum role {
@@ -96,6 +93,7 @@ static void read_link(void) {
 }
 
 void handoffs_read_plan(void) {
+    plan_require(nic);
     if (!roles) {
         roles = allocate(ram_size / LINE_SIZE, 1);
         watch_mappings(false, LINE_SIZE, DESCRIPTORS);
@@ -151,13 +149,14 @@ static void frame_accessed(uint64_t frame, const struct access *access) {
 }
 
 static void descriptor_accessed(const struct access *access) {
-    uint64_t descriptor = access->physical - access->physical % DESCRIPTOR_SIZE;
-    bool owned = word_at(descriptor) & DESCRIPTOR_OWNED;
+    const struct descriptor_format *format = &nic->model->nic->descriptor;
+    uint64_t descriptor = access->physical - access->physical % format->size;
+    bool owned = *ram_at(descriptor + format->owned_offset, 1) & format->owned_mask;
     bool given = owned && access->touch == TOUCH_WRITE;
     bool taken = !owned && access->touch == TOUCH_READ && by_touch;
     bool is_reply = false;
     struct journey *journey =
-        given || taken ? journey_at(word_at(descriptor + 4), &is_reply) : NULL;
+        given || taken ? journey_at(word_at(descriptor + format->address_offset), &is_reply) : NULL;
     if (journey && given && is_reply) {
         journey_leaves(journey, TO_NIC + thread_index(access->cpu), access->cpu->now);
     } else if (journey && taken && !is_reply) {

@@ -96,7 +96,10 @@ void journey_leaves(struct journey *journey, unsigned place, time_ps now) {
     journey->ends[journey->stages++] = now;
 }
 
-void journey_stored(uint64_t physical, size_t size, time_ps now) {
+void journey_stored(const struct device *device, uint64_t physical, size_t size, time_ps now) {
+    if (device != nic) {
+        return;
+    }
     (void)size;
     unsigned flow;
     uint32_t sequence;
@@ -113,7 +116,10 @@ void journey_stored(uint64_t physical, size_t size, time_ps now) {
     }
 }
 
-void journey_fetched(uint64_t physical, size_t size, time_ps now) {
+void journey_fetched(const struct device *device, uint64_t physical, size_t size, time_ps now) {
+    if (device != nic) {
+        return;
+    }
     (void)size;
     bool is_reply;
     struct journey *journey = journey_at(physical, &is_reply);

@@ -1,6 +1,7 @@
 /* The window's requests, each followed from the generator to the end of its first reply. */
 #pragma once
 
+#include "devices/nic.h"
 #include "kernel/kernel.h"
 
 /* Who had a packet. Below these, a thread by its index. */
@@ -27,8 +28,8 @@ extern void (*journey_listener)(const struct journey *journey);
 
 void journeys_open(time_ps now);
 void journeys_close(time_ps now);
-void journey_stored(uint64_t physical, size_t size, time_ps now);
-void journey_fetched(uint64_t physical, size_t size, time_ps now);
+void journey_stored(const struct device *device, uint64_t physical, size_t size, time_ps now);
+void journey_fetched(const struct device *device, uint64_t physical, size_t size, time_ps now);
 void journey_answered(unsigned flow, uint32_t sequence, time_ps now);
 void journeys_print(void);
 

@@ -5,6 +5,7 @@
 
 struct core;
 struct cpu;
+struct device;
 struct entry;
 struct thread;
 
@@ -31,8 +32,9 @@ struct observer {
     void (*kernel_pass)(const struct entry *entry, const struct thread *before, time_ps from);
     void (*accessed)(const struct access *access); /* lines that anyone has marked `observed` */
     void (*barrier)(const struct cpu *cpu, bool is_dsb);
-    void (*frame_stored)(uint64_t physical, size_t size, time_ps now); /* after the NIC's write */
-    void (*frame_fetched)(uint64_t physical, size_t size, time_ps now);
+    /* A device has written a buffer, or read one. Its descriptors are not told of. */
+    void (*dma_stored)(const struct device *device, uint64_t physical, size_t size, time_ps now);
+    void (*dma_fetched)(const struct device *device, uint64_t physical, size_t size, time_ps now);
     void (*requested)(unsigned flow, uint32_t sequence, time_ps now); /* also if then dropped */
     void (*answered)(unsigned flow, uint32_t sequence, time_ps now);  /* its first reply's end */
     void (*window_opened)(time_ps now); /* again, if the last proved to be only warm-up */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "devices/device.h"
+#include "devices/nic.h"
 #include "events.h"
 #include "json.h"
 #include "kernel/kernel.h"
@@ -103,7 +103,7 @@ static uint64_t peek(void) {
 static uint64_t receive(void) {
     uint8_t frame[LONGEST_LINE / 2];
     size_t length = read_bytes(frame);
-    enet_receive(frame, length, number(), present);
+    nic->model->nic->receive(nic, frame, length, number(), present);
     return 0;
 }
 
@@ -146,12 +146,9 @@ int main(void) {
         json_integer("result", result);
         json_integer("irq", irq.level);
         json_integer("irq_rose_at", irq.rose_at);
-        json_integer("ring_full", enet_drops.ring_full);
-        json_integer("rejected", enet_drops.rejected);
-        json_integer("runt", enet_drops.runt);
-        json_integer("oversize", enet_drops.oversize);
-        json_integer("bad_fcs", enet_drops.bad_fcs);
-        json_integer("bad_checksum", enet_drops.bad_checksum);
+        for (size_t i = 0; nic && i < MAX_COUNTERS && nic->model->counter_names[i]; i++) {
+            json_integer(nic->model->counter_names[i], nic->counters[i]);
+        }
         json_close('}');
         puts("");
         fflush(stdout);
