@@ -8,9 +8,12 @@ import tempfile
 from pathlib import Path
 
 from coresweep.capacity.trials import find_capacity
+from coresweep.config.board import DEFAULT_BOARD, load_board
 from coresweep.config.sweep import load_sweep
+from coresweep.lab.local import QEMU_BOARD
 
 COMMAND = Path(sys.executable).with_name("coresweep")
+BOARD, QEMU_VIRT = load_board(DEFAULT_BOARD), load_board(QEMU_BOARD)
 
 
 def coresweep(*arguments, **options):

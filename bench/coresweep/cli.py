@@ -27,18 +27,18 @@ from coresweep.commands.shipped import every_file
 from coresweep.commands.targets import chosen_target
 from coresweep.compare.command import compare
 from coresweep.config.adapt import REAL_LINK_MBPS, for_image
+from coresweep.config.board import load_board
 from coresweep.config.duplicates import without_duplicates
 from coresweep.config.names import printable
 from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import PLACEMENT, Sweep, load_sweep
 from coresweep.doctor import SWEEPS, examine
-from coresweep.errors import InputError, suggest
+from coresweep.errors import InputError, prefixed
 from coresweep.importer import import_files
 from coresweep.runner import run_sweep
 from coresweep.search.command import search
 from coresweep.search.shortlist import shortlist
 from coresweep.sim.reruns import rerun_leaders
-from coresweep.system.boards import BOARDS
 from coresweep.trace.command import trace
 
 app = typer.Typer(
@@ -158,21 +158,21 @@ def placements(config: Config) -> None:
 @app.command()
 def build(
     config: Config,
-    board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")],
     out: Annotated[Path, typer.Option(help="For the ELFs, coresweep.system and loader.img.")],
+    board: Annotated[
+        str | None, typer.Option(help="A board in configs/boards/, or a file; else system.board.")
+    ] = None,
     point: PointNumber = None,
     settings: Settings = None,
 ) -> None:
     """Build one variant's bootable image with the Microkit SDK."""
-    if board not in BOARDS:
-        raise InputError(f"--board {board}: no such board; {suggest(board, BOARDS)}")
+    named = None if board is None else load_board(board, key="--board")
     sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
-    try:
-        points = [for_image(each, BOARDS[board].kernel_config) for each in sweep.points]
-        variants = [variant_of(each, BOARDS[board]) for each in points[: 1 if point else None]]
-    except InputError as error:
-        raise InputError(f"{config}: {error}") from error
-    build_image(points[_one_variant(sweep, variants, point)], BOARDS[board], out)
+    with prefixed(config):
+        points = [for_image(each, named or each.board) for each in sweep.points]
+        variants = [variant_of(each, each.board) for each in points[: 1 if point else None]]
+    chosen = points[_one_variant(sweep, variants, point)]
+    build_image(chosen, chosen.board, out)
     print(out / "loader.img")
 
 

@@ -8,11 +8,11 @@ from coresweep.build.lwip import find_lwip
 from coresweep.build.sdk import find_sdk
 from coresweep.build.simulator import build_simulator
 from coresweep.build.tools import zig
+from coresweep.config.board import DEFAULT_BOARD, load_board
 from coresweep.errors import InputError
 from coresweep.lab.local import find_qemu
 from coresweep.load.ipbench import find_ipbench
 from coresweep.paths import CONFIGS
-from coresweep.sim.process import BOARD
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ CHECKS: list[tuple[str, str, Callable[[], object]]] = [
     ("example experiments", SWEEPS, lambda: CONFIGS.resolve(strict=True)),
     ("compiler", SWEEPS, lambda: f"zig {zig('version').strip()}"),
     ("lwIP", SWEEPS, find_lwip),
-    ("components", SWEEPS, lambda: build_components(BOARD)),
+    ("components", SWEEPS, lambda: build_components(load_board(DEFAULT_BOARD))),
     ("simulator", SWEEPS, build_simulator),
     ("Microkit SDK", "images, and the qemu and board targets", find_sdk),
     ("QEMU", "the qemu target", find_qemu),

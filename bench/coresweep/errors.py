@@ -19,6 +19,15 @@ class PointError(Exception):
 
 
 @contextmanager
+def prefixed(where: object) -> Iterator[None]:
+    """Say in which file, or under which key, the bad input is."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+
+
+@contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """A write that finds the disk full does not say to which file it was."""
     try:

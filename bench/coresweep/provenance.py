@@ -34,7 +34,7 @@ def source_hash() -> str:
 
 
 def point_key(point: Point, where: dict[str, Any], sources: str) -> str:
-    settings = point.experiment.model_dump(exclude={"system": {"placement", "machine"}})
+    settings = point.experiment.model_dump(exclude={"system": {"placement", "machine", "board"}})
     inputs = [
         sources,
         where,
@@ -42,6 +42,7 @@ def point_key(point: Point, where: dict[str, Any], sources: str) -> str:
         point.placement,
         point.machine.constants(point.experiment.system.kernel),
         point.machine.model_dump(include={"cores", "checked"}),
+        point.board.model_dump(),
     ]
     if point.external:
         inputs.append(point.external.digest)
@@ -76,6 +77,7 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
         experiment["variants"] = _variants(sweep)
     simulated = sweep.points if where["target"] == "sim" else []
     machines = {point.experiment.system.machine: point.machine for point in simulated}
+    boards = dict.fromkeys(point.board for point in sweep.points if point.components)
     own = dict.fromkeys(part for point in sweep.points for part in point.parts)
     return {
         "name": sweep.path.stem,
@@ -85,6 +87,7 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
         **where,
         "experiment": experiment | {"sweep": sweep.axes},
         "machine_profiles": {name: machine.model_dump() for name, machine in machines.items()},
+        "boards": [each.model_dump() for each in boards],
         "external_systems": {
             point.experiment.system.external: point.external.digest
             for point in sweep.points

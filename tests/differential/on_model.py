@@ -8,13 +8,15 @@ from scenario import HERE, PLAYER, Platform
 from coresweep.build.components import OWN_RUNTIME, build_programs
 from coresweep.build.simulator import build_with_simulator
 from coresweep.build.tools import cached_build, digest, package_folder
+from coresweep.config.board import DEFAULT_BOARD, load_board
 from coresweep.config.machine import load_machine
 from coresweep.config.schema import System
 from coresweep.paths import COMPONENTS, SIM
 from coresweep.sim.elf import read_program
 from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD, machine_plan, simulate
+from coresweep.sim.process import machine_plan, simulate
 
+BOARD = load_board(DEFAULT_BOARD)
 PLATFORM = Platform(irq=BOARD.timer.irq, beacon=BOARD.dma_base, gpt=BOARD.timer.address)
 CLOCKS = {"clock_mhz": 1000, "counter_hz": 62_500_000, "gpt_hz": 62_500_000}
 
@@ -52,7 +54,7 @@ def recorder():
 def run_on_model(scenario, kernel, elf=None):
     elf = elf or own_player()
     files = scenario.files(PLATFORM, read_program(elf).entry) | {"player.elf": elf}
-    system = LoadedSystem(files["scenario.system"], files.__getitem__, BOARD.ram_base)
+    system = LoadedSystem(files["scenario.system"], files.__getitem__, BOARD.ram)
     machine = load_machine("imx8mm_unfitted", HERE)
     settings = {
         **{name: 0 for name in machine.constants("smp") if name.endswith("_cycles")},
@@ -66,6 +68,6 @@ def run_on_model(scenario, kernel, elf=None):
         "beacon": PLATFORM.beacon,
         "run_us": 200_000,
     }
-    output = simulate(recorder(), machine_plan(machine, System(), settings) + system.lines)
+    output = simulate(recorder(), machine_plan(machine, BOARD, System(), settings) + system.lines)
     assert output["status"] == "ok", output["reason"]
     return traces.from_records(scenario, output["records"])

@@ -15,13 +15,14 @@ from scenarios import RUNS, SCENARIOS
 from coresweep.build.components import Runtime, build_programs
 from coresweep.build.sdk import fetch_sdk
 from coresweep.build.tools import cached_build, digest, run_tool
+from coresweep.config.board import load_board
 from coresweep.errors import InputError
-from coresweep.lab.local import CPU, find_qemu
+from coresweep.lab.local import CPU, QEMU_BOARD, find_qemu
 from coresweep.paths import COMPONENTS
 from coresweep.sim.elf import read_program
-from coresweep.system.boards import QEMU_VIRT
 
 # The beacon is a page of virtio transports with nothing behind them, which ignore what is written.
+QEMU_VIRT = load_board(QEMU_BOARD)
 PLATFORM = Platform(irq=QEMU_VIRT.timer.irq, beacon=QEMU_VIRT.nic.address)
 GICD_SGIR = 0x0800_0F00
 WRITE = re.compile(r"memory_region_ops_write cpu (\d+) mr \S+ addr (\S+) value (\S+)")

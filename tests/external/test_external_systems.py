@@ -6,9 +6,8 @@ import pytest
 
 from coresweep.build.components import build_components
 from coresweep.errors import InputError
-from coresweep.sim.process import BOARD
 from coresweep.system.topology import Topology
-from harness_rig import achieved, coresweep, points_of, results_of, table
+from harness_rig import BOARD, achieved, coresweep, points_of, results_of, table
 
 TWO_CLIENTS = "clients = {a = {}, b = {}}\n"
 CHANNEL = '<channel><end pd="a" id="{}"/><end pd="a" id="{}"/></channel>'
@@ -158,7 +157,7 @@ def test_an_unmodelled_register_stops_the_run_and_is_named(export, tmp_path):
         (("<system>", '<system><memory_region name="x" size="100"/>'), "whole number of pages"),
         (("<system>", '<system><memory_region name="x" size="0x80000000"/>'), "MiB of RAM"),
         (("<program_image", '<map mr="nic.rings" vaddr="0x200000"/><program_image'), "overlaps"),
-        (('irq="152"', 'irq="48"'), "built for an i.MX8M board"),
+        (('irq="152"', 'irq="48"'), "name its board in system.board"),
     ],
 )
 def test_a_description_that_cant_run_is_refused_with_the_cause(

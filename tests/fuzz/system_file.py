@@ -11,12 +11,12 @@ import xml.etree.ElementTree as ET
 from contextlib import suppress
 from pathlib import Path
 
+from coresweep.config.board import DEFAULT_BOARD, load_board
 from coresweep.config.description import ATTRIBUTES
 from coresweep.config.external import load_external, outline_of
 from coresweep.config.schema import Experiment
 from coresweep.errors import InputError
 from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD
 
 SYSTEM = b"""<?xml version="1.0" encoding="UTF-8"?><system>
 <memory_region name="m" size="0x1000" phys_addr="0x50000000"/>
@@ -52,6 +52,7 @@ def _elf():
 
 ELF = _elf()
 SEEDS = [b"\0" + SYSTEM, b"\1\0\3\2\5", b"\2" + ELF]
+BOARD = load_board(DEFAULT_BOARD)
 EXPERIMENT = Experiment.model_validate({"system": {"external": "s"}})
 _scratch = tempfile.TemporaryDirectory()
 FOLDER = Path(_scratch.name)
@@ -94,8 +95,8 @@ def fuzz(data):
         (FOLDER / name).unlink(missing_ok=True)  # or ext4 would flush it
         (FOLDER / name).write_bytes(content)
     try:
-        external = load_external("s", FOLDER)
-        system = LoadedSystem(external.xml, external.files.__getitem__, BOARD.ram_base)
+        external = load_external("s", FOLDER, BOARD)
+        system = LoadedSystem(external.xml, external.files.__getitem__, BOARD.ram)
         check(system)
         outline_of(EXPERIMENT, external)
     except InputError:

@@ -6,9 +6,8 @@ import struct
 import pytest
 
 from coresweep.sim import audit
-from coresweep.sim.process import BOARD
 from coresweep.system.topology import Topology
-from harness_rig import points_of
+from harness_rig import BOARD, points_of
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,8 @@ from coresweep.config.adapt import changed
 from coresweep.paths import COMPONENTS, stems
 from coresweep.sim.checking import NO_OWNERSHIP, judge
 from coresweep.sim.elf import read_program
-from coresweep.sim.process import BOARD
 from coresweep.sim.target import SimTarget
-from harness_rig import points_of, results_of
+from harness_rig import BOARD, points_of, results_of
 
 SPREAD = "a+b_copier|a_copier+driver_tx+tx_mux|a_tx_copier+driver|b+rx_mux"
 

@@ -25,9 +25,8 @@ from coresweep.paths import COMPONENTS
 from coresweep.processes import ProcessGroup
 from coresweep.results import FILES
 from coresweep.runner import run_sweep
-from coresweep.sim.process import BOARD
 from coresweep.system.topology import Topology
-from harness_rig import coresweep, points_of, started
+from harness_rig import BOARD, coresweep, points_of, started
 
 QUIET = Console(quiet=True)
 SWEEP = """

@@ -17,8 +17,7 @@ from coresweep.config.sweep import load_sweep
 from coresweep.errors import InputError
 from coresweep.paths import CONFIGS, STARTER
 from coresweep.provenance import point_key
-from coresweep.sim.process import BOARD
-from harness_rig import achieved, coresweep, table
+from harness_rig import BOARD, achieved, coresweep, table
 
 OVERLOAD = {"traffic.load_mbps": 300}
 OWN_POLICY = OVERLOAD | {"system.tx_policy": "shortest", "clients.b.app": "echo"}
@@ -178,7 +177,7 @@ def test_a_policy_that_is_only_changed_to_is_built_too(project):
 def test_an_image_has_the_users_policy_and_a_number_of_its_own(sdk, project, tmp_path):
     def number():
         (point,) = points(project, OWN_POLICY)
-        return build_image(for_image(point, BOARD.kernel_config), BOARD, tmp_path / "image")
+        return build_image(for_image(point, BOARD), BOARD, tmp_path / "image")
 
     before = number()
     assert b"shortest\0" in (tmp_path / "image/tx_mux.elf").read_bytes()

@@ -6,11 +6,10 @@ import pytest
 
 from coresweep.readings import add_readings, parse_readings
 from coresweep.results import Result
-from coresweep.sim.process import BOARD
 from coresweep.sim.tables import drops_by_place
 from coresweep.system import probes
 from coresweep.system.topology import Topology
-from harness_rig import points_of, results_of
+from harness_rig import BOARD, points_of, results_of
 
 
 def cores(target, system, client="", load=500):

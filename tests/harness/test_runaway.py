@@ -6,9 +6,8 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.components import build_components
-from coresweep.sim.process import BOARD
 from coresweep.sim.target import SimTarget
-from harness_rig import points_of
+from harness_rig import BOARD, points_of
 
 BRANCH_TO_ITSELF = bytes.fromhex("00000014")
 # A slow clock and short limits, since each simulated instruction of a loop takes host time.
@@ -24,7 +23,7 @@ def run(program, function, text, more=SHORTER, **files):
     (at,) = elf.address_offsets(symbol["st_value"])
     image[at : at + 4] = BRANCH_TO_ITSELF
     (point,) = points_of(text, **files)
-    target = SimTarget(builds={(True, point.parts): elfs | {program: bytes(image)}})
+    target = SimTarget(builds={(True, point.parts, "enet", "gpt"): elfs | {program: bytes(image)}})
     stage = target.stage(point)
     stage.plan[:] = ["set quiet_us 30000" if "quiet_us" in line else line for line in stage.plan]
     return target.perform(stage, more)[0]

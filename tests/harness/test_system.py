@@ -6,15 +6,14 @@ from coresweep.build.components import OWN_RUNTIME, compiler_flags
 from coresweep.build.lwip import find_lwip
 from coresweep.build.tools import zig
 from coresweep.system import layout
-from coresweep.system.boards import IMX8MM_EVK
 from coresweep.system.topology import Topology
-from harness_rig import points_of
+from harness_rig import BOARD, points_of
 
 TWO_CLIENTS = "[clients.a]\ntx_copier = true\n[clients.b]\n"
 
 
 def files(text):
-    return Topology(points_of(text)[0], IMX8MM_EVK).files()
+    return Topology(points_of(text)[0], BOARD).files()
 
 
 def access(text):

@@ -9,7 +9,7 @@ from coresweep.config.sweep import load_sweep
 from coresweep.errors import InputError
 from coresweep.paths import COMPONENTS, ROOT
 from coresweep.sim.target import SimTarget
-from harness_rig import achieved, points_of, results_of
+from harness_rig import QEMU_VIRT, achieved, points_of, results_of
 
 TCP = 'traffic.protocol = "tcp"\ntraffic.payload = 1460\n'
 PING = 'traffic.protocol = "ping"\n'
@@ -110,7 +110,7 @@ def test_an_asymmetric_load_is_lost_one_way_only(target, app):
 )
 def test_real_targets_refuse_them(text):
     (point,) = points_of(text)
-    for adapt in (for_linux, lambda point: for_image(point, "release")):
+    for adapt in (for_linux, lambda point: for_image(point, QEMU_VIRT)):
         with pytest.raises(InputError, match=f"^{text.split()[0]}: .*sim"):
             adapt(point)
 

@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coresweep.errors import InputError
-from coresweep.system.boards import QEMU_VIRT
 from coresweep.system.topology import Topology
-from harness_rig import achieved, points_of, results_of
+from harness_rig import QEMU_VIRT, achieved, points_of, results_of
 
 LONE = "traffic = {load_mbps = 10, generators = 1, packets = 200}\n"
 
@@ -35,7 +34,7 @@ def test_coalescing_delays_a_lone_packet_and_saves_interrupts_in_a_stream(target
 
 def test_coalescing_is_refused_where_the_nic_has_none():
     Topology(*points_of("system.tx_coalesce_frames = 1"), QEMU_VIRT)
-    with pytest.raises(InputError, match="rx_coalesce_frames: QEMU's virtio NIC has no"):
+    with pytest.raises(InputError, match="rx_coalesce_frames: the virtio NIC has no"):
         Topology(*points_of("system.rx_coalesce_frames = 8"), QEMU_VIRT)
 
 

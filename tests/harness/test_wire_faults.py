@@ -6,7 +6,7 @@ from pytest import approx
 from coresweep.config.adapt import for_image, for_linux
 from coresweep.errors import InputError
 from coresweep.sim import audit
-from harness_rig import achieved, coresweep, points_of, results_of
+from harness_rig import QEMU_VIRT, achieved, coresweep, points_of, results_of
 
 LIGHT = "traffic = {load_mbps = 100, payload = 500}\n"
 PASSED = "wire.nic_passes_errors = true\n"
@@ -182,7 +182,7 @@ def test_bad_keys_are_explained(text, message):
         points_of("[wire]\n" + text)
 
 
-@pytest.mark.parametrize("adapt", [for_linux, lambda point: for_image(point, "release")])
+@pytest.mark.parametrize("adapt", [for_linux, lambda point: for_image(point, QEMU_VIRT)])
 def test_real_targets_have_none(adapt):
     adapt(*points_of(LIGHT + "wire.runt_percent = 0"))
     with pytest.raises(InputError, match=r"wire\.link_down_ms: only the simulator"):

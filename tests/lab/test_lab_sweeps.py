@@ -144,7 +144,7 @@ def test_the_host_target_measures_linux_once_whatever_the_placement(tmp_path):
         ('system.os = "linux"', "sim", "--target board or host"),
         ('system.os = "linux"', "qemu", "--target board or host"),
         ("system.link_mbps = 2500", "qemu", "only the simulator"),
-        ("system.cores = 8", "qemu", "up to 4"),
+        ("system.cores = 8", "qemu", "qemu_virt_aarch64 has 4"),
         ('traffic.tool = "ipbench"\nclients.a.replies = 2', "qemu", "clients.a.replies"),
         ('network.addresses = "dhcp"\ncomponents.a.priority = 110', "qemu", "arp.priority"),
         ('system.kernel_config = "benchmark"\ncomponents.a.priority = 0', "qemu", "idle counters"),

@@ -8,17 +8,18 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.image import build_image
+from coresweep.config.board import load_board
 from coresweep.config.sweep import load_sweep
-from coresweep.system.boards import BOARDS
+from coresweep.paths import BOARDS, stems
 from coresweep.system.microkit import PAGE_SIZE
 
 CONFIGS = ("release", "benchmark", "smp-release", "smp-benchmark")
 OP_TEE_IN_2_GIB = 0xBE00_0000  # which the SDK counts as free memory
 
 
-@pytest.fixture(params=BOARDS)
+@pytest.fixture(params=stems(BOARDS, ".toml"))
 def board(request):
-    return BOARDS[request.param]
+    return load_board(request.param)
 
 
 @pytest.fixture(params=CONFIGS)
@@ -36,7 +37,7 @@ def within(ranges, start, size):
 
 def test_an_image_builds_with_its_dma_in_free_memory(board, folder, tmp_path):
     kernel = "smp" if folder.name.startswith("smp-") else "uniprocessor"
-    cores = 4 if kernel == "smp" else 1
+    cores = board.cores if kernel == "smp" else 1
     (tmp_path / "x.toml").write_text(
         f'[system]\nkernel = "{kernel}"\nkernel_config = "{folder.name.removeprefix("smp-")}"\n'
         f"cores = {cores}\nplacement = {{a = {cores - 1}}}\n"
@@ -60,8 +61,8 @@ def test_ram_and_devices_are_where_the_kernel_has_them(board, folder):
     memory, devices = platform(folder)["memory"], platform(folder)["devices"]
     assert memory[0]["start"] >= board.ram_base
     assert memory[-1]["end"] == board.ram_base + board.ram_size
-    for device in (board.nic, board.timer, board.uart):
-        assert device.address is None or within(devices, device.address, PAGE_SIZE)
+    for device in board.devices.values():
+        assert not device.address or within(devices, device.address, PAGE_SIZE)
 
 
 def test_the_loader_is_linked_at_the_load_address(board, folder):

@@ -9,8 +9,7 @@ from coresweep.count.compare import SYSTEMS, both_sides
 from coresweep.count.packets import count_packets
 from coresweep.count.table import UNKNOWN
 from coresweep.errors import InputError
-from coresweep.system.boards import QEMU_VIRT
-from harness_rig import points_of
+from harness_rig import QEMU_VIRT, points_of
 
 
 @pytest.mark.parametrize("system", ["release", "smp-release, two_core"])
@@ -38,7 +37,7 @@ def test_with_the_same_library_the_muxes_and_copier_agree_closely(qemu, monkeypa
 
 def test_bursts_share_their_kernel_entries_and_an_image_alone_will_do(qemu, tmp_path):
     (point,) = points_of('system = {kernel = "uniprocessor", probes = false}')
-    build_image(for_image(point, "release"), QEMU_VIRT, tmp_path / "a,b")
+    build_image(for_image(point, QEMU_VIRT), QEMU_VIRT, tmp_path / "a,b")
     (tmp_path / "a,b/report.txt").unlink()
     counts = count_packets(tmp_path / "a,b/loader.img", packets=128)
     assert list(counts[1].by_domain("user_instructions")) == [UNKNOWN]

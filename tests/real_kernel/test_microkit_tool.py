@@ -5,24 +5,23 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from coresweep.build.image import build_image, variant_of
-from coresweep.config.adapt import SDK_CORES, changed
+from coresweep.config.adapt import changed
 from coresweep.config.sweep import load_sweep
 from coresweep.paths import ROOT
-from coresweep.system.boards import IMX8MM_EVK
 from coresweep.system.topology import Topology
-from harness_rig import coresweep
+from harness_rig import BOARD, coresweep
 
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/*.toml")), ids=lambda path: path.stem)
 @pytest.mark.parametrize("probes", [False, True], ids=["as simulated", "with probes"])
 def test_the_tool_accepts_every_system_of_the_shipped_experiments(config, probes, sdk, tmp_path):
     points = [changed(point, probes=probes) for point in load_sweep(config).points]
-    fitting = [point for point in points if point.experiment.system.usable_cores <= SDK_CORES]
-    variants = {variant_of(point, IMX8MM_EVK): point for point in fitting}
+    fitting = [point for point in points if point.experiment.system.usable_cores <= BOARD.cores]
+    variants = {variant_of(point, BOARD): point for point in fitting}
     assert variants
     for point in variants.values():
-        build_image(point, IMX8MM_EVK, tmp_path)
-        description = Topology(point, IMX8MM_EVK).to_xml()
+        build_image(point, BOARD, tmp_path)
+        description = Topology(point, BOARD).to_xml()
         assert (tmp_path / "coresweep.system").read_text() == description
         assert (tmp_path / "loader.img").stat().st_size > 1_000_000
         (tmp_path / "loader.img").unlink()

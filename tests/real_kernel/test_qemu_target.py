@@ -16,8 +16,7 @@ from coresweep.config.adapt import for_image
 from coresweep.lab.local import loopback_addresses, qemu_lab
 from coresweep.lab.session import READY, Bootable, Session
 from coresweep.paths import LABS, ROOT
-from coresweep.system.boards import QEMU_VIRT
-from harness_rig import coresweep, points_of, started, table
+from harness_rig import QEMU_VIRT, coresweep, points_of, started, table
 from lab_rig import left_running
 
 pytestmark = pytest.mark.usefixtures("qemu")
@@ -139,7 +138,7 @@ def test_an_interrupted_sweep_releases_the_board(how, tmp_path):
 def guest(folder):
     lab = qemu_lab(1)
     session = Session(lab, folder, folder / "console")
-    number = build_image(for_image(points_of("")[0], "release"), QEMU_VIRT, folder)
+    number = build_image(for_image(points_of("")[0], QEMU_VIRT), QEMU_VIRT, folder)
     variables = {"IMAGE": str(folder / "loader.img")}
     with session.acquired():
         yield session.boot(

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from sim_builds import actor_elf, plan_for, verdict, with_simulator
 
 from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD
+from harness_rig import BOARD
 
 ACTIONS = (
     *("end", "mark", "until", "for", "forever", "again", "notify", "defer", "ack", "defer_ack"),
@@ -24,7 +24,7 @@ TRIPLE = struct.Struct("<3Q")
 STEPS = 1024
 IRQ_CHANNEL = 61
 SHARED, READ_ONLY, UNCACHED = 0x2000_0000, 0x2001_0000, 0x2002_0000
-GPT, UART = BOARD.timer.address, BOARD.uart.address
+GPT, UART = BOARD.timer.address, BOARD.console.address
 CLEAR_ALARM = f"write {GPT} 0; write {GPT + 8} 1"
 
 
@@ -144,7 +144,7 @@ def _simulate(domains, run_us, settings, more=()):
         name: b"".join(_assemble(part, channels) for part in (d.init, d.notified, d.called))
         for name, d in domains.items()
     }
-    system = LoadedSystem(_system_xml(domains), files.__getitem__, BOARD.ram_base)
+    system = LoadedSystem(_system_xml(domains), files.__getitem__, BOARD.ram)
     watches = ["watch {} {} 1".format(*system.regions[f"{name}.log"]) for name in domains]
     parents = [
         f"parent {channels[name]} {channels[domain.parent]} {channels[name]}"

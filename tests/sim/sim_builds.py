@@ -46,7 +46,8 @@ COSTS = {
 
 
 def plan_for(**settings):
-    return machine_plan(load_machine("imx8mm_unfitted", HERE), System(), COSTS | settings)
+    machine = load_machine("imx8mm_unfitted", HERE)
+    return machine_plan(machine, machine.board, System(), COSTS | settings)
 
 
 def verdict(command, plan):

@@ -9,9 +9,9 @@ from pathlib import Path
 from coresweep.build import lwip
 from coresweep.build.parts import staged
 from coresweep.build.tools import WARNINGS, cached_build, compile_all, digest, package_folder
+from coresweep.config.board import Board
 from coresweep.config.parts import Parts, digests
 from coresweep.paths import COMPONENTS
-from coresweep.system.boards import Board
 
 SET_BY_MICROKIT = ("config", "drop_counts", "ledger")
 
@@ -137,7 +137,7 @@ def build_components(
     )
     programs = _programs(board, lwip_dir)
     ours = cached_build(
-        board.name,
+        "components",
         inputs,
         lambda out: build_programs(programs, runtime, out, whole=True, barriers=barriers),
     )
@@ -159,7 +159,7 @@ def build_components(
 
     kinds = dict.fromkeys(part.kind for part in parts)
     layers = [ours, *(with_own(tuple(p for p in parts if p.kind == kind)) for kind in kinds)]
-    return _overlaid(board.name, layers) if parts else ours
+    return _overlaid("components", layers) if parts else ours
 
 
 def _overlaid(name: str, layers: list[Path]) -> Path:

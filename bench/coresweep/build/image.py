@@ -7,11 +7,11 @@ from pathlib import Path
 from coresweep.build.components import Runtime, build_components
 from coresweep.build.sdk import fetch_sdk
 from coresweep.build.tools import run_tool, text_digest
+from coresweep.config.board import Board
 from coresweep.config.parts import Parts, digests
 from coresweep.config.schema import System
 from coresweep.config.sweep import Point
 from coresweep.errors import InputError
-from coresweep.system.boards import Board
 from coresweep.system.topology import Topology
 
 
@@ -36,7 +36,7 @@ def sdk_programs(system: System, board: Board, parts: Parts = ()) -> Path:
 def variant_of(point: Point, board: Board) -> str:
     """The same for points that can share an image."""
     system = point.experiment.system
-    programs = [_sdk_config(system), system.barriers, digests(point.parts)]
+    programs = [board.name, _sdk_config(system), system.barriers, digests(point.parts)]
     return text_digest(repr([Topology(point, board).files(), *programs]))
 
 

@@ -114,8 +114,9 @@ def read_results(folder: Path) -> list[Measurement]:
     clients: Document = {name: {} for name in resolved["clients"]}
     defaults = Experiment(clients=dict.fromkeys(clients, Client())).model_dump()
     given = {k: v for k, v in flattened(resolved) if v != dict(flattened(defaults)).get(k)}
-    given = {k: v for k, v in given.items() if not k.startswith((PLACEMENT, "system.machine"))}
-    axes = {key: values for key, values in axes.items() if key not in (PLACEMENT, "system.machine")}
+    not_kept = (PLACEMENT, "system.machine", "system.board")
+    given = {k: v for k, v in given.items() if not k.startswith(not_kept)}
+    axes = {key: values for key, values in axes.items() if key not in not_kept}
     firsts = {key: values[0] for key, values in axes.items()} | {"system.os": "sel4"}
     where = Path(manifest["name"])  # an external system is looked for from the working directory
     usual = _point(nested(given | firsts | {PLACEMENT: {}}, {"clients": clients}), where).components

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from coresweep.config.board import Board
 from coresweep.config.network import Network
 from coresweep.config.schema import Client, System
 from coresweep.config.sweep import Point
@@ -11,7 +12,6 @@ from coresweep.config.wire import refuse_wire_faults
 from coresweep.errors import InputError
 
 REAL_LINK_MBPS = 1000
-SDK_CORES = 4  # what the SDK's SMP kernels are built for
 LINUX_CLIENT_KEYS = {"replies", "work", "load_mbps", "payload"}
 
 
@@ -61,8 +61,8 @@ def _refuse_simulated_traffic(point: Point) -> None:
             )
 
 
-def for_image(point: Point, kernel_config: str, network: Network | None = None) -> Point:
-    """With an image's own defaults: probes, and the board's usual kernel."""
+def for_image(point: Point, board: Board, network: Network | None = None) -> Point:
+    """On this board, with an image's own defaults: probes, and the board's usual kernel."""
     system = point.experiment.system
     if system.os != "sel4":
         raise InputError("system.os: linux has no image; it runs on --target board or host")
@@ -73,10 +73,9 @@ def for_image(point: Point, kernel_config: str, network: Network | None = None) 
         raise InputError("system.check: only the simulator has a checking mode")
     if system.link_mbps != REAL_LINK_MBPS:
         raise InputError(f"system.link_mbps: only the simulator has other than {REAL_LINK_MBPS}")
-    if system.usable_cores > SDK_CORES:
-        raise InputError(f"system.cores: is {system.cores}, and an image has up to {SDK_CORES}")
-    if "kernel_config" in system.model_fields_set:
-        kernel_config = system.kernel_config
+    if system.usable_cores > board.cores:
+        raise InputError(f"system.cores: is {system.cores}, and {board.name} has {board.cores}")
+    kernel_config = (system if "kernel_config" in system.model_fields_set else board).kernel_config
     point = changed(point, network=network, kernel_config=kernel_config, probes=_probed(point))
     arp = point.components["arp"].priority if "arp" in point.components else 0
     for name in point.experiment.clients:
@@ -85,7 +84,7 @@ def for_image(point: Point, kernel_config: str, network: Network | None = None) 
                 f"components.{name}.priority must be below components.arp.priority ({arp}): with "
                 f"DHCP {name} calls ARP, and Microkit allows calls only to a higher priority"
             )
-    return point
+    return replace(point, board=board)
 
 
 def for_linux(point: Point) -> Point:

@@ -1,27 +1,42 @@
-"""`extends`: an experiment that starts from another's settings."""
+"""`extends`: an experiment, a profile or a board that starts from another's settings."""
 
+from collections.abc import Iterator
+from functools import partial, reduce
 from pathlib import Path
 
 from coresweep.config.files import Document, merged, read_toml
 from coresweep.config.names import check_printable
-from coresweep.errors import InputError, suggest
+from coresweep.errors import InputError, prefixed, suggest
 from coresweep.paths import CONFIGS, stems
 
 
-def read_experiment(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:
-    check_printable(str(path), "the experiment's file")
+def find_file(name: str, folder: Path, ours: Path, what: str) -> Path:
+    """One of the files in `ours` by its name, or any other by its path from `folder`."""
+    if name in (shipped := stems(ours, ".toml")):
+        return ours / f"{name}.toml"
+    if not (folder / name).is_file():
+        raise InputError(
+            f"{name!r} is no {what} of ours and no file in {folder}; {suggest(name, shipped)}"
+        )
+    return (folder / name).resolve()
+
+
+def lineage(
+    path: Path, ours: Path, what: str, extended_by: tuple[Path, ...] = ()
+) -> Iterator[tuple[Path, str | None, Document]]:
+    """The file after all that it extends: each one's path, its `extends`, and its other keys."""
     if path.resolve() in extended_by:
         raise InputError(f"{path}: extends itself")
     document = read_toml(path)
-    if "extends" not in document:
-        return document
-    name = str(document.pop("extends"))
-    shipped = stems(CONFIGS, ".toml")
-    base = CONFIGS / f"{name}.toml" if name in shipped else path.parent / name
-    if not base.is_file():
-        raise InputError(
-            f"{path}: extends: {name!r} is no experiment of ours and no file in {path.parent}; "
-            + suggest(name, shipped)
-        )
-    inherited = read_experiment(base, (*extended_by, path.resolve()))
-    return merged(inherited, document, whole=("placement", "system.placement"))
+    name = str(document.pop("extends")) if "extends" in document else None
+    if name is not None:
+        with prefixed(f"{path}: extends"):
+            base = find_file(name, path.parent, ours, what)
+        yield from lineage(base, ours, what, (*extended_by, path.resolve()))
+    yield path, name, document
+
+
+def read_experiment(path: Path) -> Document:
+    check_printable(str(path), "the experiment's file")
+    documents = (each for _, _, each in lineage(path, CONFIGS, "experiment"))
+    return reduce(partial(merged, whole=("placement", "system.placement")), documents)

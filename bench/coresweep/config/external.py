@@ -8,12 +8,13 @@ from itertools import permutations
 from pathlib import Path
 from stat import S_ISREG
 
+from coresweep.config.board import Board, load_board
 from coresweep.config.components import Component, check_component_names, rescheduled
 from coresweep.config.description import number, read_description
 from coresweep.config.files import read_bytes
 from coresweep.config.schema import Experiment
 from coresweep.errors import InputError, suggest
-from coresweep.system.boards import IMX8MM_EVK
+from coresweep.paths import BOARDS, stems
 
 LARGEST_FILE_MB = 256
 
@@ -55,6 +56,7 @@ class External:
     peers: dict[str, list[str]]  # by channel
     calls: list[tuple[str, str]]
     drivers: list[str]  # those that take the NIC's interrupt
+    board: Board
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Outline:
     others: list[str]  # off the data path
 
 
-def load_external(name: str, config_dir: Path) -> External:
+def load_external(name: str, config_dir: Path, board: Board) -> External:
     """The files that it names are looked for from its own folder."""
     path = config_dir / name
     try:
@@ -97,9 +99,18 @@ def load_external(name: str, config_dir: Path) -> External:
         drivers=[
             name
             for name, domain in domains.items()
-            if any(number(irq, "irq") == IMX8MM_EVK.nic.irq for irq in domain.findall("irq"))
+            if any(number(irq, "irq") == board.nic.irq for irq in domain.findall("irq"))
         ],
+        board=_with_its_console(board, root),
     )
+
+
+def _with_its_console(board: Board, root: ET.Element) -> Board:
+    """A system for one of our boards also runs on another that differs only in its console."""
+    mapped = {number(region, "phys_addr") for region in root.iter("memory_region")}
+    boards = (board, *map(load_board, stems(BOARDS, ".toml")))
+    alike = (each for each in boards if each.nic == board.nic and each.console.address in mapped)
+    return board.model_copy(update={"console": next(alike, board).console})
 
 
 def _read(path: Path) -> bytes:
@@ -122,8 +133,8 @@ def outline_of(experiment: Experiment, external: External | None) -> Outline | N
     names = external.components
     if not external.drivers:
         raise InputError(
-            f"system.external: no domain takes the ENET's interrupt, {IMX8MM_EVK.nic.irq}; the "
-            "simulator runs systems that are built for an i.MX8M board"
+            f"system.external: no domain takes the NIC's interrupt, {external.board.nic.irq}; if "
+            f"it was not built for {external.board.name}, name its board in system.board"
         )
     check_component_names(experiment, names)
     components = {name: rescheduled(each, experiment) for name, each in names.items()}

@@ -171,6 +171,7 @@ def _simulated(point: Point) -> Needs:
 def _real(experiment: Experiment, target: str) -> Needs:
     for key in (
         "system.machine",
+        "system.board",
         "system.quantum_ns",
         "traffic.off_board_rtt",
         "traffic.max_window_packets",

@@ -7,9 +7,11 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from coresweep.config.files import Document, Table, flattened, merged, nested, read_toml, validate
-from coresweep.errors import InputError, suggest
-from coresweep.paths import MACHINES, stems
+from coresweep.config.board import DEFAULT_BOARD, Board, load_board
+from coresweep.config.extending import find_file, lineage
+from coresweep.config.files import Document, Table, flattened, merged, nested, validate
+from coresweep.errors import prefixed, suggest
+from coresweep.paths import MACHINES
 
 Cycles = Annotated[float, Field(ge=0, le=1e6)]
 WEAK = 1.25  # the ratio of a range's ends above which its constant is weakly known
@@ -64,7 +66,9 @@ class End(Table):
 
 class Machine(Table):
     description: str
-    cores: int = Field(ge=1)
+    # Not dumped: it is no cost, and `compare` would take equal profiles for different ones.
+    board: Board = Field(exclude=True)
+    cores: int = Field(ge=1)  # the board's, unless the profile says otherwise
     clock_mhz: float = Field(ge=100, le=10_000)
     counter_hz: int = Field(ge=100_000, le=1_000_000_000)
     gpt_hz: int = Field(ge=1, le=1_000_000_000)
@@ -124,7 +128,7 @@ class Machine(Table):
         return float(attrgetter(name)(self))
 
     def with_costs(self, costs: Mapping[str, float]) -> "Machine":
-        return validate(Machine, nested(costs, self.model_dump()))
+        return validate(Machine, nested(costs, self.model_dump()) | {"board": self.board})
 
     def constants(self, kernel: str) -> dict[str, float]:
         numbers = self.model_dump(
@@ -143,43 +147,33 @@ COSTS = [
 ]
 
 
-def load_machine(name: str, config_dir: Path) -> Machine:
-    """A shipped profile by its name, or a file by its path from the experiment's folder."""
-    try:
-        path = _find(name, config_dir)
-        document = _with_base(path, ())
-        try:
-            return validate(Machine, document)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-    except InputError as error:
-        raise InputError(f"system.machine: {error}") from error
+def load_machine(name: str, config_dir: Path, board: str | None = None) -> Machine:
+    """A shipped profile by its name, or a file by its path from the experiment's folder. It is on
+    the board that it names, unless it is given another in the same way."""
+    chosen = {} if board is None else _on(load_board(board, config_dir, "system.board"))
+    with prefixed("system.machine"):
+        path = find_file(name, config_dir, MACHINES, "profile")
+        document = _on(load_board(DEFAULT_BOARD))
+        for file, base, changes in lineage(path, MACHINES, "profile"):
+            document = _extended(document, file, base, changes)
+        with prefixed(path):
+            return validate(Machine, document | chosen)
 
 
-def _find(name: str, folder: Path) -> Path:
-    shipped = stems(MACHINES, ".toml")
-    if name in shipped:
-        return MACHINES / f"{name}.toml"
-    if not (folder / name).is_file():
-        raise InputError(
-            f"{name!r} is no profile and no file in {folder}; {suggest(name, shipped)}"
-        )
-    return (folder / name).resolve()
+def _on(board: Board) -> Document:
+    return {"board": board, "cores": board.cores}
 
 
-def _with_base(path: Path, extended_by: tuple[Path, ...]) -> Document:
-    if path in extended_by:
-        raise InputError(f"{path}: extends itself")
-    document = read_toml(path)
-    if isinstance(document.get("ranges"), dict):
-        document["ranges"] = dict(flattened(document["ranges"]))
-    if "extends" not in document:
-        return document
-    name = str(document.pop("extends"))
-    base = _with_base(_find(name, path.parent), (*extended_by, path))
+def _extended(base: Document, path: Path, base_name: str | None, changes: Document) -> Document:
+    if isinstance(changes.get("ranges"), dict):
+        changes["ranges"] = dict(flattened(changes["ranges"]))
+    if "board" in changes:
+        base |= _on(load_board(str(changes.pop("board")), path.parent, f"{path}: board"))
+    if base_name is None:
+        return base | changes
     # What was known of the base does not hold for constants that are set anew.
-    changed = dict(flattened(document))
+    changed = dict(flattened(changes))
     if changed.keys() - {"description"}:
         base = {key: value for key, value in base.items() if key not in ("ends", "checked")}
     base["ranges"] = {k: v for k, v in base.get("ranges", {}).items() if k not in changed}
-    return merged(base | {"description": f"{name}, changed by {path.name}"}, document)
+    return merged(base | {"description": f"{base_name}, changed by {path.name}"}, changes)

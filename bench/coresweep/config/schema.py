@@ -58,9 +58,14 @@ class System(Table):
         "a [profile](simulator.md#machine-profiles) in `configs/machines/`, or a path from this "
         "file",
     )
+    board: str | None = key(
+        None,
+        "a [board](boards.md) in `configs/boards/`, or a path from this file; by default the "
+        "profile's. `--board`, a lab file and the `qemu` target replace it",
+    )
     cores: int = key(
         4,
-        "up to 4 in an image. The simulator labels more than its profile has a what-if",
+        "an image has up to the board's. The simulator labels more than that a what-if",
         ge=1,
         le=MAX_CORES,
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.config import placement as placements
+from coresweep.config.board import Board
 from coresweep.config.components import Component, components_of, starvation
 from coresweep.config.extending import read_experiment
 from coresweep.config.external import External, Outline, load_external, outline_of
@@ -39,6 +40,7 @@ class Point:
     components: dict[str, Component]
     placement: placements.Placement
     machine: Machine
+    board: Board
     window_packets: int
     external: External | None = None
     outline: Outline | None = None  # of the external system
@@ -227,12 +229,15 @@ def _expand(
         values = {key: axes[key][index] for key, index in zip(axes, indices, strict=True)}
         experiment = validate(Experiment, nested(values, document))
         system = experiment.system
-        external = None if system.external is None else external_at(system.external)
+        machine = machine_named(system.machine, board=system.board)
+        external = None if system.external is None else external_at(system.external, machine.board)
+        board = external.board if external else machine.board
         outline = outline_of(experiment, external)
         components = outline.components if outline else components_of(experiment)
-        machine = machine_named(system.machine)
         parts = shelf.parts_of(experiment)
-        unplaced = Point(values, experiment, components, {}, machine, 0, external, outline, parts)
+        unplaced = Point(
+            values, experiment, components, {}, machine, board, 0, external, outline, parts
+        )
         every, others = spread and system.placement == "all", unplaced.off_path
         ways = placements.count_all(components, system.usable_cores, others) if every else 1
         # A search runs only some of the points.
@@ -252,9 +257,9 @@ def _expand(
     return [point for _, point in sorted(ordered, key=lambda pair: pair[0])]
 
 
-def _external(name: str, folder: Path) -> External:
+def _external(name: str, board: Board, folder: Path) -> External:
     check_printable(name, "system.external")
-    external = load_external(name, folder)
+    external = load_external(name, folder, board)
     for domain in external.components:
         check_name(domain, f"system.external: {name}: a protection domain")
     return external

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.build.image import build_image
-from coresweep.config.adapt import SDK_CORES, for_image
+from coresweep.config.adapt import for_image
+from coresweep.config.board import load_board
 from coresweep.config.sweep import Point, load_sweep
 from coresweep.count.packets import count_packets
 from coresweep.count.table import Place
 from coresweep.errors import InputError
+from coresweep.lab.local import QEMU_BOARD
 from coresweep.sim.elf import read_program
 from coresweep.sim.target import SimTarget
-from coresweep.system.boards import QEMU_VIRT
 from coresweep.system.topology import Topology
 
 SYSTEMS = {
@@ -65,11 +66,11 @@ def _simulated(point: Point) -> Side:
 
 
 def _emulated(point: Point, folder: Path) -> Side:
-    point = for_image(point, QEMU_VIRT.kernel_config)
-    build_image(point, QEMU_VIRT, folder)
+    point = for_image(point, load_board(QEMU_BOARD))
+    build_image(point, point.board, folder)
     programs = {
         name: read_program((folder / f"{domain.program}.elf").read_bytes())
-        for name, domain in Topology(point, QEMU_VIRT).domains.items()
+        for name, domain in Topology(point, point.board).domains.items()
     }
 
     def owner(place: Place) -> str:
@@ -77,7 +78,7 @@ def _emulated(point: Point, folder: Path) -> Side:
         is_checksum = program and program.function_at(place.address) in CHECKSUM_FUNCTIONS
         return "(checksums)" if is_checksum else place.domain
 
-    cores = SDK_CORES if point.experiment.system.kernel == "smp" else 1
+    cores = point.board.cores if point.experiment.system.kernel == "smp" else 1
     packets = point.experiment.traffic.packets
     counts = count_packets(folder / "loader.img", bursts=[1], packets=packets, cores=cores)[1]
     user = counts.grouped("user_instructions", owner)

@@ -3,21 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from coresweep.config.board import load_board
 from coresweep.config.files import Table, read_toml, validate
 from coresweep.config.network import Network
-from coresweep.errors import InputError, suggest
-from coresweep.system.boards import BOARDS
+from coresweep.errors import InputError, prefixed
 
 Seconds = Annotated[float, Field(gt=0, le=1e6)]
 Host = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-
-
-def _known_board(name: str) -> str:
-    if name not in BOARDS:
-        raise ValueError(f"no board is called {name!r}; {suggest(name, BOARDS)}")
-    return name
 
 
 class Exchange(Table):
@@ -58,7 +52,7 @@ class Ipbench(Table):
 
 
 class Lab(Table):
-    board: Annotated[str, AfterValidator(_known_board)]
+    board: str  # one of ours, or a path from this file
     acquire: str = ""
     cancel: str = ""
     release: str = ""
@@ -79,7 +73,7 @@ class Lab(Table):
 
 def load_lab(path: Path) -> Lab:
     document = read_toml(path)
-    try:
-        return validate(Lab, document)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    with prefixed(path):
+        lab = validate(Lab, document)
+        load_board(lab.board, path.parent)
+    return lab

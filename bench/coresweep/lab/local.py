@@ -4,12 +4,13 @@ import random
 import shlex
 import shutil
 
-from coresweep.config.adapt import SDK_CORES
+from coresweep.config.board import load_board
 from coresweep.config.network import Network
 from coresweep.errors import InputError
 from coresweep.lab.file import Boot, Lab, LinuxBoot, Timeouts
 from coresweep.load.ports import TCP_ECHO_PORT, UDP_ECHO_PORT, UTILISATION_PORT
-from coresweep.system.boards import QEMU_VIRT
+
+QEMU_BOARD = "qemu_virt_aarch64"
 
 # seL4 takes the counter for 62.5 MHz, so its ticks and time slices become 62.5 times as long.
 # At full rate, on a host with few cores, they expire faster than vCPUs can pass the kernel's lock
@@ -54,11 +55,11 @@ def qemu_lab(clients: int) -> Lab:
         for protocol, port in ports
     ]
     netdev = ",".join([USER_NETWORK, *forwards])
-    command = qemu_command("loader.img", SDK_CORES, "stdio", netdev)
+    command = qemu_command("loader.img", load_board(QEMU_BOARD).cores, "stdio", netdev)
     console = f'cd "$(dirname "$IMAGE")" && exec {shlex.join(command)}'
-    return Lab(board=QEMU_VIRT.name, sel4=Boot(console=console), reach=reach)
+    return Lab(board=QEMU_BOARD, sel4=Boot(console=console), reach=reach)
 
 
 def host_lab(clients: int) -> Lab:
     linux = LinuxBoot(console='exec "$IMAGE" $ARGUMENTS', addresses=loopback_addresses(clients))
-    return Lab(board=QEMU_VIRT.name, linux=linux, timeouts=Timeouts(boot_s=10))
+    return Lab(board=QEMU_BOARD, linux=linux, timeouts=Timeouts(boot_s=10))

@@ -8,7 +8,7 @@ from coresweep.config.sweep import Point
 from coresweep.config.window import LONGEST_WARMUP
 from coresweep.errors import PointError
 from coresweep.lab.file import Lab
-from coresweep.lab.local import loopback_addresses
+from coresweep.lab.local import QEMU_BOARD, loopback_addresses
 from coresweep.lab.offer import flows_to, timing_of
 from coresweep.load.builtin import NO_REPORT, run_builtin
 from coresweep.load.checks import await_echo
@@ -19,7 +19,6 @@ from coresweep.load.rows import tabulate
 from coresweep.load.utilisation import UtilisationService
 from coresweep.readings import add_readings, parse_readings
 from coresweep.results import ALL_LOST, Result
-from coresweep.system.boards import QEMU_VIRT
 
 OWN_DAEMONS = 2  # a client. Each keeps a core of this host busy
 WARMUP_GROWTH = 4
@@ -66,7 +65,7 @@ def measure(point: Point, hosts: Sequence[str], lab: Lab, check: Callable[[], No
         for core, each in readings.cores.items():
             probed_s = each.get("us", 1e6 * window_s) / 1e6
             timely = math.isclose(probed_s, window_s, rel_tol=WINDOW_TOLERANCE)
-            if not timely and lab.board != QEMU_VIRT.name:  # whose timers fire when the host allows
+            if not timely and lab.board != QEMU_BOARD:  # whose timers fire when the host allows
                 result.invalidate(f"core {core} was probed for {probed_s:g} s, not {window_s:g}")
     return result
 

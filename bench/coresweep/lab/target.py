@@ -14,18 +14,18 @@ from coresweep.build.image import build_image, sdk_programs, variant_of
 from coresweep.build.sdk import SDK_VERSION
 from coresweep.build.tools import run_tool, text_digest
 from coresweep.config.adapt import for_image, for_linux, with_traffic
+from coresweep.config.board import load_board
 from coresweep.config.network import Network
 from coresweep.config.schedule import check_real
 from coresweep.config.sweep import Point
 from coresweep.errors import InputError, PointError
 from coresweep.lab.file import Lab
-from coresweep.lab.local import find_qemu
+from coresweep.lab.local import QEMU_BOARD, find_qemu
 from coresweep.lab.measure import measure
 from coresweep.lab.offer import beyond_ipbench
 from coresweep.lab.session import READY, Bootable, Session
 from coresweep.load.ipbench import find_ipbench
 from coresweep.results import Outcome, Result
-from coresweep.system.boards import BOARDS, QEMU_VIRT
 
 EMULATED = "Emulated in QEMU: timing is no evidence of speed."
 LOOPBACK = "Linux on the host, over loopback, not a board. CPU includes the load generator's."
@@ -39,17 +39,17 @@ class LabTarget:
     def __init__(self, name: str, lab: Lab, folder: Path) -> None:
         """The lab's commands run in `folder`."""
         self.name = name
-        self.board = BOARDS[lab.board]
+        self.board = load_board(lab.board, folder)
         self.warnings: list[str] = []
         self._versions: dict[str, str] = {}
-        self._lab = lab
+        self._lab = lab.model_copy(update={"board": self.board.name})  # not its file, for $BOARD
         self._folder = folder
 
     def caveat(self, point: Point) -> str:
         system = point.experiment.system
         if self.name == "host":
             return LOOPBACK
-        if self.board is QEMU_VIRT:
+        if self.board.name == QEMU_BOARD:
             return EMULATED
         return NO_IDLE_COUNTER if system.probes and system.kernel_config == "release" else ""
 
@@ -77,7 +77,7 @@ class LabTarget:
         network = self._lab.network
         if self.name == "qemu" and not point.experiment.network.uses_dhcp:
             network = Network()
-        point = for_image(point, self.board.kernel_config, network)
+        point = for_image(point, self.board, network)
         variant_of(point, self.board)  # refuses what can't be built
         if not point.experiment.network.uses_dhcp:
             for i in range(clients):

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from coresweep.build.image import build_image
 from coresweep.config.adapt import for_image
+from coresweep.config.board import DEFAULT_BOARD, load_board
 from coresweep.config.files import Document
 from coresweep.config.sweep import sweep_of
-from coresweep.system.boards import IMX8MM_EVK, QEMU_VIRT, Board
+from coresweep.lab.local import QEMU_BOARD
 
 # As sDDF's echo server has it: a second client that is idle, 20 ms slices for the clients and
 # copiers, and no check of received checksums in software. Other settings already agree.
@@ -33,12 +34,13 @@ def sddf(image: Path, description: Path) -> Contender:
 def ours(folder: Path, system: Document) -> Contender:
     """Built with the SDK, so that both have libmicrokit's event loop."""
 
-    def build(board: Board, **kernel: str) -> Path:
+    def build(name: str, **kernel: str) -> Path:
+        board = load_board(name)
         settings = {"probes": False, "check_rx_checksums": False, **kernel, **system}
         (point,) = sweep_of(EQUAL_TERMS | {"system": settings}, Path("ours")).points
-        build_image(for_image(point, board.kernel_config), board, folder / board.name)
+        build_image(for_image(point, board), board, folder / board.name)
         return folder / board.name
 
-    image = build(QEMU_VIRT, kernel="uniprocessor") / "loader.img"
-    description = build(IMX8MM_EVK) / "coresweep.system"
+    image = build(QEMU_BOARD, kernel="uniprocessor") / "loader.img"
+    description = build(DEFAULT_BOARD) / "coresweep.system"
     return Contender("coresweep", image, description, "a", ("driver", "tx_mux"))

@@ -13,7 +13,6 @@ import numpy as np
 from coresweep.results import Result
 from coresweep.search.space import Layout, Space
 from coresweep.search.surrogate import Array
-from coresweep.sim.process import BOARD
 from coresweep.system.topology import Topology
 
 TELLING_SHARE = 0.2  # of its demand; a client that got less says little of what it needs
@@ -70,7 +69,9 @@ class Loads:
         point = self._space.point
         if point.external:
             return {frozenset((a, b)) for a, peers in point.external.peers.items() for b in peers}
-        links = Topology(replace(point, placement=dict.fromkeys(point.components, 0)), BOARD).links
+        links = Topology(
+            replace(point, placement=dict.fromkeys(point.components, 0)), point.board
+        ).links
         return {frozenset((q.producer, q.consumer)) for k in links for q in (k.active, k.free)}
 
     def shares(self, result: Result) -> dict[str, float]:

@@ -105,7 +105,8 @@ def _sweep_of(
 def _predicted(sweep: Sweep, out: Path, jobs: int) -> list[Result]:
     """Simulated anew, with the kernel that was measured and any change to the experiment."""
     target = SimTarget()
-    points = target.adapt([changed(point, probes=False) for point in sweep.points])
+    own = (replace(point, board=point.machine.board) for point in sweep.points)  # not the lab's
+    points = target.adapt([changed(point, probes=False) for point in own])
     target.build(points)
     with open_folder(out) as folder:
         return Measurer(folder, target, jobs, messages).measure(points, "predicted")

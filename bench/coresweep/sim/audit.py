@@ -4,6 +4,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 
+from coresweep.config.board import DMA_END
 from coresweep.config.isolation import misbehaving, owner_of
 from coresweep.config.schema import Experiment
 from coresweep.sim.process import Output
@@ -84,7 +85,6 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
     forfeit = {at for link in topology.links if link.pool not in owners for at in _all(link.pool)}
     rings = list(ENET_DESCRIPTOR.iter_unpack(memory[topology.rings]))
     rx_ring, tx_ring = rings[:RING_SLOTS], rings[RING_SLOTS : 2 * RING_SLOTS]
-    # By a pool's physical address or, if it has none, its virtual one: the two don't overlap.
     found = Counter(address for _, status, address in rx_ring if status & ENET_OWNED)
     found.update(at for _, status, at in tx_ring if status & (ENET_OWNED | ENET_LAST) == ENET_LAST)
     for link in links:
@@ -107,5 +107,6 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
 
 
 def _all(pool: Pool | None) -> range:
-    base = (pool.region.physical or pool.region.address) if pool else 0
+    """Its buffers' physical addresses or, if it has none, numbers that no such address can be."""
+    base = (pool.region.physical or DMA_END + pool.region.address) if pool else 0
     return range(base, base + (pool.buffers if pool else 0) * BUFFER_SIZE, BUFFER_SIZE)

@@ -5,8 +5,6 @@ from collections import defaultdict
 
 from coresweep.config.sweep import Point
 from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD
-from coresweep.system.boards import BOARDS, Uart
 from coresweep.system.layout import BUFFER_SIZE
 
 
@@ -24,19 +22,12 @@ def load(point: Point) -> LoadedSystem:
     assert point.external
     root = ET.fromstring(point.external.xml)
     reschedule(root, point)
-    return LoadedSystem(ET.tostring(root), point.external.files.__getitem__, BOARD.ram_base)
-
-
-def console_of(system: LoadedSystem) -> Uart:
-    """The i.MX8M boards differ only in which UART is the console."""
-    mapped = {physical for physical, _ in system.regions.values()}
-    uarts = (board.uart for board in BOARDS.values() if board.nic == BOARD.nic)
-    return next((uart for uart in uarts if uart.address in mapped), BOARD.uart)
+    return LoadedSystem(ET.tostring(root), point.external.files.__getitem__, point.board.ram)
 
 
 def most_held(point: Point, system: LoadedSystem) -> int:
     """No more requests can wait than there is memory for."""
-    memory = sum(size for at, size in system.regions.values() if at >= BOARD.ram_base)
+    memory = sum(size for at, size in system.regions.values() if at in point.board.ram)
     return point.machine.switch_frames + memory // BUFFER_SIZE
 
 
@@ -55,7 +46,7 @@ def plan_lines(point: Point, system: LoadedSystem) -> list[str]:
             writers[region].add(name)
     for region, (address, size) in system.regions.items():
         cores = {point.placement[name] for name in users[region]}
-        if writers[region] and len(cores) > 1 and address >= BOARD.ram_base:
+        if writers[region] and len(cores) > 1 and address in point.board.ram:
             lines.append(f"raced {address} {size}")
     lowest = min(component.priority for component in point.components.values())
     for index, name in enumerate(system.threads):

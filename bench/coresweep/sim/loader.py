@@ -12,7 +12,6 @@ from urllib.parse import quote
 from coresweep.config.description import flag, number, read_description
 from coresweep.errors import InputError
 from coresweep.sim.elf import Program, read_program
-from coresweep.system.boards import IMX8MM_EVK
 from coresweep.system.microkit import PAGE_SIZE, whole_pages
 
 IPC_BUFFER = 0xFF_FFFF_F000
@@ -21,10 +20,10 @@ PERMISSIONS = {"r": 1, "w": 2, "x": 4}  # as in sim/cpu/cpu.h
 
 
 class LoadedSystem:
-    """`read` gives the bytes of a file that the system names. RAM is handed out from `ram_base`
+    """`read` gives the bytes of a file that the system names. RAM is handed out from its start
     up, round the regions that have a physical address of their own."""
 
-    def __init__(self, xml: bytes, read: Callable[[str], bytes], ram_base: int) -> None:
+    def __init__(self, xml: bytes, read: Callable[[str], bytes], ram: range) -> None:
         self.lines: list[str] = []
         self.regions: dict[str, tuple[int, int]] = {}  # physical address and size
         self.programs: list[Program] = []  # by thread
@@ -33,8 +32,8 @@ class LoadedSystem:
         self.data_segments: dict[str, list[tuple[int, int]]] = {}  # by thread, as for regions
         self._prefill_sizes: dict[str, int] = {}
         self._read = read
-        self._next_free = ram_base
-        self._ram = range(ram_base, ram_base + IMX8MM_EVK.ram_size)
+        self._next_free = ram.start
+        self._ram = ram
         root = read_description(xml)
         for region in sorted(root.iter("memory_region"), key=lambda r: "phys_addr" not in r.attrib):
             self._load_region(region)

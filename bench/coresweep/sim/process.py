@@ -8,11 +8,10 @@ from typing import Any
 
 from coresweep import processes
 from coresweep.build.tools import package_folder
+from coresweep.config.board import Board
 from coresweep.config.machine import Machine
 from coresweep.config.schema import System
-from coresweep.system.boards import IMX8MM_EVK, Uart
-
-BOARD = IMX8MM_EVK
+from coresweep.errors import InputError
 
 Output = dict[str, Any]
 
@@ -21,24 +20,30 @@ class SimulatorKilledError(Exception):
     """It gave no verdict, so the point is to be run again rather than recorded."""
 
 
+def device_lines(board: Board) -> list[str]:
+    for role, device in board.devices.items():
+        if not device.model:
+            raise InputError(
+                f"system.board: {role}.kind: the simulator has no model of {device.kind}, so "
+                f"{board.name} runs only on a real target"
+            )
+    return [f"device {each.model} {each.address} {each.irq}" for each in board.devices.values()]
+
+
 def machine_plan(
-    machine: Machine, system: System, more: Mapping[str, float], uart: Uart = BOARD.uart
+    machine: Machine, board: Board, system: System, more: Mapping[str, float]
 ) -> list[str]:
     settings = machine.constants(system.kernel) | {
         "cores": system.usable_cores,
         "benchmark_kernel": int(system.kernel_config == "benchmark"),
         "link_mbps": system.link_mbps,
         "quantum_us": system.quantum_ns / 1000,
-        "ram_base": BOARD.ram_base,
-        "ram_size": BOARD.ram_size,
+        "ram_base": board.ram_base,
+        "ram_size": board.ram_size,
         **more,
     }
-    return [
-        *(f"set {name} {value!r}" for name, value in settings.items()),
-        "machine",
-        *(f"device {each.kind} {each.address} {each.irq}" for each in (BOARD.nic, BOARD.timer)),
-        f"device uart {uart.address} {uart.irq}",
-    ]
+    lines = [f"set {name} {value!r}" for name, value in settings.items()]
+    return [*lines, "machine", *device_lines(board)]
 
 
 def simulate(simulator: Path, plan: Iterable[str]) -> Output:

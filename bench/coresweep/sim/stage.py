@@ -11,7 +11,7 @@ from coresweep.config.window import LONG_WINDOW, simulated_limits
 from coresweep.sim import external
 from coresweep.sim.flows import flow_lines
 from coresweep.sim.loader import LoadedSystem
-from coresweep.sim.process import BOARD, machine_plan
+from coresweep.sim.process import machine_plan
 from coresweep.sim.tables import COUNTERS
 from coresweep.sim.timeline import timeline_settings
 from coresweep.system.microkit import Region
@@ -34,7 +34,7 @@ def stage_ours(
     point: Point, topology: Topology, elfs: dict[str, bytes], dumped: list[Region], **changes: float
 ) -> Stage:
     files = elfs | topology.files()
-    system = LoadedSystem(files["coresweep.system"], files.__getitem__, BOARD.ram_base)
+    system = LoadedSystem(files["coresweep.system"], files.__getitem__, point.board.ram)
     held = [_most_held(point, topology, name) for name in point.experiment.clients]
     if point.experiment.changes:
         changes["changes_address"] = system.regions["tx_mux.mailbox"][0] + SETTING_OFFSET
@@ -80,7 +80,7 @@ def _plan(
         **timeline_settings(experiment),
         **changes,
     }
-    plan = machine_plan(point.machine, experiment.system, settings, external.console_of(system))
+    plan = machine_plan(point.machine, point.board, experiment.system, settings)
     return [*plan, *system.lines, *flow_lines(experiment, most_held)]
 
 

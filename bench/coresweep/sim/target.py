@@ -17,11 +17,11 @@ from coresweep.config.network import Network
 from coresweep.config.parts import Parts
 from coresweep.config.schedule import check_simulated
 from coresweep.config.sweep import Point
-from coresweep.errors import InputError
+from coresweep.errors import InputError, prefixed
 from coresweep.readings import parse_readings
 from coresweep.results import NEVER_ANSWERED, Outcome, Result
 from coresweep.sim import audit, checking, explaining
-from coresweep.sim.process import BOARD, Output, SimulatorKilledError, simulate
+from coresweep.sim.process import Output, SimulatorKilledError, device_lines, simulate
 from coresweep.sim.stage import Stage, stage_external, stage_ours
 from coresweep.sim.tables import tabulate
 from coresweep.sim.timeline import add_timeline
@@ -29,7 +29,8 @@ from coresweep.system import probes
 from coresweep.system.microkit import Region
 from coresweep.system.topology import Topology
 
-Builds = dict[tuple[bool, Parts], dict[str, bytes]]  # the ELFs, by `barriers` and own parts
+# The ELFs, by `barriers`, own parts, and the kinds of NIC and timer.
+Builds = dict[tuple[bool, Parts, str, str], dict[str, bytes]]
 
 
 class SimTarget:
@@ -44,11 +45,11 @@ class SimTarget:
         return ""
 
     def adapt(self, points: list[Point]) -> list[Point]:
-        for point in {each.external.digest: each for each in points if each.external}.values():
-            try:
+        for board in {point.board for point in points}:
+            device_lines(board)  # refuses a device that has no model
+        for point in {(p.external.digest, p.board): p for p in points if p.external}.values():
+            with prefixed("system.external"):
                 stage_external(point)
-            except InputError as error:
-                raise InputError(f"system.external: {error}") from error
         return list(map(self._adapt, points))
 
     def _adapt(self, point: Point) -> Point:
@@ -58,7 +59,7 @@ class SimTarget:
         if not point.external:
             point = changed(point, network=Network())
         if point.experiment.system.probes:
-            Topology(point, BOARD)  # refuses a system that has no room for them
+            Topology(point, point.board)  # refuses a system that has no room for them
         return point
 
     @cached_property
@@ -66,9 +67,10 @@ class SimTarget:
         return self._given_simulator or build_simulator()
 
     def _elfs(self, point: Point) -> dict[str, bytes]:
-        key = barriers, parts = point.experiment.system.barriers, point.parts
+        board, barriers, parts = point.board, point.experiment.system.barriers, point.parts
+        key = barriers, parts, board.nic.kind, board.timer.kind
         if key not in self._builds:
-            folder = build_components(BOARD, barriers=barriers, parts=parts)
+            folder = build_components(board, barriers=barriers, parts=parts)
             self._builds[key] = {path.name: path.read_bytes() for path in folder.iterdir()}
         return self._builds[key]
 
@@ -104,7 +106,7 @@ class SimTarget:
         if point.external:
             return stage_external(point)
         plain = changed(point, probes=False)
-        topology = Topology(plain, BOARD)
+        topology = Topology(plain, point.board)
         return stage_ours(plain, topology, self._elfs(point), audit.regions_needed(topology))
 
     def perform(self, stage: Stage, more_plan: Iterable[str] = ()) -> tuple[Result, Output]:
@@ -130,7 +132,7 @@ class SimTarget:
         """Run again with the probes in, and with their window set to the first run's."""
         open_us = result.point["warmup_us"]
         close_us = open_us + result.point["window_us"]
-        topology = Topology(point, BOARD)
+        topology = Topology(point, point.board)
         topology.prefills[probes.WINDOW_REGION] = probes.WINDOW.pack(
             round(1000 * open_us), round(1000 * close_us), 1
         )

@@ -4,11 +4,11 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
+from coresweep.config.board import Board
 from coresweep.config.components import MAX_DOMAINS, TIME_SLICE_US, Component
 from coresweep.config.sweep import Point
 from coresweep.errors import InputError
 from coresweep.system import layout
-from coresweep.system.boards import Board
 from coresweep.system.microkit import PAGE_SIZE, Domain, MicrokitSystem, Region
 
 NO_PROBES: dict[str, Any] = {"window": 0, "probe_count": 0, "probes": []}
@@ -66,9 +66,9 @@ def add_probes(
         tracked = counts_idle and 2 * len(here) <= CAPABILITY_SLOTS
         for name in here:
             system.map(probe, counters[name], "r")
-        enet = system.regions[NIC_REGION] if core == 0 and board.nic.kind == "enet" else None
-        if enet:
-            system.map(probe, enet, "r", cached=False)
+        nic = system.regions[NIC_REGION] if core == 0 and board.nic.counts_losses else None
+        if nic:
+            system.map(probe, nic, "r", cached=False)
         system.configure(
             probe,
             core=core,
@@ -78,8 +78,8 @@ def add_probes(
             report=report.address,
             idle_counter=_add_idle_counter(system, board, probe, core) if counts_idle else 0,
             assumed_counter_hz=board.assumed_counter_hz,
-            enet_registers=enet and enet.address,
-            console=enet and console_for(probe),
+            enet_registers=nic and nic.address,
+            console=nic and console_for(probe),
             watched_count=len(here),
             watched=[
                 {

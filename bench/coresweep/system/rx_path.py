@@ -1,5 +1,6 @@
 """From the driver to each client, and to ARP."""
 
+from coresweep.config.board import Nic
 from coresweep.config.schema import Experiment
 from coresweep.system.links import Config, Link, LinkedSystem, Pool, Side
 
@@ -18,7 +19,7 @@ def direct_rx(system: LinkedSystem, experiment: Experiment, driver: str) -> Link
 
 
 def muxed_rx(
-    system: LinkedSystem, experiment: Experiment, nic: str
+    system: LinkedSystem, experiment: Experiment, nic: Nic
 ) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
     settings = experiment.system
@@ -55,7 +56,7 @@ def muxed_rx(
 
 
 def _configure_mux(
-    system: LinkedSystem, mux: Side, pool: Pool, from_driver: Link, lent: dict[int, Link], nic: str
+    system: LinkedSystem, mux: Side, pool: Pool, from_driver: Link, lent: dict[int, Link], nic: Nic
 ) -> None:
     dropped = system.shortcut(mux, from_driver) if mux.is_split else None
     counts = {mac: system.credits(mux, link) for mac, link in lent.items() if mux.is_split}
@@ -63,7 +64,7 @@ def _configure_mux(
         mux.frames,
         driver=system.end(mux.frames, from_driver, dropped),
         split=mux.is_split,
-        nic_never_drops=nic == "virtio",
+        nic_never_drops=nic.never_drops,
         port_count=len(lent),
         ports=[
             {

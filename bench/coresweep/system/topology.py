@@ -8,12 +8,12 @@ A shorter pipeline leaves out the copier, or everything between the driver and i
 
 from collections.abc import Mapping
 
+from coresweep.config.board import DMA_END, Board, Nic
 from coresweep.config.schedule import SUPERVISOR
 from coresweep.config.schema import System
 from coresweep.config.sweep import Point
 from coresweep.errors import InputError
 from coresweep.system import layout
-from coresweep.system.boards import Board
 from coresweep.system.links import NO_CHANNEL, Config, Link, LinkedSystem, Side
 from coresweep.system.microkit import PAGE_SIZE, Domain
 from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
@@ -39,10 +39,10 @@ def _coalescing(frames: int, delay_us: float) -> Config | None:
     return {"frames": frames, "delay_ns": round(1000 * delay_us)} if frames > 1 else None
 
 
-def _refuse_coalescing(settings: System) -> None:
+def _refuse_coalescing(settings: System, nic: Nic) -> None:
     for key in ("rx_coalesce_frames", "tx_coalesce_frames"):
         if key in settings.model_fields_set and getattr(settings, key) > 1:
-            raise InputError(f"system.{key}: QEMU's virtio NIC has no interrupt coalescing")
+            raise InputError(f"system.{key}: the {nic.kind} NIC has no interrupt coalescing")
 
 
 def _dma_base(link: Link) -> int | None:
@@ -67,14 +67,14 @@ class Topology(LinkedSystem):
             self.counters[name] = self.region(f"{name}.counters", PAGE_SIZE)
             self.map(name, self.counters[name], "rw", symbol="drop_counts")
         self.rings = self.dma_region("nic.rings", RINGS_SIZE)
-        self._uart = self.region("uart.registers", PAGE_SIZE, board.uart.address)
+        self._uart = self.region("uart.registers", PAGE_SIZE, board.console.address)
         self._mailboxes = add_mailboxes(self) if SUPERVISOR in self.domains else {}
 
         first = next(iter(experiment.clients))
         driver = "driver" if "driver" in self.domains else first
         driver_side = Side("driver_tx" if "driver_tx" in self.domains else driver, driver)
         if "rx_mux" in self.domains:
-            self.rx, inward = muxed_rx(self, experiment, self.board.nic.kind)
+            self.rx, inward = muxed_rx(self, experiment, board.nic)
             tx, outward = muxed_tx(self, experiment, driver_side)
         else:
             self.rx = direct_rx(self, experiment, driver)
@@ -100,6 +100,11 @@ class Topology(LinkedSystem):
                 config = {"driver": driver_config | serving, "client": config | serving}
             self.configure(name, **config)
             probes = NO_PROBES
+        if self._next_dma > min(board.ram.stop, DMA_END):
+            raise InputError(
+                f"dma_base: the NIC's buffers would end at {self._next_dma:#x}, beyond the board's "
+                "RAM or 4 GiB; lower it in the board's file, or use smaller queues"
+            )
 
     def configure(self, domain: str, *changes: Mapping[str, object], **fields: object) -> None:
         if any(name == "serving" for _, name, _ in layout.STRUCTS[self.config_kind(domain)]):
@@ -138,8 +143,8 @@ class Topology(LinkedSystem):
             "rx_coalescing": _coalescing(settings.rx_coalesce_frames, settings.rx_coalesce_us),
             "tx_coalescing": _coalescing(settings.tx_coalesce_frames, settings.tx_coalesce_us),
         }
-        if nic.kind == "virtio":
-            _refuse_coalescing(settings)
+        if not nic.coalesces:
+            _refuse_coalescing(settings, nic)
             nic_config |= {"rx_coalescing": None, "tx_coalescing": None}
         config = {
             "nic": nic_config,
@@ -172,9 +177,9 @@ class Topology(LinkedSystem):
     def _console(self, domain: str) -> Config:
         self.map(domain, self._uart, "rw", cached=False)
         return {
-            "data_register": self._uart.address + self.board.uart.data_offset,
-            "status_register": self._uart.address + self.board.uart.status_offset,
-            "full_mask": self.board.uart.full_mask,
+            "data_register": self._uart.address + self.board.console.data_offset,
+            "status_register": self._uart.address + self.board.console.status_offset,
+            "full_mask": self.board.console.full_mask,
         }
 
     def _arp(self, rx: Link, tx: Link) -> None:
@@ -203,7 +208,7 @@ class Topology(LinkedSystem):
     def _timer(self) -> None:
         timer = self.board.timer
         address = 0
-        if timer.address is not None:
+        if timer.address:
             registers = self.region("timer.registers", PAGE_SIZE, timer.address)
             self.map("timer", registers, "rw", cached=False)
             address = registers.address
@@ -219,7 +224,7 @@ class Topology(LinkedSystem):
             "host": self.hosts[name],
             "netmask": int(self.network.subnet.netmask),
             "gateway": int(self.network.gateway_address),
-            "checksum_offload": self.board.checksum_offload,
+            "checksum_offload": self.board.nic.checksum_offload,
             "trusts_rx_checksums": not self.settings.check_rx_checksums,
             "timer_channel": self.channel(name, "timer", calls=True),
             "app": client.app,

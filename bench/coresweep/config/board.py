@@ -1,0 +1,98 @@
+"""A board: its RAM, cores and devices. Images and the simulator are both built from its file."""
+
+from functools import reduce
+from itertools import combinations
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from coresweep.config.extending import find_file, lineage
+from coresweep.config.files import Document, Table, merged, read_toml, validate
+from coresweep.config.schema import MAX_CORES
+from coresweep.errors import InputError, prefixed, suggest
+from coresweep.paths import BOARDS
+
+DEFAULT_BOARD = "imx8mm_evk"
+PAGE_SIZE = 0x1000
+DMA_END = 1 << 32  # a descriptor in a queue has 32 bits for an address
+
+
+class Device(Table):
+    kind: str
+    address: int = Field(ge=0, lt=1 << 48, multiple_of=PAGE_SIZE)  # of one page; 0 if it has none
+    irq: int = Field(ge=16, le=1019)
+    model: str | None = Field(default=None, pattern=r"^\w+$")  # in sim/devices/
+
+
+class Nic(Device):
+    checksum_offload: bool = False
+    coalesces: bool = False
+    counts_losses: bool = False  # in registers that a probe reads
+    never_drops: bool = False
+
+
+class Console(Device):
+    data_offset: int = Field(ge=0, lt=PAGE_SIZE, multiple_of=4)
+    status_offset: int = Field(ge=0, lt=PAGE_SIZE, multiple_of=4)
+    full_mask: int = Field(ge=0, lt=1 << 32)
+
+
+class Board(Table):
+    name: str = Field(pattern=r"^\w[\w-]*$")  # in the Microkit SDK
+    cores: int = Field(ge=1, le=MAX_CORES)
+    ram_base: int = Field(ge=0, multiple_of=PAGE_SIZE)
+    ram_size: int = Field(gt=0, le=1 << 35, multiple_of=PAGE_SIZE)
+    dma_base: int = Field(gt=0, lt=DMA_END, multiple_of=PAGE_SIZE)
+    load_address: int | None = None
+    kernel_config: Literal["benchmark", "release"] = "benchmark"
+    # Above a turn of the idle loop, and below any pass through the kernel.
+    idle_step_cycles: int = Field(default=200, ge=1, le=10**9)
+    assumed_counter_hz: int = Field(default=0, ge=0, le=10**9)  # by the kernel, if it is wrong
+    nic: Nic
+    timer: Device
+    console: Console
+
+    @property
+    def ram(self) -> range:
+        return range(self.ram_base, self.ram_base + self.ram_size)
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        return {"nic": self.nic, "timer": self.timer, "console": self.console}
+
+
+def load_board(name: str, folder: Path = Path(), key: str = "board") -> Board:
+    """A board of ours by its name, or a file by its path from `folder`. Errors start with `key`."""
+    with prefixed(key):
+        path = find_file(name, folder, BOARDS, "board")
+        document = reduce(merged, (each for _, _, each in lineage(path, BOARDS, "board")))
+        with prefixed(path):
+            board = validate(Board, _with_kinds(document))
+            _check_layout(board)
+    return board
+
+
+def _with_kinds(document: Document) -> Document:
+    """Each device starts from what is true of its kind on any board."""
+    for role, kinds in read_toml(BOARDS / "devices/kinds.toml").items():
+        if isinstance(device := document.get(role), dict):
+            if (kind := str(device.get("kind", ""))) not in kinds:
+                raise InputError(f"{role}.kind: no {role} is a {kind!r}; {suggest(kind, kinds)}")
+            document[role] = kinds[kind] | device
+    return document
+
+
+def _check_layout(board: Board) -> None:
+    ram = f"RAM, which is from {board.ram.start:#x} to {board.ram.stop:#x}"
+    for key in ("dma_base", "load_address"):
+        if (address := getattr(board, key)) is not None and address not in board.ram:
+            raise InputError(f"{key}: {address:#x} is outside {ram}")
+    for role, device in board.devices.items():
+        if device.address and device.address in board.ram:
+            raise InputError(f"{role}.address: {device.address:#x} overlaps {ram}")
+    for (first, one), (second, other) in combinations(board.devices.items(), 2):
+        if one.address == other.address:
+            raise InputError(f"{second}.address: {one.address:#x} overlaps {first}.address")
+        if one.irq == other.irq:
+            raise InputError(f"{second}.irq: {one.irq} is {first}.irq too, and can't be shared")
