@@ -7,7 +7,7 @@ from pathlib import Path
 from coresweep.config.files import read_text
 from coresweep.config.names import check_name
 from coresweep.config.sweep import MAX_POINTS
-from coresweep.errors import InputError
+from coresweep.errors import InputError, prefixed
 from coresweep.load.ipbench_output import Output, Run, parse_output
 
 ROUND_BPS, MOST_DAEMONS = 10_000, 64
@@ -89,10 +89,8 @@ def as_repeats(entries: list[Entry], say: Say) -> list[list[Entry]]:
 
 def _read(path: Path, protocol: str | None, say: Say) -> Output:
     text = read_text(path)
-    try:
+    with prefixed(path):
         output = parse_output(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     if not output.runs:
         raise InputError(f"{path}: has no line of ipbench's: its numbers, or `Ipbench failed`")
     for run in output.runs:

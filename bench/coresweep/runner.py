@@ -10,7 +10,7 @@ from coresweep.config.idle import idle_key_warnings
 from coresweep.config.names import printable
 from coresweep.config.sweep import Point, Sweep
 from coresweep.earlier import EARLIER
-from coresweep.errors import InputError
+from coresweep.errors import InputError, prefixed
 from coresweep.folder import check_folder, open_folder
 from coresweep.measuring import Measurer
 from coresweep.progress import building
@@ -60,14 +60,12 @@ def identity_of(sweep: Sweep, target: Target) -> dict[str, object]:
 
 
 def adapted(sweep: Sweep, target: Target) -> Sweep:
-    try:
+    with prefixed(sweep.path):
         if len(sweep.axes.get(LOAD, ())) > 1 and all(map(_has_no_use_for_load, sweep.points)):
             raise InputError(
                 f'sweep."{LOAD}": would change nothing, as traffic.find_capacity chooses the load'
             )
         return replace(sweep, points=target.adapt(sweep.points))
-    except InputError as error:
-        raise InputError(f"{sweep.path}: {error}") from error
 
 
 def _has_no_use_for_load(point: Point) -> bool:

@@ -11,7 +11,7 @@ from coresweep.calibrate.measured import Measurement, Series, read_results, read
 from coresweep.config.files import Table, read_toml, validate
 from coresweep.config.machine import Machine, load_machine
 from coresweep.config.names import check_name
-from coresweep.errors import InputError, suggest
+from coresweep.errors import InputError, prefixed, suggest
 from coresweep.paths import MACHINES, stems
 
 
@@ -46,17 +46,13 @@ def load_plan(sources: Sequence[Path], out: Path, machine: str | None, fit: list
         raise InputError(f"{files[1]}: give one plan, and any number of result folders")
     path = files[0] if files else Path("plan")
     document = read_toml(path) if files else {}
-    try:
+    with prefixed(path):
         file = validate(PlanFile, document)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
     measurements = []
     for name, series in file.series.items():
-        try:
+        with prefixed(f"series.{name}"):
             measurements += read_series(name, series, path)
-        except InputError as error:
-            raise InputError(f"series.{name}: {error}") from error
     folders = [path.parent / each for each in file.results] + [p for p in sources if p.is_dir()]
     for folder in folders:
         measurements += read_results(folder)

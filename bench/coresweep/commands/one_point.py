@@ -9,7 +9,7 @@ import typer
 from coresweep.config.duplicates import without_duplicates
 from coresweep.config.overrides import parse_settings
 from coresweep.config.sweep import Point, load_sweep
-from coresweep.errors import InputError
+from coresweep.errors import InputError, prefixed
 from coresweep.sim.target import SimTarget
 
 
@@ -22,10 +22,8 @@ def simulated_point(
         raise InputError(f"{config}: its sweep has several points; choose with {choices}")
     if number is not None and number >= len(points):
         raise InputError(f"--point {number}: {config} has {choices}")
-    try:
+    with prefixed(config):
         return target.adapt([points[number or 0]])[0]
-    except InputError as error:
-        raise InputError(f"{config}: {error}") from error
 
 
 def fail(number: int | None, status: str, reason: str) -> NoReturn:

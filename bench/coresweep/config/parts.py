@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coresweep.config.schema import Experiment
-from coresweep.errors import InputError, suggest
+from coresweep.errors import InputError, prefixed, suggest
 from coresweep.paths import COMPONENTS, stems
 
 LONGEST_NAME = 47  # NAME_SIZE in lib/config.h, less the terminator
@@ -76,10 +76,8 @@ class Shelf:
     def find(self, key: str, kind: Kind, name: str) -> Part | None:
         """None if it is one of ours. `key` is for the message if it is nobody's."""
         if (kind, name) not in self._found:
-            try:
+            with prefixed(key):
                 self._found[kind, name] = self._read(kind, name)
-            except InputError as error:
-                raise InputError(f"{key}: {error}") from error
         return self._found[kind, name]
 
     def _read(self, kind: Kind, name: str) -> Part | None:

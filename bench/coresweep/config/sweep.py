@@ -23,7 +23,7 @@ from coresweep.config.parts import Parts, Shelf
 from coresweep.config.schema import Experiment
 from coresweep.config.variants import keys_of_absent_muxes
 from coresweep.config.window import window_packets
-from coresweep.errors import InputError, suggest
+from coresweep.errors import InputError, prefixed, suggest
 
 MAX_POINTS = 200_000
 MAX_CLIENTS = 31  # a mux has 32 ports, and one is ARP's
@@ -95,7 +95,7 @@ def sweep_of(
     """As if the document were the file at `path`. Unless `spread`, a point whose placement is
     "all" stays one point, with none."""
     document = {key: value for key, value in document.items() if key not in STUDY_TABLES}
-    try:
+    with prefixed(path):
         variants = take_variants(document, whole=PLACEMENT)
         axes = _take_axes(document, default_placement)
         if variants:
@@ -107,8 +107,6 @@ def sweep_of(
             if all(key in keys_of_absent_muxes(point.experiment) for point in sweep.points):
                 raise InputError(f'sweep."{key}": changes nothing in a pipeline with no muxes')
         return sweep
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _with_variants(
@@ -132,11 +130,9 @@ def _with_variants(
         for key in variant.settings:
             _check_path(f'{variant.table}."{key}"', key, base)
         fixed, own_axes = variant.divided(axes)
-        try:
+        with prefixed(variant.table):
             documents.append(nested(fixed, document))
             own = _expand(documents[-1], own_axes, path.parent, spread, before=runs)
-        except InputError as error:
-            raise InputError(f"{variant.table}: {error}") from error
         points += [replace(point, swept={VARIANT: variant.name, **point.swept}) for point in own]
         runs += sum(point.experiment.traffic.repeats if spread else 1 for point in own)
         for key, values in own_axes.items():

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from coresweep.config.description import flag, number, read_description
-from coresweep.errors import InputError
+from coresweep.errors import InputError, prefixed
 from coresweep.sim.elf import Program, read_program
 from coresweep.system.microkit import PAGE_SIZE, whole_pages
 
@@ -101,10 +101,8 @@ class LoadedSystem:
     def _load_domain(self, index: int, domain: ET.Element) -> None:
         name = domain.attrib["name"]
         path = domain.findall("program_image")[0].attrib["path"]
-        try:
+        with prefixed(path):
             program = read_program(self._read(path))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         self.data_segments[name] = []
         self.programs.append(program)
         budget = number(domain, "budget", 1000)

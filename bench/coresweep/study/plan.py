@@ -7,7 +7,7 @@ from coresweep.config.extending import read_experiment
 from coresweep.config.files import Document, validate
 from coresweep.config.named_variants import VARIANT
 from coresweep.config.sweep import STUDY_TABLES, Sweep, sweep_of
-from coresweep.errors import InputError, suggest
+from coresweep.errors import InputError, prefixed, suggest
 from coresweep.runner import adapted
 from coresweep.target import Target
 from coresweep_analysis.study.declaration import CONFIGURED, TUNED, Declaration
@@ -34,17 +34,13 @@ def plans_of(paths: list[Path], target: Target, *, tuned: bool) -> list[Plan]:
             raise InputError(f"{path}: another experiment of the study is called {path.stem} too")
         document = read_experiment(path)
         sweeps = {CONFIGURED: adapted(sweep_of(document, path), target)}
-        try:
+        with prefixed(path):
             tables = {key: document[key] for key in STUDY_TABLES if key in document}
             declaration = validate(Declaration, tables)
             _check(declaration, sweeps[CONFIGURED])
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         if tuned:
-            try:
+            with prefixed("--tuned"):
                 sweeps[TUNED] = adapted(sweep_of(_tuned(document), path), target)
-            except InputError as error:
-                raise InputError(f"--tuned: {error}") from error
         plans[path.stem] = Plan(path.stem, declaration, sweeps)
     return list(plans.values())
 
