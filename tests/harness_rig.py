@@ -8,11 +8,14 @@ import tempfile
 from pathlib import Path
 
 from coresweep.experiments.capacity.trials import find_capacity
+from coresweep.model.board import DEFAULT_BOARD, load_board
 from coresweep.model.metrics import TABLES
 from coresweep.model.sweep import load_sweep
+from coresweep.targets.lab.local import QEMU_BOARD
 
 COMMAND = Path(sys.executable).with_name("coresweep")
 FILES = [f"{name}.csv" for name, table in TABLES.items() if not table.optional]
+BOARD, QEMU_VIRT = load_board(DEFAULT_BOARD), load_board(QEMU_BOARD)
 
 
 def coresweep(*arguments, **options):

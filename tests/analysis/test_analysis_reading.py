@@ -105,7 +105,13 @@ def test_large_seeds_stay_apart(tmp_path):
 def test_the_package_imports_nothing_that_builds_or_runs():
     code = "import sys, coresweep_analysis; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert set(re.findall(r"coresweep\.(\w+)", loaded)) == {"compatibility", "load", "support", "model", "store"}
+    assert set(re.findall(r"coresweep\.(\w+)", loaded)) == {
+        "compatibility",
+        "load",
+        "support",
+        "model",
+        "store",
+    }
 
 
 def test_a_swept_key_with_no_value_is_refused(tmp_path):

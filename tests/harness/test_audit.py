@@ -8,7 +8,7 @@ import pytest
 from coresweep.system.topology import Topology
 from coresweep.targets.sim import audit
 from coresweep.targets.sim.process import BOARD
-from harness_rig import points_of
+from harness_rig import BOARD, points_of
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from coresweep.targets.sim.checking import NO_OWNERSHIP, judge
 from coresweep.targets.sim.elf import read_program
 from coresweep.targets.sim.process import BOARD
 from coresweep.targets.sim.target import SimTarget
-from harness_rig import points_of, results_of
+from harness_rig import BOARD, points_of, results_of
 
 SPREAD = "a+b_copier|a_copier+driver_tx+tx_mux|a_tx_copier+driver|b+rx_mux"
 

@@ -116,7 +116,7 @@ def test_an_older_folder_opens_and_a_damaged_one_is_refused(tmp_path):
     out = folder_of(tmp_path / "a", sweep(repeats=2))
     (out / "intervals.csv").write_text((out / "intervals.csv").read_text().replace(",2\n", ",1\n"))
     with pytest.raises(FolderError, match="needs two repeats"):
-        Side(out)
+        compared(out, out)
 
 
 CONTROL_AND_BULK = """
@@ -135,8 +135,10 @@ def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, tar
     text = wire + CONTROL_AND_BULK
     short, deep = (folder_of(tmp_path / f"n{n}", text % n, target) for n in (8, 256))
     assert "latency of client bulk is not compared" in compared(short, deep).notes[-1]
-    worse = {each.subject for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"}
-    assert worse == {("rtt_mean_us", "ctl"), ("rtt_p99_us", "ctl")}
+    worse = {
+        str(each.subject) for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"
+    }
+    assert worse == {"rtt_mean_us.ctl", "rtt_p99_us.ctl"}
     assert not compared(deep, short).regressions
 
 

@@ -10,7 +10,7 @@ from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import add_readings, parse_readings
 from coresweep.targets.sim.process import BOARD
 from coresweep.targets.sim.tables import drops_by_place
-from harness_rig import points_of, results_of
+from harness_rig import BOARD, points_of, results_of
 
 
 def cores(target, system, client="", load=500):

@@ -34,15 +34,16 @@ from coresweep.experiments.imports.folder import import_files
 from coresweep.experiments.reruns import rerun_leaders
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.adaptation import for_image
+from coresweep.model.board import load_board
 from coresweep.model.duplicates import without_duplicates
 from coresweep.model.experiment import REAL_LINK_MBPS
 from coresweep.model.keys import PLACEMENT
 from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import Sweep, load_sweep
 from coresweep.support.console import messages
-from coresweep.support.errors import InputError, suggest
+from coresweep.support.errors import InputError, prefixed, suggest
+from coresweep.support.paths import BOARDS
 from coresweep.support.text import printable
-from coresweep.system.boards import BOARDS
 from coresweep_analysis import leading_points
 
 app = typer.Typer(
@@ -162,21 +163,21 @@ def placements(config: Config) -> None:
 @app.command()
 def build(
     config: Config,
-    board: Annotated[str, typer.Option(help=f"One of {', '.join(BOARDS)}.")],
     out: Annotated[Path, typer.Option(help="For the ELFs, coresweep.system and loader.img.")],
+    board: Annotated[
+        str | None, typer.Option(help="A board in configs/boards/, or a file; else system.board.")
+    ] = None,
     point: PointNumber = None,
     settings: Settings = None,
 ) -> None:
     """Build one variant's bootable image with the Microkit SDK."""
-    if board not in BOARDS:
-        raise InputError(f"--board {board}: no such board; {suggest(board, BOARDS)}")
+    named = None if board is None else load_board(board, key="--board")
     sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
-    try:
-        points = [for_image(each, BOARDS[board].kernel_config) for each in sweep.points]
-        variants = [variant_of(each, BOARDS[board]) for each in points[: 1 if point else None]]
-    except InputError as error:
-        raise InputError(f"{config}: {error}") from error
-    build_image(points[_one_variant(sweep, variants, point)], BOARDS[board], out)
+    with prefixed(config):
+        points = [for_image(each, named or each.board) for each in sweep.points]
+        variants = [variant_of(each, each.board) for each in points[: 1 if point else None]]
+    chosen = points[_one_variant(sweep, variants, point)]
+    build_image(chosen, chosen.board, out)
     print(out / "loader.img")
 
 

@@ -17,7 +17,7 @@ from coresweep.store.folder import check_folder, open_folder
 from coresweep.store.replaced import EARLIER
 from coresweep.store.writing import result_files
 from coresweep.support.console import building
-from coresweep.support.errors import InputError
+from coresweep.support.errors import InputError, prefixed
 from coresweep.support.text import printable
 from coresweep.targets.protocol import Target
 
@@ -61,14 +61,12 @@ def identity_of(sweep: Sweep, target: Target) -> dict[str, object]:
 
 
 def adapted(sweep: Sweep, target: Target) -> Sweep:
-    try:
+    with prefixed(sweep.path):
         if len(sweep.axes.get(LOAD, ())) > 1 and all(map(_has_no_use_for_load, sweep.points)):
             raise InputError(
                 f'sweep."{LOAD}": would change nothing, as traffic.find_capacity chooses the load'
             )
         return replace(sweep, points=target.adapt(sweep.points))
-    except InputError as error:
-        raise InputError(f"{sweep.path}: {error}") from error
 
 
 def _has_no_use_for_load(point: Point) -> bool:

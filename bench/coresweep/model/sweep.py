@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.model import placement as placements
+from coresweep.model.board import Board
 from coresweep.model.components import Component, components_of, starvation
 from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Experiment
@@ -21,7 +22,7 @@ from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.overrides import overridden
 from coresweep.model.user_code import Parts, Shelf
 from coresweep.model.window import window_packets
-from coresweep.support.errors import InputError, suggest
+from coresweep.support.errors import InputError, prefixed, suggest
 from coresweep.support.files import Document, flattened, nested, validate
 from coresweep.support.text import check_name, check_printable
 
@@ -39,6 +40,7 @@ class Point:
     components: dict[str, Component]
     placement: placements.Placement
     machine: Machine
+    board: Board
     window_packets: int
     external: External | None = None
     outline: Outline | None = None  # of the external system
@@ -93,7 +95,7 @@ def sweep_of(
     """As if the document were the file at `path`. Unless `spread`, a point whose placement is
     "all" stays one point, with none."""
     document = {key: value for key, value in document.items() if key not in STUDY_TABLES}
-    try:
+    with prefixed(path):
         variants = take_variants(document, whole=PLACEMENT)
         axes = _take_axes(document, default_placement)
         if variants:
@@ -105,8 +107,6 @@ def sweep_of(
             if all(key in keys_of_absent_muxes(point.experiment) for point in sweep.points):
                 raise InputError(f'sweep."{key}": changes nothing in a pipeline with no muxes')
         return sweep
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _with_variants(
@@ -130,11 +130,9 @@ def _with_variants(
         for key in variant.settings:
             _check_path(f'{variant.table}."{key}"', key, base)
         fixed, own_axes = variant.divided(axes)
-        try:
+        with prefixed(variant.table):
             documents.append(nested(fixed, document))
             own = _expand(documents[-1], own_axes, path.parent, spread, before=runs)
-        except InputError as error:
-            raise InputError(f"{variant.table}: {error}") from error
         points += [replace(point, swept={VARIANT: variant.name, **point.swept}) for point in own]
         runs += sum(point.experiment.traffic.repeats if spread else 1 for point in own)
         for key, values in own_axes.items():
@@ -227,12 +225,15 @@ def _expand(
         values = {key: axes[key][index] for key, index in zip(axes, indices, strict=True)}
         experiment = validate(Experiment, nested(values, document))
         system = experiment.system
-        external = None if system.external is None else external_at(system.external)
+        machine = machine_named(system.machine, board=system.board)
+        external = None if system.external is None else external_at(system.external, machine.board)
+        board = external.board if external else machine.board
         outline = outline_of(experiment, external)
         components = outline.components if outline else components_of(experiment)
-        machine = machine_named(system.machine)
         parts = shelf.parts_of(experiment)
-        unplaced = Point(values, experiment, components, {}, machine, 0, external, outline, parts)
+        unplaced = Point(
+            values, experiment, components, {}, machine, board, 0, external, outline, parts
+        )
         every, others = spread and system.placement == "all", unplaced.off_path
         ways = placements.count_all(components, system.usable_cores, others) if every else 1
         # A search runs only some of the points.
@@ -252,9 +253,9 @@ def _expand(
     return [point for _, point in sorted(ordered, key=lambda pair: pair[0])]
 
 
-def _external(name: str, folder: Path) -> External:
+def _external(name: str, board: Board, folder: Path) -> External:
     check_printable(name, "system.external")
-    external = load_external(name, folder)
+    external = load_external(name, folder, board)
     for domain in external.components:
         check_name(domain, f"system.external: {name}: a protection domain")
     return external

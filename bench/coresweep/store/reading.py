@@ -97,9 +97,7 @@ def _parser(metric: Metric) -> Parser:
 
 def _read(path: Path, parsers: dict[str, Parser], required: Collection[str]) -> "DataFrame":
     try:
-        return read_sheet(
-            path, {"point": whole} | parsers, ["point", *required], ours=True
-        )
+        return read_sheet(path, {"point": whole} | parsers, ["point", *required], ours=True)
     except InputError as error:
         raise FolderError(str(error)) from error
 

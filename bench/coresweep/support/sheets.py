@@ -68,7 +68,9 @@ def read_sheet(
     A file that was `ours` may be large, and has no row with empty cells beyond the header's."""
     import pandas as pd  # here, since it is slow to import
 
-    lines = io.StringIO(text := read_text(path, LARGEST_OWN_MB if ours else MAX_FILE_MB)).readlines()
+    lines = io.StringIO(
+        text := read_text(path, LARGEST_OWN_MB if ours else MAX_FILE_MB)
+    ).readlines()
     names = {_loosely(name): name for name in parsers} | dict(aliases or {})
     try:
         start, separator, header = _find_header(lines, required, parsers, names)

@@ -25,6 +25,7 @@ from coresweep.store.record import Record
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import Document, Table, flattened, nested
 
+NOT_KEPT = (PLACEMENT, MACHINE, "system.board")  # of a result folder's settings
 TIMED_TARGETS = ("board", "imported", "sim")
 
 
@@ -98,8 +99,8 @@ def read_results(folder: Path) -> list[Measurement]:
     clients: Document = {name: {} for name in resolved["clients"]}
     defaults = Experiment(clients=dict.fromkeys(clients, Client())).model_dump()
     given = {k: v for k, v in flattened(resolved) if v != dict(flattened(defaults)).get(k)}
-    given = {k: v for k, v in given.items() if not k.startswith((PLACEMENT, MACHINE))}
-    axes = {key: values for key, values in axes.items() if key not in (PLACEMENT, MACHINE)}
+    given = {k: v for k, v in given.items() if not k.startswith(NOT_KEPT)}
+    axes = {key: values for key, values in axes.items() if key not in NOT_KEPT}
     firsts = {key: values[0] for key, values in axes.items()} | {"system.os": "sel4"}
     where = Path(manifest["name"])  # an external system is looked for from the working directory
     usual = _point(nested(given | firsts | {PLACEMENT: {}}, {"clients": clients}), where).components

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.model.sweep import MAX_POINTS
-from coresweep.support.errors import InputError
+from coresweep.support.errors import InputError, prefixed
 from coresweep.support.files import read_text
 from coresweep.support.text import check_name
-from coresweep.targets.generators.ipbench_output import Output, parse_output
+from coresweep.targets.generators.ipbench_output import Output, Run, parse_output
 from coresweep.targets.generators.ipbench_run import Run
 
 ROUND_BPS, MOST_DAEMONS = 10_000, 64
@@ -90,10 +90,8 @@ def as_repeats(entries: list[Entry], say: Say) -> list[list[Entry]]:
 
 def _read(path: Path, protocol: str | None, say: Say) -> Output:
     text = read_text(path)
-    try:
+    with prefixed(path):
         output = parse_output(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     if not output.runs:
         raise InputError(f"{path}: has no line of ipbench's: its numbers, or `Ipbench failed`")
     for run in output.runs:

@@ -14,7 +14,6 @@ from coresweep.experiments.search.space import Layout, Space
 from coresweep.experiments.search.surrogate import Array
 from coresweep.model.result import Result
 from coresweep.system.topology import Topology
-from coresweep.targets.sim.process import BOARD
 
 TELLING_SHARE = 0.2  # of its demand; a client that got less says little of what it needs
 # Before any run: a client's cost, in another component's, and the bytes of `work` that cost one.
@@ -70,7 +69,9 @@ class Loads:
         point = self._space.point
         if point.external:
             return {frozenset((a, b)) for a, peers in point.external.peers.items() for b in peers}
-        links = Topology(replace(point, placement=dict.fromkeys(point.components, 0)), BOARD).links
+        links = Topology(
+            replace(point, placement=dict.fromkeys(point.components, 0)), point.board
+        ).links
         return {frozenset((q.producer, q.consumer)) for k in links for q in (k.active, k.free)}
 
     def shares(self, result: Result) -> dict[str, float]:

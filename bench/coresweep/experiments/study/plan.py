@@ -9,7 +9,7 @@ from coresweep.model.extends import read_experiment
 from coresweep.model.keys import VARIANT
 from coresweep.model.study import CONFIGURED, TUNED, Declaration
 from coresweep.model.sweep import STUDY_TABLES, Sweep, sweep_of
-from coresweep.support.errors import InputError, suggest
+from coresweep.support.errors import InputError, prefixed, suggest
 from coresweep.support.files import Document, validate
 from coresweep.targets.protocol import Target
 
@@ -34,17 +34,13 @@ def plans_of(paths: list[Path], target: Target, *, tuned: bool) -> list[Plan]:
             raise InputError(f"{path}: another experiment of the study is called {path.stem} too")
         document = read_experiment(path)
         sweeps = {CONFIGURED: adapted(sweep_of(document, path), target)}
-        try:
+        with prefixed(path):
             tables = {key: document[key] for key in STUDY_TABLES if key in document}
             declaration = validate(Declaration, tables)
             _check(declaration, sweeps[CONFIGURED])
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         if tuned:
-            try:
+            with prefixed("--tuned"):
                 sweeps[TUNED] = adapted(sweep_of(_tuned(document), path), target)
-            except InputError as error:
-                raise InputError(f"--tuned: {error}") from error
         plans[path.stem] = Plan(path.stem, declaration, sweeps)
     return list(plans.values())
 

@@ -8,7 +8,6 @@ from coresweep.model.result import ALL_LOST, Result
 from coresweep.model.sweep import Point
 from coresweep.model.window import LONGEST_WARMUP
 from coresweep.support.errors import PointError
-from coresweep.system.boards import QEMU_VIRT
 from coresweep.targets.generators.builtin import NO_REPORT, run_builtin
 from coresweep.targets.generators.checks import await_echo
 from coresweep.targets.generators.flows import Flow, Load, Timing
@@ -17,7 +16,7 @@ from coresweep.targets.generators.ipbench_daemons import lab_daemons, own_daemon
 from coresweep.targets.generators.rows import tabulate
 from coresweep.targets.generators.utilisation import UtilisationService
 from coresweep.targets.lab.file import Lab
-from coresweep.targets.lab.local import loopback_addresses
+from coresweep.targets.lab.local import QEMU_BOARD, loopback_addresses
 from coresweep.targets.lab.offer import flows_to, timing_of
 from coresweep.targets.probe_readings import add_readings, parse_readings
 
@@ -66,7 +65,7 @@ def measure(point: Point, hosts: Sequence[str], lab: Lab, check: Callable[[], No
         for core, each in readings.cores.items():
             probed_s = each.get("us", 1e6 * window_s) / 1e6
             timely = math.isclose(probed_s, window_s, rel_tol=WINDOW_TOLERANCE)
-            if not timely and lab.board != QEMU_VIRT.name:  # whose timers fire when the host allows
+            if not timely and lab.board != QEMU_BOARD:  # whose timers fire when the host allows
                 result.invalidate(f"core {core} was probed for {probed_s:g} s, not {window_s:g}")
     return result
 

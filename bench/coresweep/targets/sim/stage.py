@@ -13,7 +13,7 @@ from coresweep.system.topology import Topology
 from coresweep.targets.sim import external
 from coresweep.targets.sim.flows import flow_lines
 from coresweep.targets.sim.loader import LoadedSystem
-from coresweep.targets.sim.process import BOARD, machine_plan
+from coresweep.targets.sim.process import machine_plan
 from coresweep.targets.sim.tables import COUNTERS
 from coresweep.targets.sim.timeline import timeline_settings
 
@@ -34,7 +34,7 @@ def stage_ours(
     point: Point, topology: Topology, elfs: dict[str, bytes], dumped: list[Region], **changes: float
 ) -> Stage:
     files = elfs | topology.files()
-    system = LoadedSystem(files["coresweep.system"], files.__getitem__, BOARD.ram_base)
+    system = LoadedSystem(files["coresweep.system"], files.__getitem__, point.board.ram)
     held = [_most_held(point, topology, name) for name in point.experiment.clients]
     if point.experiment.changes:
         changes["changes_address"] = system.regions["tx_mux.mailbox"][0] + SETTING_OFFSET
@@ -80,7 +80,7 @@ def _plan(
         **timeline_settings(experiment),
         **changes,
     }
-    plan = machine_plan(point.machine, experiment.system, settings, external.console_of(system))
+    plan = machine_plan(point.machine, point.board, experiment.system, settings)
     return [*plan, *system.lines, *flow_lines(experiment, most_held)]
 
 
