@@ -25,6 +25,7 @@ lint: .venv/.installed-lint
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/python .ci/tidy.py
 	$(BIN)/shellcheck run_all.sh .ci/run tools/*.sh

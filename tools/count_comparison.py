@@ -69,7 +69,7 @@ def _emulated(point: Point, folder: Path) -> Side:
     point = for_image(point, load_board(QEMU_BOARD))
     build_image(point, point.board, folder)
     programs = {
-        name: read_program((folder / f"{domain.program}.elf").read_bytes())
+        name: read_program((folder / f"{domain.role.program}.elf").read_bytes())
         for name, domain in Topology(point, point.board).domains.items()
     }
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from coresweep.model.columns import P99, Column
-from coresweep.model.isolation import MISBEHAVING
+from coresweep.model.experiment import MISBEHAVING
 from coresweep.model.result import Row
 from coresweep.store.record import Record
 from coresweep_analysis.results import Results, grouped

@@ -5,8 +5,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from coresweep.model.conflicts import WITHOUT_MUXES
 from coresweep.model.keys import MACHINE, PLACEMENT, POLICY, VARIANT
+from coresweep.model.roles import PIPELINES, Job
 from coresweep.model.statistics import Interval
 from coresweep.store.record import LINUX, Record, Settings
 from coresweep_analysis.results import Results
@@ -278,7 +278,8 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
     if isinstance(placement, dict):
         placement = " or ".join(dict.fromkeys(p.placement_by_core for p in points if p.ok))
     policies = {results.value_at(point, POLICY) for point in points}
-    has_muxes = constant("system", "pipeline") not in WITHOUT_MUXES
+    pipeline = PIPELINES.get(str(constant("system", "pipeline")))
+    has_muxes = not pipeline or pipeline.has(Job.DEMULTIPLEX)
     parts = [
         "Linux socket echo"
         if only_linux

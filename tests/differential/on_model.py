@@ -14,7 +14,7 @@ from coresweep.support.compiler import cached_build, digest, package_folder
 from coresweep.support.paths import COMPONENTS, SIM
 from coresweep.targets.sim.elf import read_program
 from coresweep.targets.sim.loader import LoadedSystem
-from coresweep.targets.sim.process import BOARD, machine_plan, simulate
+from coresweep.targets.sim.process import machine_plan, simulate
 
 BOARD = load_board(DEFAULT_BOARD)
 PLATFORM = Platform(irq=BOARD.timer.irq, beacon=BOARD.dma_base, gpt=BOARD.timer.address)

@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 import traces
-from coresweep.system.boards import QEMU_VIRT
 from scenario import PLAYER, Platform
 from scenarios import RUNS, SCENARIOS
 

@@ -17,7 +17,6 @@ from coresweep.model.external import load_external, outline_of
 from coresweep.model.system_file import ATTRIBUTES
 from coresweep.support.errors import InputError
 from coresweep.targets.sim.loader import LoadedSystem
-from coresweep.targets.sim.process import BOARD
 
 SYSTEM = b"""<?xml version="1.0" encoding="UTF-8"?><system>
 <memory_region name="m" size="0x1000" phys_addr="0x50000000"/>

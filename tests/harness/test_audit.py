@@ -7,7 +7,6 @@ import pytest
 
 from coresweep.system.topology import Topology
 from coresweep.targets.sim import audit
-from coresweep.targets.sim.process import BOARD
 from harness_rig import BOARD, points_of
 
 

@@ -13,7 +13,6 @@ from coresweep.model.adaptation import changed
 from coresweep.support.paths import COMPONENTS, stems
 from coresweep.targets.sim.checking import NO_OWNERSHIP, judge
 from coresweep.targets.sim.elf import read_program
-from coresweep.targets.sim.process import BOARD
 from coresweep.targets.sim.target import SimTarget
 from harness_rig import BOARD, points_of, results_of
 

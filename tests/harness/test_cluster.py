@@ -18,7 +18,6 @@ import coresweep as package
 from coresweep.build.components import build_components
 from coresweep.cli import targets
 from coresweep.experiments.sweep import run_sweep
-from coresweep.model.result import FILES
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS
@@ -26,7 +25,6 @@ from coresweep.support.processes import ProcessGroup
 from coresweep.system.topology import Topology
 from coresweep.targets.cluster import target as cluster_target
 from coresweep.targets.cluster import worker
-from coresweep.targets.sim.process import BOARD
 from harness_rig import BOARD, FILES, coresweep, points_of, started
 
 QUIET = Console(quiet=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from coresweep.cli import app
+from coresweep.cli.app import app
 from coresweep.store.writing import csv_text
 from coresweep.support.errors import InputError
 from coresweep_analysis import FolderError

@@ -9,7 +9,7 @@ import pytest
 from rich.console import Console
 from typer.testing import CliRunner
 
-from coresweep.cli import app
+from coresweep.cli.app import app
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.sweep import load_sweep
 from coresweep.store.folder import open_folder

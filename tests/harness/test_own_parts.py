@@ -17,7 +17,6 @@ from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
 from coresweep.support.paths import CONFIGS, STARTER
 from coresweep.targets.cluster import worker
-from coresweep.targets.sim.process import BOARD
 from harness_rig import BOARD, achieved, coresweep, table
 
 OVERLOAD = {"traffic.load_mbps": 300}

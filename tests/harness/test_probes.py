@@ -8,7 +8,6 @@ from coresweep.model.result import Result
 from coresweep.system import probes
 from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import add_readings, parse_readings
-from coresweep.targets.sim.process import BOARD
 from coresweep.targets.sim.tables import drops_by_place
 from harness_rig import BOARD, points_of, results_of
 
@@ -50,12 +49,12 @@ def test_the_nics_counters_give_the_simulators_own_account_past_their_16_bits(ta
         """
     )
     topology = Topology(point, BOARD)
-    topology.prefills[probes.WINDOW_REGION] = probes.WINDOW.pack(1_000_000, 120_000_000, 1)
+    topology.prefills[probes.WINDOW_REGION] = probes.window_between(1_000_000, 120_000_000)
     report = topology.regions[probes.report_region(0)]
     point = replace(point, window_packets=100_000)
     output = target.simulate(point, topology, [report], max_warmup_packets=0, quiet_us=60_000)
-    fields = bytes.fromhex(output["dumps"][0])[probes.REPORT.size :].partition(b"\0")[0]
-    probed = {row["cause"]: row["drops"] for row in read(fields.decode()).drops}
+    fields = probes.report_text(bytes.fromhex(output["dumps"][0]))
+    probed = {row["cause"]: row["drops"] for row in read(fields).drops}
     true = drops_by_place([], output["end"])
     assert probed == {cause: n for (where, cause), n in true.items() if where == "nic" and n}
     assert len(probed) == 4 and probed["ring_full"] > 1 << 16

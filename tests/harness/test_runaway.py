@@ -6,7 +6,6 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.components import build_components
-from coresweep.targets.sim.process import BOARD
 from coresweep.targets.sim.target import SimTarget
 from harness_rig import BOARD, points_of
 

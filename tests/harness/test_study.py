@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from coresweep.cli import app
+from coresweep.cli.app import app
 from coresweep.experiments.study.plan import TUNING_KEYS, plans_of
 from coresweep.model.experiment import System
 from coresweep.model.result import Result

@@ -2,9 +2,8 @@
 
 import xml.etree.ElementTree as ET
 
-from coresweep.build.components import OWN_RUNTIME, compiler_flags
-from coresweep.build.lwip import find_lwip
-from coresweep.support.compiler import zig
+import pytest
+
 from coresweep.system import layout
 from coresweep.system.topology import Topology
 from harness_rig import BOARD, points_of
@@ -25,20 +24,24 @@ def access(text):
     return regions
 
 
-def test_python_lays_structs_out_as_the_compiler_does(tmp_path):
-    facts = [f"sizeof(struct {name}) == {len(layout.pack(name, None))}" for name in layout.STRUCTS]
-    facts += [f"DROP_{cause.upper()} == {i}" for i, cause in enumerate(layout.DROP_CAUSES)]
-    facts += [
-        f"DROP_CAUSES == {len(layout.DROP_CAUSES)}",
-        f"__builtin_offsetof(struct queue, head) == {layout.QUEUE_HEAD}",
-        f"__builtin_offsetof(struct queue, slots) == {layout.QUEUE_SLOTS}",
-    ]
-    source = tmp_path / "facts.c"
-    source.write_text(
-        '#include "lib/queue.h"\n' + "".join(f'_Static_assert({f}, "{f}");\n' for f in facts)
+def test_layouts_and_constants_are_the_compilers(tmp_path):
+    (header := tmp_path / "own.h").write_text(
+        """#include <stdint.h>
+#define SIZE 0x100
+#define HALF (SIZE / 2)
+enum { FIRST = 3, SECOND };
+struct inner { uint8_t small; int32_t aligned; };
+struct outer { char name[3]; struct inner pair[2]; _Alignas(64) uint16_t far[HALF]; };
+"""
     )
-    assert "client_config" in layout.STRUCTS
-    zig("clang", *compiler_flags(OWN_RUNTIME, find_lwip()), "-fsyntax-only", source)
+    found = layout.compile_layout(header)
+    assert [found.constants[name] for name in ("SIZE", "HALF", "SECOND")] == [256, 128, 4]
+    value = {"name": "ab", "pair": [{"small": 1, "aligned": -2}], "far": [0x0304]}
+    expected = b"ab\0\0" + b"\1\0\0\0\xfe\xff\xff\xff" + bytes(52) + b"\4\3" + bytes(254)
+    assert found.structs["outer"].pack(value) == expected
+    with pytest.raises(ValueError, match="does not have the fields"):
+        found.structs["inner"].pack({"small": 1})
+    assert layout.drop_causes()[0] == "rx_error" and "causes" not in layout.drop_causes()
 
 
 def test_nobody_can_write_the_rx_pool_and_no_client_can_read_it():

@@ -1,7 +1,6 @@
 """The keys that trade signals for latency, and what overload may cost."""
 
 import pytest
-from coresweep.system.boards import QEMU_VIRT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

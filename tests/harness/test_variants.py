@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coresweep.model.components import WITH_THE_DRIVER
+from coresweep.model.roles import WITH_THE_DRIVER
 from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS, stems
 from harness_rig import achieved, points_of, results_of

@@ -9,7 +9,7 @@ from manual.keys import sections_of
 from manual.pages import PAGES
 from pydantic import BaseModel, Field
 
-from coresweep.cli import app
+from coresweep.cli.app import app
 from coresweep.experiments.calibrate.plan import PlanFile
 from coresweep.model.experiment import Experiment
 from coresweep.model.study import Declaration

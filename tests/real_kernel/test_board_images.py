@@ -8,10 +8,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.image import build_image
-from coresweep.model.board import load_board
+from coresweep.model.board import PAGE_SIZE, load_board
 from coresweep.model.sweep import load_sweep
 from coresweep.support.paths import BOARDS, stems
-from coresweep.system.microkit import PAGE_SIZE
 
 CONFIGS = ("release", "benchmark", "smp-release", "smp-benchmark")
 OP_TEE_IN_2_GIB = 0xBE00_0000  # which the SDK counts as free memory

@@ -1,7 +1,6 @@
 """The simulator against the real kernel in QEMU, in instructions and kernel entries a packet."""
 
 import pytest
-from coresweep.system.boards import QEMU_VIRT
 from count_comparison import SYSTEMS, both_sides
 
 from coresweep.build.image import build_image, sdk_programs

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from coresweep.system.boards import QEMU_VIRT
 
 from coresweep.build.image import build_image
 from coresweep.model.adaptation import for_image

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from sim_builds import actor_elf, plan_for, verdict, with_simulator
 
 from coresweep.targets.sim.loader import LoadedSystem
-from coresweep.targets.sim.process import BOARD
 from harness_rig import BOARD
 
 ACTIONS = (

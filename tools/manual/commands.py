@@ -3,7 +3,7 @@
 import typer.main
 from typer.core import TyperArgument, TyperGroup, TyperOption
 
-from coresweep.cli import app
+from coresweep.cli.app import app
 from manual.page import Page, Section
 
 Parameter = TyperArgument | TyperOption

@@ -6,6 +6,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Rectangle
 
 from coresweep.model.columns import ACHIEVED, CAPACITY, CPU
+from coresweep.model.roles import ROLES, Job
 from coresweep.store.record import LINUX
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
@@ -31,6 +32,7 @@ FONT_POINTS = 7.5
 # The cores are laid out in characters of a monospaced font.
 CHARACTER_INCHES = 0.602 * FONT_POINTS / 72
 RANK_WIDTH, PADDING, RIM, CORE_GAP = 6, 1.2, 0.35, 2.0
+HUES = {Job.NIC: COLOURS[4], Job.DEMULTIPLEX: COLOURS[2], Job.MULTIPLEX: COLOURS[3]}
 
 views = ranking_views
 
@@ -139,13 +141,13 @@ def _width(entry: Ranked) -> float:
 def _tint(results: Results, component: str) -> tuple[float, ...]:
     """A hue for each kind of shared component and each client, whose copiers are paler."""
     colour, strength = "#999999", 0.4
-    shared = {"driver": 4, "driver_tx": 4, "rx_mux": 2, "tx_mux": 3}
-    if component in shared:
-        colour = COLOURS[shared[component]]
-    for nth, client in enumerate(results.clients):
-        if component in (client, f"{client}_copier", f"{client}_tx_copier"):
-            colour = (BLUE, ORANGE, "#555555")[nth % 3]
-            strength = 0.55 if component == client else 0.22
+    for role in ROLES.values():
+        if role.name == component and (job := ROLES[role.half_of or role.id].job) in HUES:
+            colour = HUES[job]
+        for nth, client in enumerate(results.clients) if role.per_client else ():
+            if component == role.name.format(client=client):
+                colour = (BLUE, ORANGE, "#555555")[nth % 3]
+                strength = 0.55 if component == client else 0.22
     return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
 
 

@@ -9,8 +9,16 @@ from pathlib import Path
 from coresweep.build import lwip
 from coresweep.build.parts import staged
 from coresweep.model.board import Board
+from coresweep.model.roles import ROLES
 from coresweep.model.user_code import Parts, digests
-from coresweep.support.compiler import WARNINGS, cached_build, compile_all, digest, package_folder
+from coresweep.support.compiler import (
+    GUEST_FLAGS,
+    WARNINGS,
+    cached_build,
+    compile_all,
+    digest,
+    package_folder,
+)
 from coresweep.support.paths import COMPONENTS
 
 SET_BY_MICROKIT = ("config", "drop_counts", "ledger")
@@ -35,18 +43,14 @@ OWN_RUNTIME = Runtime(
 
 def compiler_flags(runtime: Runtime, lwip_dir: Path) -> list[str]:
     return [
-        "--target=aarch64-none-elf",
-        "-mcpu=cortex-a53",
+        *GUEST_FLAGS,
         "-mfix-cortex-a53-835769",
         "-mgeneral-regs-only",
-        "-std=gnu11",
         "-O2",
         "-fomit-frame-pointer",
         "-falign-loops=4",  # padding is executed too, and few loops run long enough to repay it
-        "-ffreestanding",
         "-ffunction-sections",
         "-fdata-sections",
-        "-nostdinc",
         *WARNINGS,
         f"-I{COMPONENTS}",
         f"-I{COMPONENTS / 'client'}",
@@ -62,27 +66,16 @@ def _sources(*patterns: str) -> list[Path]:
 
 
 def _programs(board: Board, lwip_dir: Path) -> dict[str, list[Path]]:
-    transmit = ("driver/transmit.c", "driver/completions.c", f"driver/{board.nic.kind}.c")
-    driver = _sources("driver/driver.c", *transmit)
-    client = [path for path in _sources("client/*.c", "client/apps/*.c") if path.name != "main.c"]
-    client += [lwip_dir / "src" / name for name in lwip.SOURCES]
-    return {
-        "driver": _sources("driver/main.c") + driver,
-        "driver_tx": _sources("driver/driver_tx.c", *transmit),
-        "rx_mux": _sources("mux/rx_mux.c"),
-        "tx_mux": _sources("mux/tx_mux.c", "mux/policy/*.c"),
-        "rx_mux_free": _sources("mux/rx_mux_free.c"),
-        "tx_mux_free": _sources("mux/tx_mux_free.c"),
-        "copier": _sources("copier/copier.c"),
-        "forwarder": _sources("copier/forwarder.c"),
-        "arp": _sources("arp/*.c"),
-        "supervisor": _sources("supervisor/*.c"),
-        "probe": _sources("probe/probe.c", "probe/enet_losses.c"),
-        "idle": _sources("probe/idle.c"),
-        "timer": _sources("timer/timer.c", f"timer/{board.timer.kind}.c"),
-        "client": _sources("client/main.c") + client,
-        "monolith": _sources("monolith/*.c") + driver + client,
-    }
+    def matching(pattern: str) -> list[Path]:
+        if pattern == "{lwip}":
+            return [lwip_dir / "src" / name for name in lwip.SOURCES]
+        return _sources(pattern.format_map({k: each.kind for k, each in board.devices.items()}))
+
+    programs = {}
+    for role in (role for role in ROLES.values() if not role.runs):
+        paths = dict.fromkeys(path for pattern in role.sources for path in matching(pattern))
+        programs[role.program] = [path for path in paths if path not in _sources(*role.without)]
+    return programs
 
 
 def build_programs(
@@ -131,7 +124,7 @@ def build_components(
         board.nic.kind,
         board.timer.kind,
         str(barriers),
-        digest(COMPONENTS, ".c", ".h", ".ld"),
+        digest(COMPONENTS, ".c", ".h", ".ld", ".toml"),
         lwip.source_digest(lwip_dir),
         digest(runtime.include.parent, ".h", ".a", ".ld"),
     )

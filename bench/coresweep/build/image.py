@@ -50,7 +50,7 @@ def build_image(point: Point, board: Board, out: Path) -> int:
     # Staged, so that a failure can't leave a new description beside an old image.
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch)
-        for program in {domain.program for domain in topology.domains.values()}:
+        for program in {domain.role.program for domain in topology.domains.values()}:
             shutil.copy(elfs / f"{program}.elf", staged)
         for name, content in topology.files().items():
             (staged / name).write_bytes(content)

@@ -1,6 +1,5 @@
 """`coresweep calibrate`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +8,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from coresweep.cli.options import jobs_or_cores
+from coresweep.experiments.measuring import measuring
 from coresweep.model.result import Row
 from coresweep.store import replaced
-from coresweep.store.folder import open_folder, refuse_other_kinds
+from coresweep.store.folder import refuse_other_kinds
 from coresweep.store.layout import CALIBRATION
 from coresweep.support.console import messages, progress
 from coresweep.support.errors import InputError
+from coresweep.targets.sim.target import SimTarget
 from coresweep_analysis.wording import cpu_error_text
 
 POOR_FIT_PERCENT = 20
@@ -43,15 +45,17 @@ def calibrate(
     if out.is_file() or plan.extends == findings.PROFILE:
         raise InputError(f"--out {out}: would overwrite what is there; choose another folder")
     refuse_other_kinds(out, CALIBRATION)
+    target = SimTarget()
+    points = target.adapt([each.point for each in plan.measurements])
     with (
-        open_folder(out) as folder,
+        measuring(points, target, out, jobs_or_cores(jobs), messages) as measurer,
         progress(messages, "calibrate", passes(plan, rounds)) as advance,
     ):
-        calibrator = Calibrator(plan, folder, jobs or os.cpu_count() or 1, lambda: advance(1))
+        calibrator = Calibrator(plan, points, measurer, lambda: advance(1))
         found = calibrator.run(rounds)
         files = findings.files_of(plan, found)
         replaced.keep(out, files)
-        folder.add(files)
+        measurer.folder.add(files)
         replaced.settle(out, files)
     _show("Constants, with about 95% intervals", findings.constant_rows(plan, found))
     errors = findings.error_rows(found)

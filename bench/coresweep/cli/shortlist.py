@@ -9,7 +9,7 @@ import typer
 from coresweep.cli.answer import conclude, numbered
 from coresweep.cli.options import Figures, Jobs, LabFile, Out, Settings, jobs_or_cores
 from coresweep.cli.targets import chosen_target
-from coresweep.experiments.measuring import Measurer
+from coresweep.experiments.measuring import measuring
 from coresweep.experiments.search.goal import value_of
 from coresweep.experiments.sweep import adapted, run_sweep
 from coresweep.model.adaptation import changed
@@ -103,9 +103,8 @@ def _predicted(sweep: Sweep, out: Path, jobs: int) -> list[Result]:
     target = SimTarget()
     own = (replace(point, board=point.machine.board) for point in sweep.points)  # not the lab's
     points = target.adapt([changed(point, probes=False) for point in own])
-    target.build(points)
-    with open_folder(out) as folder:
-        return Measurer(folder, target, jobs, messages).measure(points, "predicted")
+    with measuring(points, target, out, jobs, messages) as measurer:
+        return measurer.measure(points, "predicted")
 
 
 def _pairs(predicted: list[Result], measured: list[Result]) -> list[Row]:

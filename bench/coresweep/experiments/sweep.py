@@ -1,22 +1,21 @@
 """Running a sweep's points on a target, into a result folder."""
 
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 
-from coresweep.experiments.measuring import Measurer
-from coresweep.experiments.provenance import manifest_of
+from coresweep.experiments.measuring import Measurer, measuring
 from coresweep.model.experiment import REAL_LINK_MBPS
 from coresweep.model.ineffective_keys import idle_key_warnings
 from coresweep.model.keys import LOAD
 from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep
-from coresweep.store.folder import check_folder, open_folder
+from coresweep.store.folder import check_folder
 from coresweep.store.replaced import EARLIER
 from coresweep.store.writing import result_files
-from coresweep.support.console import building
 from coresweep.support.errors import InputError, prefixed
 from coresweep.support.text import printable
 from coresweep.targets.protocol import Target
@@ -25,39 +24,34 @@ from coresweep.targets.protocol import Target
 def run_sweep(sweep: Sweep, target: Target, out: Path, jobs: int, console: Console) -> list[Result]:
     """Write the tables and the manifest. The results are in the order of the points."""
     sweep = adapted(sweep, target)
-    check_folder(out, identity_of(sweep, target))
-    warn_of_waste(sweep, target, console)
-    started = time.monotonic()
-    with building(console):
-        target.build(sweep.points)
-    with open_folder(out) as folder:
-        measurer = Measurer(folder, target, jobs, console)
-        manifest = manifest_of(sweep, measurer.where, measurer.sources)
-        folder.begin(manifest)
-        if done := sum(map(measurer.has, sweep.points)):
-            console.print(f"{done} of {len(sweep.points)} points are in {out} already")
+    with begun(sweep, target, out, jobs, console) as measurer:
+        measurer.announce_finished(sweep.points)
         results = measurer.measure(sweep.points, sweep.path.stem)
-        manifest["host_time"] = {
-            "last_run_seconds": round(time.monotonic() - started, 2),
-            "point_seconds": round(measurer.host_seconds, 2),
-            "jobs": jobs,
-        }
-        folder.finish(manifest, tables_of(sweep, target, results))
+        measurer.folder.finish(measurer.manifest(sweep), tables_of(sweep, target, results))
     if (out / EARLIER).is_dir():
         console.print(f"The results that runs have replaced are in {out / EARLIER}")
     return results
+
+
+@contextmanager
+def begun(
+    sweep: Sweep, target: Target, out: Path, jobs: int, console: Console
+) -> Iterator[Measurer]:
+    """The sweep's result folder, marked incomplete. A wrong folder is refused before any build."""
+    path = sweep.path
+    check_folder(
+        out, {"name": path.stem, "target": target.name, "config": path, "config_hash": sweep.digest}
+    )
+    warn_of_waste(sweep, target, console)
+    with measuring(sweep.points, target, out, jobs, console) as measurer:
+        measurer.folder.begin(measurer.manifest(sweep))
+        yield measurer
 
 
 def warn_of_waste(sweep: Sweep, target: Target, console: Console) -> None:
     twice = (f"{text}, so it is run once." for text in sweep.duplicates)
     for warning in (*twice, *idle_key_warnings(sweep, target.name)):
         console.print(printable(f"coresweep: warning: {sweep.path}: {warning}"))
-
-
-def identity_of(sweep: Sweep, target: Target) -> dict[str, object]:
-    """What tells its manifest from another experiment's, and is known before a build."""
-    path = sweep.path
-    return {"name": path.stem, "target": target.name, "config": path, "config_hash": sweep.digest}
 
 
 def adapted(sweep: Sweep, target: Target) -> Sweep:

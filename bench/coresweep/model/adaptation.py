@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from coresweep.model.board import Board
+from coresweep.model.components import check_calls
 from coresweep.model.experiment import REAL_LINK_MBPS, Client, System
 from coresweep.model.network import Network
+from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
 from coresweep.model.window import window_packets
 from coresweep.model.wire import refuse_wire_faults
-from coresweep.support.errors import InputError
+from coresweep.support.errors import InputError, prefixed
 
 LINUX_CLIENT_KEYS = {"replies", "work", "load_mbps", "payload"}
 
@@ -76,13 +78,9 @@ def for_image(point: Point, board: Board, network: Network | None = None) -> Poi
         raise InputError(f"system.cores: is {system.cores}, and {board.name} has {board.cores}")
     kernel_config = (system if "kernel_config" in system.model_fields_set else board).kernel_config
     point = changed(point, network=network, kernel_config=kernel_config, probes=_probed(point))
-    arp = point.components["arp"].priority if "arp" in point.components else 0
-    for name in point.experiment.clients:
-        if point.experiment.network.uses_dhcp and point.components[name].priority >= arp:
-            raise InputError(
-                f"components.{name}.priority must be below components.arp.priority ({arp}): with "
-                f"DHCP {name} calls ARP, and Microkit allows calls only to a higher priority"
-            )
+    if point.experiment.network.uses_dhcp and (resolver := point.graph.doing(Job.RESOLVE)):
+        with prefixed("with DHCP"):
+            check_calls(point.components, [(name, resolver) for name in point.experiment.clients])
     return replace(point, board=board)
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from coresweep.model.experiment import Experiment
 from coresweep.support.errors import InputError
 
-WITHOUT_MUXES = ("direct", "monolithic")
-
 
 def check_variants(experiment: Experiment) -> None:
     for problem in _problems(experiment):
@@ -16,7 +14,7 @@ def check_variants(experiment: Experiment) -> None:
 def keys_of_absent_muxes(experiment: Experiment) -> set[str]:
     """They may be set, for the sake of another variant, but a sweep of one would be a flat line."""
     system = experiment.system
-    if system.pipeline not in WITHOUT_MUXES:
+    if system.has_muxes:
         return set()
     own = ["tx_priority", *["rx_queue"] * bool(system.rx_pool)]
     return {
@@ -38,7 +36,7 @@ def _problems(experiment: Experiment) -> Iterator[str]:
                 f"clients.{name}.tx_mux_queue: is the queue behind a Tx copier, and there is none; "
                 "set tx_copier, or use tx_queue"
             )
-    if system.pipeline in WITHOUT_MUXES:
+    if not system.has_muxes:
         for key, lack in _needing_more(experiment):
             yield f'{key}: system.pipeline "{system.pipeline}" has {lack}'
     if system.rx_pool and system.signalling == "lazy":

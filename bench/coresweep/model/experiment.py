@@ -1,12 +1,13 @@
 """Every key of an experiment, with its default, range and meaning. `make manual` lists them."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from coresweep.model.events import Change, Crash, Timeline
 from coresweep.model.network import Network
+from coresweep.model.roles import PIPELINES, Job
 from coresweep.model.wire import Wire
 from coresweep.support.errors import InputError
 from coresweep.support.files import Table, key
@@ -16,6 +17,7 @@ MAX_PACKETS = 2_000_000
 MAX_SIZES = 16
 MAX_REPEATS = 1000
 CARRIED_LOSS = 0.001
+MISBEHAVING = "bad_"  # how the names of such applications start
 REAL_LINK_MBPS = 1000
 LEAST_MBPS, MOST_MBPS = 0.01, 100_000
 SMALLEST_PAYLOAD, LARGEST_PAYLOAD = 8, 1472
@@ -41,6 +43,10 @@ Payload = Annotated[int, Field(ge=SMALLEST_PAYLOAD, le=LARGEST_PAYLOAD)]
 Mix = Annotated[str, AfterValidator(lambda mix: sizes_in(mix) and mix)]
 Protocol = Literal["udp", "tcp", "ping"]
 Buffers = Annotated[int, Field(ge=1, le=4096)]
+if TYPE_CHECKING:
+    PipelineName = str
+else:
+    PipelineName = Literal[*PIPELINES]
 RingSlots = Literal[1, 2, 4, 8, 16, 32, 64, 128, 256]
 # As the ENET's registers hold them.
 Frames = Annotated[int, Field(ge=1, le=255)]
@@ -77,7 +83,7 @@ class System(Table):
     link_mbps: float = key(
         REAL_LINK_MBPS, "simulator only; any other rate is labelled a what-if", ge=10, le=100_000
     )
-    pipeline: Literal["full", "forwarder", "no_copier", "direct", "monolithic"] = key(
+    pipeline: PipelineName = key(
         "full", "the whole [pipeline](variants.md#pipelines), or a shorter one"
     )
     barriers: bool = key(
@@ -175,6 +181,14 @@ class System(Table):
         "adds the [supervisor](restart.md), which restarts a client, copier or driver that faults. "
         "Crashes and changes bring it anyway",
     )
+
+    @property
+    def has_muxes(self) -> bool:
+        return PIPELINES[self.pipeline].has(Job.DEMULTIPLEX)
+
+    @property
+    def has_rx_copiers(self) -> bool:
+        return PIPELINES[self.pipeline].has(Job.COPY)
 
     @property
     def usable_cores(self) -> int:
@@ -398,6 +412,15 @@ class Experiment(Table):
                     f"traffic.payload_mix: {client.app} sends one size; set clients.{name}.payload"
                 )
         return self
+
+    @property
+    def supervised(self) -> bool:
+        return bool(self.system.restart or self.crashes or self.changes)
+
+    @property
+    def misbehaving(self) -> list[str]:
+        """The clients that are meant to."""
+        return [name for name, each in self.clients.items() if each.app.startswith(MISBEHAVING)]
 
     def load_mbps(self, client: str) -> float:
         return self.clients[client].load_mbps or self.traffic.load_mbps

@@ -3,14 +3,14 @@
 import hashlib
 import xml.etree.ElementTree as ET
 from collections import defaultdict, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path
 from stat import S_ISREG
 
 from coresweep.model.board import Board, load_board
-from coresweep.model.components import Component, check_component_names, rescheduled
-from coresweep.model.experiment import Experiment
+from coresweep.model.components import Component, check_calls, check_component_names, rescheduled
+from coresweep.model.experiment import Client, Experiment, System
 from coresweep.model.system_file import number, read_description
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import read_bytes
@@ -18,32 +18,13 @@ from coresweep.support.paths import BOARDS, stems
 
 LARGEST_FILE_MB = 256
 
-# What an external system can't be told. A client's `replies` says what to expect of it.
-OUR_SYSTEM_KEYS = {
-    *("pipeline", "barriers", "muxes", "tx_limits", "arp_queue", "arp_calls"),
-    *("rx_pool", "rx_ring", "tx_ring"),
-    "driver",
-    "tx_policy",
-    "tx_inflight",
-    "probes",
-    "signalling",
-    "batch",
-    "buffer_reuse",
-    "check_rx_checksums",
-    *(f"{way}_coalesce_{unit}" for way in ("rx", "tx") for unit in ("frames", "us")),
+# The keys that apply to an external system. A client's `replies` says what to expect of it.
+SYSTEM_KEYS = {
+    *("os", "machine", "board", "cores", "kernel", "kernel_config", "link_mbps", "placement"),
+    *("external", "data_path", "quantum_ns", "check", "restart"),
 }
-OUR_CLIENT_KEYS = {
-    "app",
-    "ratio",
-    "work",
-    "tx_priority",
-    "tx_limit_mbps",
-    "rx_queue",
-    "tx_queue",
-    "rx_mux_queue",
-    "tx_mux_queue",
-    "tx_copier",
-}
+OUR_SYSTEM_KEYS = System.model_fields.keys() - SYSTEM_KEYS
+OUR_CLIENT_KEYS = Client.model_fields.keys() - {"pd", "replies", "load_mbps", "payload", "protocol"}
 
 
 @dataclass(frozen=True)
@@ -123,7 +104,7 @@ def _read(path: Path) -> bytes:
 def _component(name: str, domain: ET.Element) -> Component:
     budget = number(domain, "budget", 1000)
     period = number(domain, "period", budget)
-    return Component(name, "external", number(domain, "priority"), budget, period)
+    return Component(name, None, number(domain, "priority"), budget, period)
 
 
 def outline_of(experiment: Experiment, external: External | None) -> Outline | None:
@@ -138,13 +119,9 @@ def outline_of(experiment: Experiment, external: External | None) -> Outline | N
         )
     check_component_names(experiment, names)
     components = {name: rescheduled(each, experiment) for name, each in names.items()}
-    for caller, server in external.calls:
-        if components[caller].priority >= components[server].priority:
-            raise InputError(
-                f"components.{caller}.priority must be below components.{server}.priority: it "
-                f"calls {server}, and Microkit allows calls only to a higher priority"
-            )
+    check_calls(components, external.calls)
     domains = _client_domains(experiment, external)
+    components |= {pd: replace(components[pd], owner=client) for client, pd in domains.items()}
     on_path = experiment.system.data_path or _data_path(external, set(domains.values()))
     for name in on_path:
         if name not in names:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from coresweep.model.adaptation import LINUX_CLIENT_KEYS
-from coresweep.model.conflicts import WITHOUT_MUXES, keys_of_absent_muxes
+from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Client, Experiment, System
 from coresweep.model.schedule import after_each_change, timed_key
 from coresweep.model.sweep import Point, Sweep
@@ -85,7 +85,7 @@ def _policy_terms(point: Point) -> Needs:
     experiment = point.experiment
     stages = [experiment, *after_each_change(experiment).values()]
     policies = {stage.system.tx_policy for stage in stages}
-    if experiment.system.pipeline in WITHOUT_MUXES:
+    if not experiment.system.has_muxes:
         return
     if any(_has_own(point, TX_POLICY, name) for name in policies):
         return
@@ -121,7 +121,7 @@ def _clients(point: Point) -> Needs:
         asymmetric = client.app in ("rx_mostly", "tx_mostly")
         if not asymmetric and not _has_own(point, APPLICATION, client.app):
             yield f"{table}.ratio", f'with {table}.app = "rx_mostly" or "tx_mostly"'
-        if client.rx_mux_queue and experiment.system.pipeline in ("no_copier", "forwarder"):
+        if client.rx_mux_queue and not experiment.system.has_rx_copiers:
             yield f"{table}.rx_queue", f'without {table}.rx_mux_queue, or in the "full" pipeline'
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from statistics import mode
 
-from coresweep.model.components import WITH_THE_DRIVER
+from coresweep.model.roles import PIPELINES, ROLES, WITH_THE_DRIVER, Job, role_for
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import Document, read_toml
 from coresweep.support.paths import PLACEMENTS, stems
@@ -14,6 +14,7 @@ Placement = dict[str, int]
 
 # An external system's domains that are off its data path. None for our own system.
 Others = Collection[str] | None
+DRIVER = role_for(Job.NIC).name
 THE_REST = "*"  # in a string: those of them that it doesn't name
 
 
@@ -64,12 +65,18 @@ def resolve(
 
 def driver_among(names: Collection[str]) -> str:
     """A monolithic system's is in its client."""
-    return "driver" if "driver" in names else min(set(names) - set(WITH_THE_DRIVER), default="")
+    return DRIVER if DRIVER in names else min(set(names) - set(WITH_THE_DRIVER), default="")
 
 
 def _without_the_absent(named: Document, names: Collection[str], where: str) -> Document:
     """A named layout also serves a shorter pipeline, so long as it leaves no core empty."""
-    may_lack = {"driver", "rx_mux", "tx_mux", "arp", *(f"{name}_copier" for name in names)}
+    may_lack = {
+        ROLES[key].name.format(client=client)
+        for pipeline in PIPELINES.values()
+        for key in (*pipeline.rx, *pipeline.tx, *pipeline.beside)
+        for client in names
+        if not ROLES[key].when
+    }
     kept = {name: core for name, core in named.items() if name in names or name not in may_lack}
     used = [*kept.values(), *([0] if set(names) - {*kept, *WITH_THE_DRIVER} else [])]
     for name, core in named.items():

@@ -3,19 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from coresweep.model.experiment import MAX_PACKETS, Experiment
+from coresweep.model.roles import PIPELINES, Job, Role
 from coresweep.support.errors import InputError, suggest
 
-SUPERVISOR = "net-supervisor"  # no client can have this name
-RESTARTABLE = ("driver", "copier", "tx_copier", "client")
 MAX_CHANGES = 16
 MAX_STEPS = 10_000
 LEAST_LIMIT_MBPS = 0.1  # as for a client's own
 USUAL_STEPS = 100
 AFTERMATH_MS = 30
-
-
-def is_supervised(experiment: Experiment) -> bool:
-    return bool(experiment.system.restart or experiment.crashes or experiment.changes)
 
 
 def duration_ms(experiment: Experiment) -> float | None:
@@ -58,7 +53,7 @@ def after_each_change(experiment: Experiment) -> dict[str, Experiment]:
     return later
 
 
-def check_schedule(experiment: Experiment, roles: Mapping[str, str]) -> None:
+def check_schedule(experiment: Experiment, roles: Mapping[str, Role]) -> None:
     for problem in _problems(experiment, roles):
         raise InputError(problem)
 
@@ -79,15 +74,20 @@ def _faulty_changes(experiment: Experiment) -> Iterator[str]:
             yield f"changes.{name}.tx_limit_mbps: should be 0, or at least {LEAST_LIMIT_MBPS}"
 
 
-def _problems(experiment: Experiment, roles: Mapping[str, str]) -> Iterator[str]:
+def _problems(experiment: Experiment, roles: Mapping[str, Role]) -> Iterator[str]:
     system = experiment.system
-    if is_supervised(experiment):
-        for key, needed in (("pipeline", "full"), ("driver", "single"), ("muxes", "single")):
-            if getattr(system, key) != needed:
-                yield f'system.{key}: must be "{needed}" for restarts and changes'
+    if experiment.supervised:
+        if not PIPELINES[system.pipeline].has(Job.SUPERVISE):
+            able = " or ".join(f'"{n}"' for n, each in PIPELINES.items() if each.has(Job.SUPERVISE))
+            yield f"system.pipeline: must be {able} for restarts and changes"
+        for name, role in roles.items():
+            for key in role.when if role.half_of else ():
+                yield f'{key}: must be "single" for restarts and changes'
+            if role.per_client and not role.restarts:
+                yield f"system.pipeline: {name} can't take part in restarts and changes"
         if system.check:
             yield "system.check: can't follow buffers through a restart"
-    mortal = [name for name, role in roles.items() if role in RESTARTABLE]
+    mortal = [name for name, role in roles.items() if role.restarts]
     for name, crash in experiment.crashes.items():
         if name not in mortal:
             yield (
@@ -120,7 +120,7 @@ def check_real(experiment: Experiment) -> None:
 
 def check_simulated(experiment: Experiment) -> None:
     if experiment.system.external is not None:
-        if is_supervised(experiment):
+        if experiment.supervised:
             raise InputError("system.external: has no supervisor of ours to restart or change it")
         check_schedule(experiment, {})
     for name in experiment.crashes.keys() & experiment.clients.keys():

@@ -16,6 +16,7 @@ from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Experiment
 from coresweep.model.extends import read_experiment
 from coresweep.model.external import External, Outline, load_external, outline_of
+from coresweep.model.graph import Graph
 from coresweep.model.keys import PLACEMENT, VARIANT
 from coresweep.model.machine import Machine, load_machine
 from coresweep.model.named_variants import Variant, take_variants
@@ -45,6 +46,11 @@ class Point:
     external: External | None = None
     outline: Outline | None = None  # of the external system
     parts: Parts = ()  # the user's own policies and applications
+
+    @property
+    def graph(self) -> Graph:
+        """Of our own system."""
+        return Graph(self.experiment)
 
     @property
     def off_board_rtt_us(self) -> float:

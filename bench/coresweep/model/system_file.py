@@ -5,8 +5,9 @@ import xml.etree.ElementTree as ET
 from collections import Counter
 from collections.abc import Iterable
 
+from coresweep.model.board import PAGE_SIZE
+from coresweep.model.components import MAX_DOMAINS
 from coresweep.support.errors import InputError
-from coresweep.system.microkit import PAGE_SIZE
 
 CHILDREN = {
     "system": {"memory_region", "protection_domain", "channel"},
@@ -39,7 +40,6 @@ FORMS = dict.fromkeys(("passive", "fpu", "cached", "pp", "notify"), "true|false"
 }
 PAGED = ("size", "phys_addr", "vaddr", "stack_size")
 LARGEST_NUMBER = 1 << 40  # of an address, and far above any time
-MAX_DOMAINS = 63
 MAX_REGIONS = 4096
 LEAST_BUDGET_US = 20
 

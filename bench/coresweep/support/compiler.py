@@ -1,5 +1,6 @@
 """The compiler, and a cache of what it has built."""
 
+import fcntl
 import hashlib
 import os
 import re
@@ -17,6 +18,13 @@ from coresweep.support.errors import InputError, writing_to
 from coresweep.support.paths import PACKAGE, cache
 
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
+GUEST_FLAGS = (
+    "--target=aarch64-none-elf",
+    "-mcpu=cortex-a53",
+    "-std=gnu11",
+    "-ffreestanding",
+    "-nostdinc",
+)
 DISK_FULL = "No ?[sS]pace ?[lL]eft|Disk ?[qQ]uota"  # in the words of libc or of Zig
 SCRATCH = ".making-"
 ABANDONED_S = 24 * 3600
@@ -94,5 +102,15 @@ def _remove_abandoned(parent: Path) -> None:
 
 def cached_build(name: str, inputs: Iterable[object], make: Callable[[Path], None]) -> Path:
     recipe = digest(PACKAGE / "build", ".py")
-    key = text_digest(repr([recipe, zig("version"), *inputs]))
-    return made_once(cache() / "builds" / f"{name}-{key[:20]}", make)
+    key = text_digest(repr([recipe, GUEST_FLAGS, WARNINGS, zig("version"), *inputs]))
+    return shared_build(f"{name}-{key[:20]}", make)
+
+
+def shared_build(name: str, make: Callable[[Path], None]) -> Path:
+    """If several processes want it at once, one builds it and the others wait."""
+    if not (folder := cache() / "builds" / name).is_dir():
+        (lock := cache() / "locks" / name).parent.mkdir(parents=True, exist_ok=True)
+        with lock.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            made_once(folder, make)
+    return folder

@@ -1,76 +1,149 @@
-"""The components' binary interface, read from their own headers so that it is written once."""
+"""The components' binary interface, as the compiler lays out their headers."""
 
+import io
 import re
 import struct
+import tempfile
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from elftools.dwarf.die import DIE
+from elftools.elf.elffile import ELFFile
+
+from coresweep.support.compiler import GUEST_FLAGS, package_folder, zig
 from coresweep.support.paths import COMPONENTS
 
-
-def _header(name: str) -> str:
-    return re.sub(r"/\*.*?\*/", "", (COMPONENTS / "lib" / name).read_text(), flags=re.DOTALL)
+HEADERS = ("lib/config.h", "lib/link.h", "lib/mailbox.h", "probe/window.h")
 
 
-_CONFIG = _header("workload.h") + _header("config.h")
-DEFINES = {name: int(value) for name, value in re.findall(r"#define (\w+) (\d+)", _CONFIG)}
-STRUCTS: dict[str, list[tuple[str, str, str]]] = {
-    name: re.findall(r"(\w+) (\w+)(?:\[(\w+)\])?;", body)
-    for name, body in re.findall(r"struct (\w+) \{(.*?)\};", _CONFIG, flags=re.DOTALL)
-}
-DROP_CAUSES = [name.lower() for name in re.findall(r"DROP_(\w+),", _header("counters.h"))[:-1]]
+@dataclass(frozen=True)
+class CType:
+    name: str
+    size: int
+    fields: dict[str, tuple[int, "CType"]] = field(default_factory=dict)  # each with its offset
+    element: "CType | None" = None  # of an array
 
-BUFFER_SIZE = DEFINES["BUFFER_SIZE"]
+    def pack(self, value: Any) -> bytes:  # noqa: ANN401
+        """None is all zeros. A struct needs just its fields, but an array may be short."""
+        data = bytearray(self.size)
+        if value is None:
+            pass
+        elif self.fields:
+            if value.keys() != self.fields.keys():
+                raise ValueError(f"struct {self.name} does not have the fields {list(value)}")
+            for name, (at, member) in self.fields.items():
+                data[at : at + member.size] = member.pack(value[name])
+        elif self.element:
+            text = isinstance(value, str)
+            items = value.encode() if text else b"".join(map(self.element.pack, value))
+            if len(items) > self.size:
+                raise ValueError(f"{value!r} is longer than its array")
+            data[: len(items)] = items
+        else:
+            data[:] = int(value).to_bytes(self.size, "little", signed=value < 0)
+        return bytes(data)
 
-# struct queue in lib/queue.h: the tail, the head and the slots each start a cache line.
-QUEUE_HEAD = 64
-QUEUE_SLOTS = 128
-SLOT = struct.Struct("<II")
+
+@dataclass(frozen=True)
+class Layout:
+    structs: dict[str, CType]
+    constants: dict[str, int]  # every enumerator, and every macro of the first header
 
 
-def pack(kind: str, value: Any) -> bytes:  # noqa: ANN401
-    """A value as the C type `kind`. None is all zeros; else a struct needs just its fields."""
-    if kind == "uint64_t":
-        return struct.pack("<Q", value or 0)
-    fields = STRUCTS[kind]
-    if value is not None and value.keys() != {name for _, name, _ in fields}:
-        raise ValueError(f"struct {kind} does not have the fields {list(value)}")
-    return b"".join(
-        _pack_field(field_kind, value and value[name], length)
-        for field_kind, name, length in fields
-    )
+def compile_layout(*headers: Path) -> Layout:
+    """From the debugging information of a file that only includes them."""
+    macros = re.findall(r"(?m)^#define (\w+) ", headers[0].read_text())
+    lines = [f'#include "{header}"' for header in headers]
+    lines += (f"enum {{ value_of_{name} = {name} }};" for name in macros)
+    includes = (COMPONENTS, COMPONENTS / "runtime", package_folder("ziglang") / "lib/include")
+    with tempfile.TemporaryDirectory() as scratch:
+        source, made = Path(scratch, "layout.c"), Path(scratch, "layout.o")
+        source.write_text("\n".join(lines))
+        flags = (*(f"-I{path}" for path in includes), "-g", "-fno-eliminate-unused-debug-types")
+        zig("clang", *GUEST_FLAGS, *flags, "-c", source, "-o", made)
+        (unit,) = ELFFile(io.BytesIO(made.read_bytes())).get_dwarf_info().iter_CUs()
+    layout = Layout({}, {})
+    for entry in unit.iter_DIEs():
+        if entry.tag == "DW_TAG_structure_type":
+            layout.structs[_name(entry)] = _type_of(entry)
+        elif entry.tag == "DW_TAG_enumerator":
+            layout.constants[_name(entry).removeprefix("value_of_")] = _number(entry, "const_value")
+    return layout
 
 
-def _pack_field(kind: str, value: Any, length_name: str) -> bytes:  # noqa: ANN401
-    if not length_name:
-        return pack(kind, value)
-    length = DEFINES[length_name]
-    items = (value or "").encode() if kind == "char" else value or []
-    if len(items) > length:
-        raise ValueError(f"{value!r} is longer than {length_name}")
-    if kind == "char":
-        return struct.pack(f"{length}s", items)
-    return b"".join(pack(kind, item) for item in items) + pack(kind, None) * (length - len(items))
+def _number(entry: DIE, attribute: str) -> Any:  # noqa: ANN401
+    found = entry.attributes.get(f"DW_AT_{attribute}")
+    return found.value if found else 0
+
+
+def _name(entry: DIE) -> str:
+    return str((_number(entry, "name") or b"").decode())
+
+
+def _type_of(entry: DIE) -> CType:
+    if entry.tag == "DW_TAG_pointer_type":
+        return CType("pointer", 8)
+    if entry.tag == "DW_TAG_structure_type":
+        members = (each for each in entry.iter_children() if each.tag == "DW_TAG_member")
+        fields = {_name(m): (_number(m, "data_member_location"), _type_of(m)) for m in members}
+        return CType(_name(entry), _number(entry, "byte_size"), fields)
+    if size := _number(entry, "byte_size"):
+        return CType(_name(entry), size)
+    inner = _type_of(entry.get_DIE_from_attribute("DW_AT_type"))  # of a typedef, member or array
+    for bounds in reversed(list(entry.iter_children())):
+        inner = CType("array", inner.size * _number(bounds, "count"), element=inner)
+    return inner
+
+
+@cache
+def _ours() -> Layout:
+    return compile_layout(*(COMPONENTS / name for name in HEADERS))
+
+
+def constant(name: str) -> int:
+    return _ours().constants[name]
+
+
+def struct_of(name: str) -> CType:
+    return _ours().structs[name]
+
+
+def offset_of(name: str, member: str) -> int:
+    return struct_of(name).fields[member][0]
+
+
+def drop_causes() -> list[str]:
+    names = [name for name in _ours().constants if name.startswith("DROP_")]
+    return [name.removeprefix("DROP_").lower() for name in names[: constant("DROP_CAUSES")]]
+
+
+def slot_size() -> int:
+    return struct_of("buffer").size
 
 
 def queue_size(slots: int) -> int:
-    return QUEUE_SLOTS + SLOT.size * slots
+    return offset_of("queue", "slots") + slot_size() * slots
 
 
 def spares_size(buffers: int) -> int:
-    return 4 * (1 + buffers)
+    return offset_of("spares", "offsets") + 4 * buffers
 
 
 def spare_offsets(memory: bytes) -> list[int]:
-    """The buffers in a struct spares of lib/link.h, given its bytes."""
-    count, *offsets = memoryview(memory).cast("I")
-    return offsets[:count]
+    """The buffers in a struct spares, given its bytes."""
+    count = _word(memory, offset_of("spares", "count"))
+    return memoryview(memory)[offset_of("spares", "offsets") :].cast("I")[:count].tolist()
 
 
 def queued_offsets(memory: bytes, slots: int) -> list[int]:
     """The buffers that a queue holds, given its bytes."""
-    (tail,) = struct.unpack_from("<I", memory)
-    (head,) = struct.unpack_from("<I", memory, QUEUE_HEAD)
-    return [
-        SLOT.unpack_from(memory, QUEUE_SLOTS + SLOT.size * ((head + i) % slots))[0]
-        for i in range(min((tail - head) % 2**32, slots))
-    ]
+    tail, head = (_word(memory, offset_of("queue", end)) for end in ("tail", "head"))
+    first, size = offset_of("queue", "slots") + offset_of("buffer", "offset"), slot_size()
+    held = range(min((tail - head) % 2**32, slots))
+    return [_word(memory, first + size * ((head + i) % slots)) for i in held]
+
+
+def _word(memory: bytes, at: int) -> int:
+    return int(struct.unpack_from("<I", memory, at)[0])

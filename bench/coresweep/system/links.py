@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from coresweep.model.experiment import Experiment
+from coresweep.model.graph import Graph
+from coresweep.model.roles import Job
 from coresweep.system import layout
+from coresweep.system.layout import constant
 from coresweep.system.microkit import MicrokitSystem, Region
-
-NO_CHANNEL = layout.DEFINES["NO_CHANNEL"]
 
 Config = dict[str, Any]
 
@@ -58,15 +60,16 @@ class Side:
 
 
 class LinkedSystem(MicrokitSystem):
-    def __init__(self, dma_base: int, *, with_spares: bool) -> None:
+    def __init__(self, experiment: Experiment, dma_base: int) -> None:
         super().__init__(dma_base)
+        self.experiment, self.graph = experiment, Graph(experiment)
         self.links: list[Link] = []
+        self.ledger: Region | None = None  # who holds each buffer of the shared Rx pool
         # Queues inside a split component, with buffers of these links that went no further.
         self.shortcuts: dict[Queue, Link] = {}
-        self._with_spares = with_spares
 
     def pool(self, name: str, buffers: int, access: dict[str, str], *, dma: bool = False) -> Pool:
-        region = (self.dma_region if dma else self.region)(name, buffers * layout.BUFFER_SIZE)
+        region = (self.dma_region if dma else self.region)(name, buffers * constant("BUFFER_SIZE"))
         for domain, perms in access.items():
             self.map(domain, region, perms)
         return Pool(region, buffers)
@@ -89,7 +92,7 @@ class LinkedSystem(MicrokitSystem):
         active = self.queue(f"{name}.active", sender.frames, receiver.frames, buffers)
         free = self.queue(f"{name}.free", receiver.buffers, sender.buffers, buffers)
         spares = None
-        if owned and self._with_spares:
+        if owned and self.experiment.system.buffer_reuse == "lifo":
             spares = self.region(f"{name}.spares", layout.spares_size(buffers))
             self.map(sender.frames, spares, "rw")
         self.links.append(Link(active, free, pool, spares, by_address, most_lent, size_key))
@@ -112,9 +115,30 @@ class LinkedSystem(MicrokitSystem):
         name = f"{link.free.region.name}.credits"
         return self.queue(name, mux.buffers, mux.frames, link.free.slots)
 
+    def clock_channel(self, caller: str) -> int:
+        return self.channel(caller, self.graph.doing(Job.CLOCK), calls=True)
+
+    def mux(self, job: Job) -> Side:
+        name = self.graph.doing(job)
+        return Side(name, self.graph.other_half(name))
+
+    def access(self, names: list[str]) -> dict[str, str]:
+        """What each of these may do with the frames that reach it."""
+        return {name: perms for name in names if (perms := self.graph.roles[name].frames)}
+
+    def configure_stage(self, name: str, source: Link, sink: Link, **more: object) -> None:
+        """Its struct may have any of these fields."""
+        ends = {"from": self.end(name, source), "to": self.end(name, sink)}
+        offered = ends | {"quota": sink.most_lent} | more
+        self.configure(
+            name, **{k: v for k, v in offered.items() if k in self.config_of(name).fields}
+        )
+
     def queue_end(self, domain: str, queue: Queue) -> Config:
         peers = {queue.producer, queue.consumer}
-        channel = self.channel(domain, *peers - {domain}) if {domain} < peers else NO_CHANNEL
+        channel = (
+            self.channel(domain, *peers - {domain}) if {domain} < peers else constant("NO_CHANNEL")
+        )
         return {"address": queue.region.address, "slots": queue.slots, "channel": channel}
 
     def end(self, domain: str, link: Link, free: Queue | None = None) -> Config:

@@ -4,10 +4,11 @@ import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from coresweep.model.board import PAGE_SIZE
 from coresweep.model.components import Component
-from coresweep.system import layout
+from coresweep.model.roles import Role
+from coresweep.system.layout import CType, struct_of
 
-PAGE_SIZE = 0x1000
 FIRST_ADDRESS = 0x1000_0000
 
 
@@ -26,13 +27,17 @@ class Region:
 @dataclass
 class Domain:
     component: Component
-    program: str
     core: int
     maps: dict[Region, dict[str, str]] = field(default_factory=dict)
     irqs: dict[int, int] = field(default_factory=dict)
     capabilities: list[tuple[str, str]] = field(default_factory=list)
     children: list[str] = field(default_factory=list)
     channels: int = 0
+
+    @property
+    def role(self) -> Role:
+        assert self.component.role
+        return self.component.role
 
     def new_channel(self) -> int:
         self.channels += 1
@@ -68,13 +73,14 @@ class MicrokitSystem:
             attributes["setvar_vaddr"] = symbol
         self.domains[domain].maps[region] = attributes
 
-    def config_kind(self, domain: str) -> str:
-        return f"{self.domains[domain].program}_config"
+    def config_of(self, domain: str) -> CType:
+        role = self.domains[domain].role
+        return struct_of(role.config or f"{role.program}_config")
 
     def configure(self, domain: str, *changes: Mapping[str, object], **fields: object) -> None:
         """Map the program's struct from lib/config.h, filled in, and one more for each change."""
-        kind = self.config_kind(domain)
-        data = b"".join(layout.pack(kind, {**fields, **change}) for change in ({}, *changes))
+        kind = self.config_of(domain)
+        data = b"".join(kind.pack({**fields, **change}) for change in ({}, *changes))
         region = self.region(f"{domain}.config", len(data))
         self.prefills[region.name] = data
         self.map(domain, region, "r", symbol="config")
@@ -135,7 +141,7 @@ def _domain_element(name: str, domain: Domain) -> ET.Element:
         cpu=str(domain.core),
         fpu="false",  # none is used, and the kernel then has none to switch
     )
-    ET.SubElement(element, "program_image", path=f"{domain.program}.elf")
+    ET.SubElement(element, "program_image", path=f"{domain.role.program}.elf")
     for region, attributes in domain.maps.items():
         ET.SubElement(
             element, "map", {"mr": region.name, "vaddr": hex(region.address), **attributes}

@@ -1,30 +1,29 @@
 """The probes' place in a system: one on each core, and with a benchmark kernel an idle counter."""
 
-import struct
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from coresweep.model.board import Board
-from coresweep.model.components import MAX_DOMAINS, TIME_SLICE_US, Component
+from coresweep.model.board import PAGE_SIZE, Board
+from coresweep.model.components import MAX_DOMAINS, Component
+from coresweep.model.roles import Job, role_for
 from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
-from coresweep.system import layout
-from coresweep.system.microkit import PAGE_SIZE, Domain, MicrokitSystem, Region
+from coresweep.system.layout import constant, offset_of, struct_of
+from coresweep.system.links import LinkedSystem
+from coresweep.system.microkit import Domain, Region
 
 NO_PROBES: dict[str, Any] = {"window": 0, "probe_count": 0, "probes": []}
 
-# The starts of struct window and struct report in probe/window.h.
-WINDOW = struct.Struct("<QQQ")
-REPORT = struct.Struct("<QQQ")
-WINDOW_REGION = "probe.window"
+PROBE, IDLE_COUNTER = role_for(Job.MEASURE), role_for(Job.COUNT_IDLE)
+WINDOW_REGION = f"{PROBE.id}.window"
 NIC_REGION = "nic.registers"
 
 CAPABILITY_SLOTS = 63
-IDLE_SLICE_US = 10_000_000  # the end of a slice would count as work
 
 
 def report_region(core: int) -> str:
-    return f"probe.{core}.report"
+    return f"{PROBE.name.format(core=core)}.report"
 
 
 def _check(point: Point, cores: int, counts_idle: bool) -> None:
@@ -40,7 +39,7 @@ def _check(point: Point, cores: int, counts_idle: bool) -> None:
 
 
 def add_probes(
-    system: MicrokitSystem,
+    system: LinkedSystem,
     point: Point,
     board: Board,
     counters: dict[str, Region],
@@ -51,14 +50,16 @@ def add_probes(
     counts_idle = point.experiment.system.kernel_config == "benchmark"
     _check(point, cores, counts_idle)
     client = next(iter(point.experiment.clients))
-    priority = point.components["timer"].priority - 1  # the highest that may call it
-    window = system.region(WINDOW_REGION, WINDOW.size)
+    priority = (
+        point.components[system.graph.doing(Job.CLOCK)].priority - 1
+    )  # the highest that may call it
+    window = system.region(WINDOW_REGION, struct_of("window").size)
     system.map(client, window, "rw")
     links = []
     for core in range(cores):
-        probe = f"probe.{core}"
-        _add_domain(system, Component(probe, "probe", priority, TIME_SLICE_US, TIME_SLICE_US), core)
-        report = system.region(report_region(core), layout.DEFINES["REPORT_SIZE"])
+        probe = PROBE.name.format(core=core)
+        system.domains[probe] = Domain(replace(Component.of(PROBE, probe), priority=priority), core)
+        report = system.region(report_region(core), constant("REPORT_SIZE"))
         system.map(probe, window, "r")
         system.map(probe, report, "rw")
         system.map(client, report, "r")
@@ -72,7 +73,7 @@ def add_probes(
         system.configure(
             probe,
             core=core,
-            timer_channel=system.channel(probe, "timer", calls=True),
+            timer_channel=system.clock_channel(probe),
             client_channel=system.channel(probe, client),
             window=window.address,
             report=report.address,
@@ -95,15 +96,20 @@ def add_probes(
     return {"window": window.address, "probe_count": cores, "probes": links}
 
 
-def _add_domain(system: MicrokitSystem, component: Component, core: int) -> None:
-    system.domains[component.name] = Domain(component, component.role, core)
-
-
-def _add_idle_counter(system: MicrokitSystem, board: Board, probe: str, core: int) -> int:
-    name = f"idle.{core}"
-    _add_domain(system, Component(name, "idle", 0, IDLE_SLICE_US, IDLE_SLICE_US), core)
+def _add_idle_counter(system: LinkedSystem, board: Board, probe: str, core: int) -> int:
+    name = IDLE_COUNTER.name.format(core=core)
+    system.domains[name] = Domain(Component.of(IDLE_COUNTER, name), core)
     counter = system.region(f"{name}.counter", PAGE_SIZE)
     system.map(name, counter, "rw")
     system.map(probe, counter, "r")
     system.configure(name, counter=counter.address, longest_step_cycles=board.idle_step_cycles)
     return counter.address
+
+
+def window_between(open_ns: int, close_ns: int) -> bytes:
+    """A prefill that opens the probes' window with no controller."""
+    return struct_of("window").pack({"open_ns": open_ns, "close_ns": close_ns, "serial": 1})
+
+
+def report_text(report: bytes) -> str:
+    return report[offset_of("report", "fields") :].partition(b"\0")[0].decode()

@@ -1,15 +1,17 @@
 """From the driver to each client, and to ARP."""
 
+from itertools import pairwise
+
 from coresweep.model.board import Nic
-from coresweep.model.experiment import Experiment
-from coresweep.system.links import Config, Link, LinkedSystem, Pool, Side
+from coresweep.model.roles import Job
+from coresweep.system.links import Link, LinkedSystem, Pool, Side
 
 BROADCAST_MAC = 0xFF_FF_FF_FF_FF_FF
 POOL_KEY = "system.rx_pool"
-LEDGER = "rx_mux.ledger"
 
 
-def direct_rx(system: LinkedSystem, experiment: Experiment, driver: str) -> Link:
+def direct_rx(system: LinkedSystem) -> Link:
+    experiment, driver = system.experiment, system.graph.driver
     ((name, client),) = experiment.clients.items()
     settings = experiment.system
     buffers = settings.rx_pool or settings.rx_ring + client.rx_queue
@@ -18,41 +20,35 @@ def direct_rx(system: LinkedSystem, experiment: Experiment, driver: str) -> Link
     return system.link(Side.whole(driver), Side.whole(name), pool, key, name="rx")
 
 
-def muxed_rx(
-    system: LinkedSystem, experiment: Experiment, nic: Nic
-) -> tuple[Link, dict[str, Link]]:
+def muxed_rx(system: LinkedSystem, nic: Nic) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
-    settings = experiment.system
-    mux = Side("rx_mux", "rx_mux_free" if settings.muxes == "split" else "rx_mux")
-    suffix = "" if settings.pipeline == "no_copier" else "_copier"
+    experiment, graph, mux = system.experiment, system.graph, system.mux(Job.DEMULTIPLEX)
+    settings, resolver = experiment.system, graph.doing(Job.RESOLVE)
+    paths = {name: graph.rx_path(name)[2:] for name in experiment.clients}  # behind the mux
+    # Read-only if it can be, so that no core holds a dirty line that would overwrite the DMA.
+    access = system.access([mux.frames, resolver])
     ports = []  # who, its MAC address, its quota, and the key for that
     for i, (name, client) in enumerate(experiment.clients.items()):
         key = f"clients.{name}.{'rx_mux_queue' if client.rx_mux_queue else 'rx_queue'}"
         quota = client.rx_mux_queue or client.rx_queue
-        ports.append((name + suffix, experiment.network.mac_of(i), quota, key))
-    ports.append(("arp", BROADCAST_MAC, settings.arp_queue, ""))
-
-    # Read-only if it can be, so that no core holds a dirty line that would overwrite the DMA.
-    access = {"rx_mux": "r", "arp": "r"}
-    if settings.pipeline == "full":
-        access |= {f"{name}_copier": "r" for name in experiment.clients}
-    else:
-        access |= dict.fromkeys(experiment.clients, "rw")
+        ports.append((paths[name][0], experiment.network.mac_of(i), quota, key))
+        access |= system.access(paths[name][:-1] if settings.has_rx_copiers else paths[name])
+    ports.append((resolver, BROADCAST_MAC, settings.arp_queue, ""))
     buffers = settings.rx_pool or settings.rx_ring + sum(quota for _, _, quota, _ in ports)
     pool = system.pool("rx.pool", buffers, access, dma=True)
+
     key = POOL_KEY if settings.rx_pool else ""
-    from_driver = system.link(Side.whole("driver"), mux, pool, key, by_address=True)
+    from_driver = system.link(Side.whole(graph.driver), mux, pool, key, by_address=True)
     lent = {
         mac: system.link(mux, Side.whole(name), pool, key, most_lent=quota)
         for name, mac, quota, key in ports
     }
     _configure_mux(system, mux, pool, from_driver, lent, nic)
-    *to_ports, to_arp = lent.values()
-    to_clients = {
-        name: _to_client(system, experiment, name, link)
-        for name, link in zip(experiment.clients, to_ports, strict=True)
+    paths[resolver] = [resolver]
+    return from_driver, {
+        name: _through_stages(system, path, link)
+        for (name, path), link in zip(paths.items(), lent.values(), strict=True)
     }
-    return from_driver, to_clients | {"arp": to_arp}
 
 
 def _configure_mux(
@@ -75,7 +71,7 @@ def _configure_mux(
             for mac, link in lent.items()
         ],
     )
-    ledger = system.region(LEDGER, pool.buffers)
+    ledger = system.ledger = system.region(f"{mux.frames}.ledger", pool.buffers)
     for side in (mux.frames, mux.buffers):
         system.map(side, ledger, "rw", symbol="ledger")
     if dropped:
@@ -95,19 +91,16 @@ def _configure_mux(
         )
 
 
-def _to_client(system: LinkedSystem, experiment: Experiment, name: str, lent: Link) -> Link:
-    between = lent.active.consumer
-    if between == name:
-        return lent
-    sides = Side.whole(between), Side.whole(name)
-    if experiment.system.pipeline == "forwarder":
-        link = system.link(*sides, lent.pool, lent.size_key, most_lent=lent.most_lent)
-        own: Config = {"quota": lent.most_lent}
-    else:
-        buffers = experiment.clients[name].rx_queue
-        pool = system.pool(f"{name}.rx_pool", buffers, {between: "rw", name: "rw"})
-        link = system.link(*sides, pool, f"clients.{name}.rx_queue", owned=True)
-        own = {"stock_source": False, "sender": None}
-    ends = {"from": system.end(between, lent), "to": system.end(between, link)}
-    system.configure(between, **ends, **own)
+def _through_stages(system: LinkedSystem, path: list[str], link: Link) -> Link:
+    """Given the link into the path's first component, the one into its last."""
+    client = path[-1]
+    for stage, following in pairwise(path):
+        source, sides = link, (Side.whole(stage), Side.whole(following))
+        if system.graph.roles[stage].job == Job.COPY:
+            buffers = system.experiment.clients[client].rx_queue
+            pool = system.pool(f"{client}.rx_pool", buffers, {stage: "rw", client: "rw"})
+            link = system.link(*sides, pool, f"clients.{client}.rx_queue", owned=True)
+        else:
+            link = system.link(*sides, source.pool, source.size_key, most_lent=source.most_lent)
+        system.configure_stage(stage, source, link, stock_source=False, sender=None)
     return link

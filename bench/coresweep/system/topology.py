@@ -1,38 +1,21 @@
-"""The network system: who shares what with whom, and what each component is told.
-
-NIC -> driver -> rx_mux -> a_copier -> a -> [a_tx_copier ->] tx_mux -> driver[_tx] -> NIC
-                        -> arp --------------------------->
-
-A shorter pipeline leaves out the copier, or everything between the driver and its one client.
-"""
+"""An experiment's graph as a Microkit system: who shares what, and what each is told."""
 
 from collections.abc import Mapping
 
-from coresweep.model.board import DMA_END, Board, Nic
+from coresweep.model.board import DMA_END, PAGE_SIZE, Board, Nic
 from coresweep.model.experiment import System
-from coresweep.model.schedule import SUPERVISOR
+from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
-from coresweep.system import layout
-from coresweep.system.links import NO_CHANNEL, Config, Link, LinkedSystem, Side
-from coresweep.system.microkit import PAGE_SIZE, Domain
+from coresweep.system.layout import constant
+from coresweep.system.links import Config, Link, LinkedSystem, Side
+from coresweep.system.microkit import Domain
 from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
-from coresweep.system.rx_path import LEDGER, direct_rx, muxed_rx
+from coresweep.system.rx_path import direct_rx, muxed_rx
 from coresweep.system.supervision import add_mailboxes, configure_supervisor
 from coresweep.system.tx_path import direct_tx, muxed_tx
-from coresweep.system.workload import workload_config
 
-RING_SLOTS = layout.DEFINES["MAX_RING_SLOTS"]
 RINGS_SIZE = 0x8000  # room for either NIC's descriptors
-
-# A role's program has its name, but for these.
-PROGRAMS = {
-    "full": {"tx_copier": "copier"},
-    "forwarder": {"tx_copier": "copier", "copier": "forwarder"},
-    "no_copier": {"tx_copier": "copier"},
-    "direct": {},
-    "monolithic": {"client": "monolith"},
-}
 
 
 def _coalescing(frames: int, delay_us: float) -> Config | None:
@@ -51,9 +34,10 @@ def _dma_base(link: Link) -> int | None:
 
 class Topology(LinkedSystem):
     def __init__(self, point: Point, board: Board, image_number: int = 0) -> None:
-        self.experiment = experiment = point.experiment
+        super().__init__(experiment := point.experiment, board.dma_base)
         self.settings = settings = experiment.system
-        super().__init__(board.dma_base, with_spares=settings.buffer_reuse == "lifo")
+        graph = self.graph
+        parent, self._resolver = graph.doing(Job.SUPERVISE), graph.doing(Job.RESOLVE)
         self.board = board
         self.network = experiment.network
         self.hosts = {
@@ -62,34 +46,31 @@ class Topology(LinkedSystem):
         }
         self.counters = {}
         for name, component in point.components.items():
-            program = PROGRAMS[settings.pipeline].get(component.role, component.role)
-            self.domains[name] = Domain(component, program, point.placement[name])
+            self.domains[name] = Domain(component, point.placement[name])
             self.counters[name] = self.region(f"{name}.counters", PAGE_SIZE)
             self.map(name, self.counters[name], "rw", symbol="drop_counts")
         self.rings = self.dma_region("nic.rings", RINGS_SIZE)
         self._uart = self.region("uart.registers", PAGE_SIZE, board.console.address)
-        self._mailboxes = add_mailboxes(self) if SUPERVISOR in self.domains else {}
+        self._mailboxes = add_mailboxes(self, parent) if parent else {}
 
-        first = next(iter(experiment.clients))
-        driver = "driver" if "driver" in self.domains else first
-        driver_side = Side("driver_tx" if "driver_tx" in self.domains else driver, driver)
-        if "rx_mux" in self.domains:
-            self.rx, inward = muxed_rx(self, experiment, board.nic)
-            tx, outward = muxed_tx(self, experiment, driver_side)
+        first, driver = next(iter(experiment.clients)), graph.driver
+        driver_side = Side(graph.other_half(driver), driver)
+        if settings.has_muxes:
+            self.rx, inward = muxed_rx(self, board.nic)
+            tx, outward = muxed_tx(self, driver_side)
         else:
-            self.rx = direct_rx(self, experiment, driver)
-            tx = direct_tx(self, experiment, driver_side)
+            self.rx = direct_rx(self)
+            tx = direct_tx(self, driver_side)
             inward, outward = {first: self.rx}, {first: tx}
         driver_config = self._driver(driver_side, self.rx, tx, image_number)
         if driver != first:
             self.configure(driver, **driver_config)
-        self.ledger = self.regions.get(LEDGER)
-        self._timer()
+        self._timer(graph.doing(Job.CLOCK))
         if self._mailboxes:
-            configure_supervisor(self, experiment, self._mailboxes, self._console(SUPERVISOR))
+            configure_supervisor(self, parent, self._mailboxes, self._console(parent))
         self._sightings: dict[str, int] = {}
-        if "arp" in self.domains:
-            self._arp(inward["arp"], outward["arp"])
+        if self._resolver:
+            self._arp(inward[self._resolver], outward[self._resolver])
         probes = NO_PROBES
         if settings.probes:
             probes = add_probes(self, point, board, self.counters, self._console)
@@ -97,7 +78,7 @@ class Topology(LinkedSystem):
             config = self._client(name, inward[name], outward[name]) | probes
             if name == driver:
                 serving = {"serving": self._serving(name)}
-                config = {"driver": driver_config | serving, "client": config | serving}
+                config = dict(driver=driver_config | serving, client=config | serving)  # noqa: C408
             self.configure(name, **config)
             probes = NO_PROBES
         if self._next_dma > min(board.ram.stop, DMA_END):
@@ -107,7 +88,7 @@ class Topology(LinkedSystem):
             )
 
     def configure(self, domain: str, *changes: Mapping[str, object], **fields: object) -> None:
-        if any(name == "serving" for _, name, _ in layout.STRUCTS[self.config_kind(domain)]):
+        if "serving" in self.config_of(domain).fields:
             fields["serving"] = self._serving(domain)
         super().configure(domain, *changes, **fields)
 
@@ -118,8 +99,8 @@ class Topology(LinkedSystem):
     def _serving(self, domain: str) -> Config:
         component = self.domains[domain].component
         return {
-            "signalling": layout.DEFINES[f"SIGNAL_{self.settings.signalling.upper()}"],
-            "wake": layout.DEFINES[f"WAKE_{component.wake.upper()}"],
+            "signalling": constant(f"SIGNAL_{self.settings.signalling.upper()}"),
+            "wake": constant(f"WAKE_{component.wake.upper()}"),
             "poll_ns": round(1000 * component.poll_us),
             "batch": self.settings.batch,
             "mailbox": self._mailboxes.get(domain),
@@ -186,37 +167,37 @@ class Topology(LinkedSystem):
         unknown = {"ip": 0} if self.settings.arp_calls else {}
         for name in self.hosts:
             region = self.region(f"{name}.sightings", PAGE_SIZE)
-            self.map("arp", region, "rw")
+            self.map(self._resolver, region, "rw")
             self.map(name, region, "r")
             self._sightings[name] = region.address
         self.configure(
-            "arp",
-            rx=self.end("arp", rx),
-            tx=self.end("arp", tx),
+            self._resolver,
+            rx=self.end(self._resolver, rx),
+            tx=self.end(self._resolver, tx),
             host_count=len(self.hosts),
             hosts=[host | unknown for host in self.hosts.values()],
-            call_channels=[self._arp_channel("arp", name) for name in self.hosts],
+            call_channels=[self._arp_channel(self._resolver, name) for name in self.hosts],
             sightings=list(self._sightings.values()),
-            console=self._console("arp") if self.network.uses_dhcp else None,
+            console=self._console(self._resolver) if self.network.uses_dhcp else None,
         )
 
     def _arp_channel(self, domain: str, peer: str) -> int:
         if not (self.network.uses_dhcp or self.settings.arp_calls):
-            return NO_CHANNEL
-        return self.channel(domain, peer, calls=peer == "arp")
+            return constant("NO_CHANNEL")
+        return self.channel(domain, peer, calls=peer == self._resolver)
 
-    def _timer(self) -> None:
+    def _timer(self, name: str) -> None:
         timer = self.board.timer
         address = 0
         if timer.address:
-            registers = self.region("timer.registers", PAGE_SIZE, timer.address)
-            self.map("timer", registers, "rw", cached=False)
+            registers = self.region(f"{name}.registers", PAGE_SIZE, timer.address)
+            self.map(name, registers, "rw", cached=False)
             address = registers.address
-        self.configure("timer", registers=address, irq_channel=self.irq("timer", timer.irq))
+        self.configure(name, registers=address, irq_channel=self.irq(name, timer.irq))
 
     def _client(self, name: str, rx: Link, tx: Link) -> Config:
         client = self.experiment.clients[name]
-        heap = self.region(f"{name}.heap", layout.DEFINES["HEAP_SIZE"])
+        heap = self.region(f"{name}.heap", constant("HEAP_SIZE"))
         self.map(name, heap, "rw")
         return {
             "rx": self.end(name, rx),
@@ -226,13 +207,13 @@ class Topology(LinkedSystem):
             "gateway": int(self.network.gateway_address),
             "checksum_offload": self.board.nic.checksum_offload,
             "trusts_rx_checksums": not self.settings.check_rx_checksums,
-            "timer_channel": self.channel(name, "timer", calls=True),
+            "timer_channel": self.clock_channel(name),
             "app": client.app,
             "replies": client.replies,
             "work": client.work,
-            "workload": workload_config(self.experiment, name),
+            "workload": {"ratio": client.ratio, "peer_ip": int(self.network.generator_address)},
             "heap": heap.address,
-            "arp_channel": self._arp_channel(name, "arp"),
+            "arp_channel": self._arp_channel(name, self._resolver),
             "sightings": self._sightings.get(name, 0),
             "direct": rx is self.rx,
         }

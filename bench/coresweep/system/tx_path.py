@@ -1,27 +1,26 @@
 """From each client, and from ARP, to the driver."""
 
 from coresweep.model.experiment import Experiment
+from coresweep.model.roles import Job
 from coresweep.model.schedule import after_each_change
 from coresweep.system.links import Config, Link, LinkedSystem, Side
 
 
-def direct_tx(system: LinkedSystem, experiment: Experiment, driver: Side) -> Link:
-    ((name, client),) = experiment.clients.items()
+def direct_tx(system: LinkedSystem, driver: Side) -> Link:
+    ((name, client),) = system.experiment.clients.items()
     return _to_dma(system, name, driver, client.tx_queue, f"clients.{name}.tx_queue")
 
 
-def muxed_tx(
-    system: LinkedSystem, experiment: Experiment, driver: Side
-) -> tuple[Link, dict[str, Link]]:
+def muxed_tx(system: LinkedSystem, driver: Side) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
-    settings = experiment.system
-    mux = Side("tx_mux", "tx_mux_free" if settings.muxes == "split" else "tx_mux")
+    experiment, mux = system.experiment, system.mux(Job.MULTIPLEX)
+    settings, resolver = experiment.system, system.graph.doing(Job.RESOLVE)
     ports, senders = [], {}
     for name in experiment.clients:
         senders[name], to_mux = _from_client(system, experiment, name, mux)
         ports.append(to_mux)
-    senders["arp"] = _to_dma(system, "arp", mux, settings.arp_queue, "")
-    ports.append(senders["arp"])
+    senders[resolver] = _to_dma(system, resolver, mux, settings.arp_queue, "")
+    ports.append(senders[resolver])
 
     buffers = sum(port.pool.buffers for port in ports if port.pool)
     limit = min(settings.tx_inflight or buffers, buffers)
@@ -44,19 +43,17 @@ def _from_client(
     """The client's own link, and the one that reaches the mux."""
     client = experiment.clients[name]
     key = f"clients.{name}.tx_queue"
-    if not client.tx_copier:
+    if (copier := system.graph.tx_path(name)[1]) == mux.frames:
         link = _to_dma(system, name, mux, client.tx_queue, key)
         return link, link
-    copier = f"{name}_tx_copier"
     mux_key = f"clients.{name}.tx_mux_queue" if client.tx_mux_queue else key
     to_mux = _to_dma(system, copier, mux, client.tx_mux_queue or client.tx_queue, mux_key)
-    pool = system.pool(f"{name}.tx_pool", client.tx_queue, {name: "rw", copier: "r"})
+    pool = system.pool(f"{name}.tx_pool", client.tx_queue, {name: "rw"} | system.access([copier]))
     link = system.link(Side.whole(name), Side.whole(copier), pool, key, owned=True)
-    ends = {"from": system.end(copier, link), "to": system.end(copier, to_mux)}
     network, index = experiment.network, list(experiment.clients).index(name)
     fixed_ip = 0 if experiment.system.arp_calls else int(network.address_of(index))
     sender = {"mac": network.mac_of(index), "ip": fixed_ip}
-    system.configure(copier, stock_source=True, sender=sender, **ends)
+    system.configure_stage(copier, link, to_mux, stock_source=True, sender=sender)
     return link, to_mux
 
 
@@ -82,7 +79,7 @@ def _configure_mux(
     counts = system.credits(mux, to_driver) if mux.is_split else None
     rejected = {port: system.shortcut(mux, port) for port in ports if mux.is_split}
     driver = system.end(mux.frames, to_driver, counts)
-    timer = system.channel(mux.frames, "timer", calls=True)
+    timer = system.clock_channel(mux.frames)
     ends = [system.end(mux.frames, port, rejected.get(port)) for port in ports]
     system.configure(
         mux.frames,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from coresweep.model.result import Result, Row
-from coresweep.system.layout import DROP_CAUSES
+from coresweep.system.layout import drop_causes
 
 Figures = dict[str, int]
 FIELD = re.compile(r",(?:core([0-9]{1,9})|pd\.(\w+)|nic)\.(\w+)=([^,\s\0]*)")
@@ -82,7 +82,7 @@ def add_readings(result: Result, readings: Readings, answered_per_s: float) -> N
         )
     result.drops += [{"where": "nic", "cause": c, "drops": n} for c, n in readings.nic.items() if n]
     for name, figures in readings.components.items():
-        drops = {cause: figures.get(f"drop{i}", 0) for i, cause in enumerate(DROP_CAUSES)}
+        drops = {cause: figures.get(f"drop{i}", 0) for i, cause in enumerate(drop_causes())}
         result.drops += [{"where": name, "cause": c, "drops": n} for c, n in drops.items() if n]
         result.components.append(
             {

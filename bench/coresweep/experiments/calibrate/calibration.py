@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from rich.console import Console
 
 from coresweep.experiments.calibrate.fit import (
     Estimate,
@@ -19,14 +18,11 @@ from coresweep.experiments.calibrate.fit import (
 )
 from coresweep.experiments.calibrate.plan import Plan
 from coresweep.experiments.calibrate.residuals import Residual, compare
-from coresweep.experiments.provenance import point_key, source_hash
-from coresweep.model.adaptation import changed
+from coresweep.experiments.measuring import Measurer
+from coresweep.model.adaptation import changed, with_traffic
 from coresweep.model.machine import End, Machine
 from coresweep.model.sweep import Point
-from coresweep.store.folder import ResultFolder
 from coresweep.support.errors import InputError
-from coresweep.targets.protocol import run_missing
-from coresweep.targets.sim.target import SimTarget
 
 MOST_LEFT_OUT = 12  # with more series than this, they are left out in as many groups
 
@@ -44,13 +40,10 @@ class Calibrator:
     """Every run goes into the folder's journal, so an interrupted fit goes on."""
 
     def __init__(
-        self, plan: Plan, folder: ResultFolder, jobs: int, tick: Callable[[], None]
+        self, plan: Plan, points: list[Point], measurer: Measurer, tick: Callable[[], None]
     ) -> None:
-        self._plan, self._folder, self._jobs, self._tick = plan, folder, jobs, tick
-        self._target = SimTarget()
-        self._points = self._target.adapt([each.point for each in plan.measurements])
-        self._target.build(self._points)
-        self._sources = source_hash()
+        """`points` are those of the plan's measurements, adapted to the simulator."""
+        self._plan, self._points, self._measurer, self._tick = plan, points, measurer, tick
 
     def run(self, rounds: int) -> Calibration:
         plan = self._plan
@@ -93,10 +86,7 @@ class Calibrator:
         costs = dict(zip(self._plan.constants, map(float, values), strict=True))
         machine = self._plan.start.with_costs(costs)
         points = [_on(point, machine, arrivals) for point in self._points]
-        keys = [point_key(point, {"target": "sim"}, self._sources) for point in points]
-        by_key = dict(zip(keys, points, strict=True))
-        run_missing(self._folder, self._target, by_key, self._jobs, Console(quiet=True), "")
-        results = [self._folder.results[key] for key in keys]
+        results = self._measurer.measure(points, "")
         for measurement, result in zip(self._plan.measurements, results, strict=True):
             if result.status != "ok":
                 load = measurement.point.experiment.traffic.load_mbps
@@ -122,9 +112,6 @@ def _fitted_to(residuals: list[Residual]) -> list[Residual]:
 
 
 def _on(point: Point, machine: Machine, arrivals: int) -> Point:
-    experiment = changed(point, probes=False, check=False).experiment
-    changes = {"seed": experiment.traffic.seed + arrivals, "off_board_rtt": False}
-    traffic = experiment.traffic.model_copy(update=changes)
-    return replace(
-        point, machine=machine, experiment=experiment.model_copy(update={"traffic": traffic})
-    )
+    point = changed(replace(point, machine=machine), probes=False, check=False)
+    seed = point.experiment.traffic.seed + arrivals
+    return with_traffic(point, seed=seed, off_board_rtt=False, repeats=1, find_capacity=False)

@@ -8,7 +8,7 @@ from coresweep.model.sweep import MAX_POINTS
 from coresweep.support.errors import InputError, prefixed
 from coresweep.support.files import read_text
 from coresweep.support.text import check_name
-from coresweep.targets.generators.ipbench_output import Output, Run, parse_output
+from coresweep.targets.generators.ipbench_output import Output, parse_output
 from coresweep.targets.generators.ipbench_run import Run
 
 ROUND_BPS, MOST_DAEMONS = 10_000, 64

@@ -1,27 +1,23 @@
 """A search on a target, into a result folder."""
 
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from coresweep.experiments.measuring import Measurer
-from coresweep.experiments.provenance import manifest_of
 from coresweep.experiments.search.goal import Goal, value_of, winners_of
 from coresweep.experiments.search.problem import doubtful_axes, spaces_of
 from coresweep.experiments.search.rules import Rules
 from coresweep.experiments.search.space import Space
 from coresweep.experiments.search.strategy import Candidate, Search
 from coresweep.experiments.search.winner import winner_files
-from coresweep.experiments.sweep import adapted, identity_of, tables_of, warn_of_waste
+from coresweep.experiments.sweep import adapted, begun, tables_of
 from coresweep.model.keys import PLACEMENT
 from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep
-from coresweep.store.folder import check_folder, open_folder
 from coresweep.store.writing import table_file
-from coresweep.support.console import building, progress
+from coresweep.support.console import progress
 from coresweep.targets.protocol import Target
 
 
@@ -45,16 +41,12 @@ def run_search(
     examples = [space.point_of(next(space.layouts()), folder_of_config) for space in spaces]
     sweep = adapted(replace(sweep, points=examples), target)
     search = Search(spaces, request.goal, request.seed)
-    check_folder(out, identity_of(sweep, target))
-    warn_of_waste(sweep, target, console)
-    started = time.monotonic()
-    with building(console):
-        target.build(sweep.points)
     tried: list[Point] = []
     most = min(request.budget, len(search.listed or ()) or request.budget)
-    with open_folder(out) as folder, progress(console, sweep.path.stem, most) as advance:
-        measurer = Measurer(folder, target, jobs, console)
-        folder.begin(manifest_of(sweep, measurer.where, measurer.sources))
+    with (
+        begun(sweep, target, out, jobs, console) as measurer,
+        progress(console, sweep.path.stem, most) as advance,
+    ):
 
         def measure(candidates: list[Candidate]) -> list[Result]:
             points = [spaces[n].point_of(layout, folder_of_config) for n, layout in candidates]
@@ -66,13 +58,7 @@ def run_search(
         search.run(measure, request.budget, request.at_once)
         results, best = [trial.result for trial in search.trials], winners_of(search.costs)
         sweep = _as_tried(sweep, tried)
-        manifest = manifest_of(sweep, measurer.where, measurer.sources)
-        manifest["search"] = _summary(request, search, spaces, best)
-        manifest["host_time"] = {
-            "last_run_seconds": round(time.monotonic() - started, 2),
-            "point_seconds": round(measurer.host_seconds, 2),
-            "jobs": jobs,
-        }
+        manifest = measurer.manifest(sweep) | {"search": _summary(request, search, spaces, best)}
         rows = _rows(request.goal, search, best)
         named = list(dict.fromkeys(str(aim.column) for aim in request.goal.aims))
         files = tables_of(sweep, target, results) | table_file("search", rows, named)
@@ -81,7 +67,7 @@ def run_search(
             files |= winner_files(
                 tried[number], sweep.settings, "placement" if one else f"point_{number}"
             )
-        folder.finish(manifest, files)
+        measurer.folder.finish(manifest, files)
     return results, best
 
 

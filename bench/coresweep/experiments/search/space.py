@@ -9,11 +9,11 @@ from pathlib import Path
 from coresweep.experiments.search.rules import Pairs, Rules
 from coresweep.model import placement as placements
 from coresweep.model.adaptation import changed
-from coresweep.model.components import WITH_THE_DRIVER, starvation
+from coresweep.model.components import starvation
+from coresweep.model.roles import WITH_THE_DRIVER
 from coresweep.model.sweep import Point, placed
 
 Layout = tuple[int, ...]  # a core for each of a space's names, numbered as they first appear
-SUFFIXES = ("", "_copier", "_tx_copier")
 
 
 def data_path(point: Point) -> list[str]:
@@ -35,9 +35,9 @@ class Space:
         usable = point.experiment.system.usable_cores
         self.cores = min(usable, rules.most_cores or usable)
         self._pins_fit = all(core < usable for core in rules.pins.values())
-        if "driver" not in self.index and not point.external:  # a monolith's is in its client
-            self.index["driver"] = self.index[placements.driver_among(point.components)]
-        self.owners = self._owners()
+        if not point.external:  # a monolith's driver is in its client
+            self.index[placements.DRIVER] = self.index[point.graph.driver]
+        self.owners = {name: owner for name, c in point.components.items() if (owner := c.owner)}
         self.kinds = self._kinds({*singled_out, *map(self.owners.get, rules.names)})
         self._together = self._indexed(rules.pairs(sharing=True))
         self._apart = self._indexed(rules.pairs(sharing=False) + self._starving())
@@ -54,21 +54,15 @@ class Space:
             return 1
         return placements.count_all(point.components, self.cores, point.off_path)
 
-    def _owners(self) -> dict[str, str]:
-        """The client that a component serves, if it serves one alone."""
-        if self.point.outline:
-            return {pd: client for client, pd in self.point.outline.client_domains.items()}
-        own = {name + end: name for name in self.point.experiment.clients for end in SUFFIXES}
-        clients = {name: name for name in self.point.experiment.clients}
-        return {name: owner for name, owner in (own | clients).items() if name in self.index}
-
     def _kinds(self, singled_out: Collection[str | None]) -> dict[str, str]:
         """For each client, the first that it can change places with."""
         firsts: dict[object, str] = {}
         kinds = {}
         for name, client in self.point.experiment.clients.items():
             parts = (part for part in self.names if self.owners.get(part) == name)
-            scheduling = tuple(replace(self.point.components[part], name="") for part in parts)
+            scheduling = tuple(
+                replace(self.point.components[part], name="", owner="") for part in parts
+            )
             unique = name in singled_out or self.point.external or self.point.placement
             kinds[name] = firsts.setdefault(name if unique else (client, scheduling), name)
         return kinds

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
-from coresweep.experiments.measuring import Measurer
+from coresweep.experiments.measuring import measuring
 from coresweep.experiments.provenance import manifest_of
 from coresweep.experiments.study.plan import Plan
 from coresweep.experiments.sweep import tables_of, warn_of_waste
@@ -16,7 +16,6 @@ from coresweep.model.study import CONFIGURED, TUNED
 from coresweep.store import replaced
 from coresweep.store.folder import clear, open_folder, refuse_if_it_holds, refuse_other_kinds
 from coresweep.store.layout import DATA, FORMAT, JOURNAL, MANIFEST, REPORT, STUDY, WRITTEN
-from coresweep.support.console import building
 from coresweep.targets.protocol import Target
 
 FINDINGS = "findings.csv"
@@ -32,8 +31,7 @@ def run_study(
     sweeps = {f"{run}/{plan.name}": sweep for plan in plans for run, sweep in plan.sweeps.items()}
     for plan in plans:
         warn_of_waste(plan.sweeps[CONFIGURED], target, console)
-    with building(console):
-        target.build([point for sweep in sweeps.values() for point in sweep.points])
+    every_point = [point for sweep in sweeps.values() for point in sweep.points]
     index = {
         "format": FORMAT,
         "runs": list(plans[0].sweeps),
@@ -41,16 +39,15 @@ def run_study(
             plan.name: plan.declaration.model_dump(exclude_defaults=True) for plan in plans
         },
     }
-    with open_folder(out) as shared:
+    with measuring(every_point, target, out, jobs, console) as measurer:
+        shared = measurer.folder
         held = _check_folder(out)  # again, now that it is ours
         if held.get("complete"):
             replaced.keep(out, KEPT)
         shared.write(STUDY, _json(index | {"complete": False}))
         _clear(out, held)
-        measurer = Measurer(shared, target, jobs, console)
-        points = {measurer.key(point): point for each in sweeps.values() for point in each.points}
-        if done := sum(map(measurer.has, points.values())):
-            console.print(f"{done} of {len(points)} distinct points are in {out} already")
+        points = {measurer.key(point): point for point in every_point}
+        measurer.announce_finished(list(points.values()), "distinct points")
         measured = measurer.measure(list(points.values()), "distinct points")
         by_key = dict(zip(points, measured, strict=True))
         results = {

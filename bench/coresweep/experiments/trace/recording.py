@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from coresweep.model.result import Result
 from coresweep.model.sweep import Point
-from coresweep.system.layout import QUEUE_HEAD
+from coresweep.system.layout import offset_of
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.stage import Stage
 from coresweep.targets.sim.target import SimTarget
@@ -38,6 +38,9 @@ def record(target: SimTarget, point: Point, ms: float) -> Recording:
             queues[name] = stage.system.regions[queue.region.name][0]
     plan = [
         f"observe tracer keep {round(ms * PS_PER_MS)} {MOST_RECORDS}",
-        *(f"observe tracer queue {tail} {tail + QUEUE_HEAD}" for tail in queues.values()),
+        *(
+            f"observe tracer queue {tail} {tail + offset_of('queue', 'head')}"
+            for tail in queues.values()
+        ),
     ]
     return Recording(stage, list(queues), *target.perform(stage, plan))

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from coresweep.model.board import DMA_END
 from coresweep.model.experiment import Experiment
-from coresweep.model.isolation import misbehaving, owner_of
-from coresweep.system.layout import BUFFER_SIZE, queued_offsets, spare_offsets
+from coresweep.system.layout import constant, queued_offsets, spare_offsets
 from coresweep.system.links import Link, Pool, Queue
 from coresweep.system.microkit import Region
-from coresweep.system.topology import RING_SLOTS, Topology
+from coresweep.system.topology import Topology
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.tables import drops_by_place
 
@@ -34,31 +33,31 @@ def find_problem(topology: Topology | None, output: Output) -> str | None:
         return None
     if problem := _misplaced_buffers(topology, output["dumps"]):
         return f"after traffic stopped, {problem}"
-    unanswered = sum(_to_explain(topology.experiment, output))
+    unanswered = sum(_to_explain(topology, output))
     dropped = sum(drops_by_place(list(topology.domains), output["end"]).values())
     if unanswered > dropped:
         return f"{unanswered} requests went unanswered, but only {dropped} drops were counted"
     return None
 
 
-def _to_explain(experiment: Experiment, output: Output) -> Iterator[int]:
+def _to_explain(topology: Topology, output: Output) -> Iterator[int]:
     """Nobody counts what a component holds as it crashes, or a misbehaving client is given."""
-    faults = output["faults"]
+    experiment, owners, faults = topology.experiment, topology.graph.owners, output["faults"]
     for index, name in enumerate(experiment.clients):
         excused = sum(
             fault["unanswered"][index]
             for fault in faults
-            if fault["thread"] == "driver" or owner_of(fault["thread"], experiment) == name
+            if owners.get(fault["thread"], name) == name
         )
-        if name not in misbehaving(experiment):
+        if name not in experiment.misbehaving:
             yield max(0, output["flows"][index]["unanswered_in_run"] - excused)
-    if not any(fault["thread"] == "driver" for fault in faults):
+    if all(fault["thread"] in owners for fault in faults):
         yield output["end"]["unanswered_broadcasts"]  # or their drops could hide a loss
 
 
 def _protected(experiment: Experiment, flows: list[Output]) -> list[Output]:
     """Only a Tx copier keeps a client from sending in another's name."""
-    rogues = misbehaving(experiment)
+    rogues = experiment.misbehaving
     if not all(experiment.clients[name].tx_copier for name in rogues):
         return []
     return [
@@ -71,20 +70,21 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
     Under lazy signalling nobody is woken for a buffer that is not needed. A misbehaving client's
     own buffers may be anywhere, and it may keep those that the Rx mux has lent it."""
     memory = dict(zip(regions_needed(topology), map(bytes.fromhex, dumps), strict=True))
-    experiment, rogues = topology.experiment, misbehaving(topology.experiment)
+    experiment, rogues = topology.experiment, topology.experiment.misbehaving
 
     def held_by(queue: Queue) -> list[int]:
         return queued_offsets(memory[queue.region], queue.slots)
 
     def is_sound(link: Link) -> bool:
         ends = (link.active.producer, link.active.consumer)
-        return not any(owner_of(name, experiment) in rogues for name in ends)
+        return not any(topology.graph.owners.get(name) in rogues for name in ends)
 
     links = list(filter(is_sound, topology.links))
     owners = {link.pool: link.free.consumer for link in reversed(links) if link.pool}
     forfeit = {at for link in topology.links if link.pool not in owners for at in _all(link.pool)}
     rings = list(ENET_DESCRIPTOR.iter_unpack(memory[topology.rings]))
-    rx_ring, tx_ring = rings[:RING_SLOTS], rings[RING_SLOTS : 2 * RING_SLOTS]
+    slots = constant("MAX_RING_SLOTS")
+    rx_ring, tx_ring = rings[:slots], rings[slots : 2 * slots]
     found = Counter(address for _, status, address in rx_ring if status & ENET_OWNED)
     found.update(at for _, status, at in tx_ring if status & (ENET_OWNED | ENET_LAST) == ENET_LAST)
     for link in links:
@@ -109,4 +109,5 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
 def _all(pool: Pool | None) -> range:
     """Its buffers' physical addresses or, if it has none, numbers that no such address can be."""
     base = (pool.region.physical or DMA_END + pool.region.address) if pool else 0
-    return range(base, base + (pool.buffers if pool else 0) * BUFFER_SIZE, BUFFER_SIZE)
+    size = constant("BUFFER_SIZE")
+    return range(base, base + (pool.buffers if pool else 0) * size, size)

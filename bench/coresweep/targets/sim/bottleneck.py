@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile, pairwise, takewhile
 
 from coresweep.model.ceilings import has_faulty_wire, wire_loss
-from coresweep.model.conflicts import WITHOUT_MUXES
 from coresweep.model.keys import POLICY
 from coresweep.model.result import Row, each_keeps_up
+from coresweep.model.roles import Job
 from coresweep.system.rx_path import POOL_KEY
 from coresweep.targets.sim.usage import NEVER_IDLE, OFTEN, Limit, Usage, throughput_mbps
 
@@ -118,7 +118,7 @@ class Diagnosis:
     def _tx_ring(self) -> Limit | None:
         """If the last link is full of frames that the ring has no room for."""
         system, client = self.experiment.system, self.experiment.clients[self.flow["client"]]
-        muxed = system.pipeline not in WITHOUT_MUXES
+        muxed = system.has_muxes
         in_flight = (muxed and system.tx_inflight) or client.tx_queue
         if self.links and system.tx_ring < min(in_flight, WHOLE_RING):
             return Limit("queue", TX_RING, self.links[-1].full)
@@ -130,7 +130,7 @@ class Diagnosis:
         waiting = (
             limit.full
             for ends, limit in self.usage.links
-            if ends[1] == "tx_mux" and ends[0] in self.path
+            if ends[1] == self._doing(Job.MULTIPLEX) and ends[0] in self.path
         )
         full = max(waiting, default=0)
         starved = (
@@ -213,9 +213,11 @@ class Diagnosis:
         """Our Rx mux's quotas keep those behind it from holding the NIC's buffers, unless it is
         lazy, and so stops while they are all full. With no mux, nothing does."""
         system, links = self.experiment.system, self.usage.links
-        if system.pipeline in WITHOUT_MUXES:
+        if not system.has_muxes:
             return links[0][1].full >= OFTEN
-        quotas = [limit.full for (sender, _), limit in links if sender == "rx_mux"]
+        quotas = [
+            limit.full for (sender, _), limit in links if sender == self._doing(Job.DEMULTIPLEX)
+        ]
         return system.signalling == "lazy" and min(quotas, default=0) >= OFTEN
 
     def _source_of_pressure(self, links: list[Limit]) -> Limit:
@@ -225,7 +227,8 @@ class Diagnosis:
         pressed = [links[0], *takewhile(lambda link: link.full >= OFTEN, links[1:])]
         step = len(path) - 1 - len(links) + len(pressed)  # its consumer
         until_sent = not pressed[-1].where.endswith(("rx_queue", "rx_mux_queue"))
-        holders = [*path[step:], self._reaper()] if until_sent else [path[step]]
+        # The driver takes sent buffers back from the NIC. It may be part of the client.
+        holders = [*path[step:], self._doing(Job.NIC) or path[0]] if until_sent else [path[step]]
         feeders = [n for n in path[step - 1 : 0 : -1] if usage.time(n, "awake_ps") >= NEVER_IDLE]
         queue, limit = pressed[-1], usage.saturated(holders + feeders)
         is_short = usage.buffers[queue.where] < DEEP_QUEUE
@@ -243,6 +246,5 @@ class Diagnosis:
         # A deep queue fills because of what drains it.
         return queue if is_short else usage.saturated(self.last_first) or queue
 
-    def _reaper(self) -> str:
-        """Who takes sent buffers back from the NIC."""
-        return "driver" if "driver" in self.usage.threads else self.path[0]
+    def _doing(self, job: Job) -> str:
+        return self.usage.graph.doing(job) if self.usage.graph else ""

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from coresweep.build.simulator import build_simulator
 from coresweep.model.result import Result
-from coresweep.system.layout import BUFFER_SIZE, QUEUE_SLOTS, SLOT
-from coresweep.system.topology import RING_SLOTS, Topology
+from coresweep.system.layout import constant, offset_of, slot_size
+from coresweep.system.topology import Topology
 from coresweep.targets.sim.elf import Program
 from coresweep.targets.sim.links import base_of
 from coresweep.targets.sim.loader import LoadedSystem
@@ -61,21 +61,23 @@ def _checker_lines(stage: Stage) -> list[str]:
 def _ownership_lines(topology: Topology, system: LoadedSystem) -> Iterator[str]:
     address = {name: physical for name, (physical, _) in system.regions.items()}
     thread = system.threads.index
-    stocked = set()
+    stocked, size = set(), constant("BUFFER_SIZE")
     for link in topology.links:
         pool = link.pool
         if pool and pool not in stocked:  # by its first link's receiver; later links borrow it
             stocked.add(pool)
             owner = thread(link.free.producer)
-            yield f"pool {address[pool.region.name]} {pool.buffers} {BUFFER_SIZE} {owner}"
+            yield f"pool {address[pool.region.name]} {pool.buffers} {size} {owner}"
     queues = {queue: link for link in topology.links for queue in (link.active, link.free)}
     for queue, link in (queues | topology.shortcuts).items():
         tail = address[queue.region.name]
+        slots = tail + offset_of("queue", "slots")
         yield (
-            f"queue {tail} {tail + QUEUE_SLOTS} {queue.slots} {SLOT.size} {base_of(link, system)} "
+            f"queue {tail} {slots} {queue.slots} {slot_size()} {base_of(link, system)} "
             f"{thread(queue.producer)} {thread(queue.consumer)}"
         )
-    yield f"ring {address[topology.rings.name]} {2 * RING_SLOTS}"  # Rx, and straight after it Tx
+    descriptors = 2 * constant("MAX_RING_SLOTS")  # Rx, and straight after it Tx
+    yield f"ring {address[topology.rings.name]} {descriptors}"
 
 
 def _caller(program: Program, function: str, link: int) -> str | None:

@@ -1,7 +1,7 @@
 """Each point's bottleneck, and its RTT by stage."""
 
 from coresweep.model.result import Result, Row
-from coresweep.system.layout import BUFFER_SIZE, QUEUE_SLOTS, SLOT
+from coresweep.system.layout import constant, offset_of, slot_size
 from coresweep.targets.sim.bottleneck import Diagnosis, fullest
 from coresweep.targets.sim.flows import passes_through
 from coresweep.targets.sim.links import links_of
@@ -19,10 +19,10 @@ UNSPLIT = "not split"
 
 def plan_lines(stage: Stage) -> list[str]:
     if stage.topology is None:
-        return [f"observe explainer buffers {BUFFER_SIZE}"]
+        return [f"observe explainer buffers {constant('BUFFER_SIZE')}"]
     return [
         f"observe explainer link {link.active} {link.free} {link.limit} "
-        f"{link.active + QUEUE_SLOTS} {link.slots} {SLOT.size} {link.base}"
+        f"{link.active + offset_of('queue', 'slots')} {link.slots} {slot_size()} {link.base}"
         for link in links_of(stage)
     ]
 
@@ -33,22 +33,16 @@ def usage_of(stage: Stage, output: Output, result: Result) -> Usage:
         name, places = flow["client"], [each["place"] for each in followed["stages"]]
         path = [stage.system.threads[place % TO_NIC] for place in places if place < WIRE_IN]
         known = passes_through(stage.point.experiment, name) and _saw_client(stage, name, places)
-        paths[name] = (path if known else []) or _path_by_links(stage, name)
+        paths[name] = (path if known else []) or _path_in_graph(stage, name)
     return Usage(stage, output, result, paths)
 
 
-def _path_by_links(stage: Stage, client: str) -> list[str]:
-    """For a client none of whose requests was followed. An external system's links are unknown."""
-    links = [(link.producer, link.consumer) for link in links_of(stage)]
-    if not links or (client, client) in links:
+def _path_in_graph(stage: Stage, client: str) -> list[str]:
+    """For a client none of whose requests was followed. An external system's path is unknown."""
+    if stage.topology is None or (graph := stage.topology.graph).driver == client:
         return []
-    feeder, taker = {after: before for before, after in links}, dict(links)
-    path = [client, taker[client]]
-    while not path[-1].startswith("driver"):
-        path.append(taker[path[-1]])
-    while passes_through(stage.point.experiment, client) and path[0] != "driver":
-        path.insert(0, feeder[path[0]])
-    return path
+    inward = graph.rx_path(client)[:-1] if passes_through(stage.point.experiment, client) else []
+    return inward + graph.tx_path(client)
 
 
 def explain(stage: Stage, output: Output, result: Result) -> None:

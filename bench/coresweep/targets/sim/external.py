@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 from collections import defaultdict
 
 from coresweep.model.sweep import Point
-from coresweep.system.layout import BUFFER_SIZE
+from coresweep.system.layout import constant
 from coresweep.targets.sim.loader import LoadedSystem
 
 
@@ -28,7 +28,7 @@ def load(point: Point) -> LoadedSystem:
 def most_held(point: Point, system: LoadedSystem) -> int:
     """No more requests can wait than there is memory for."""
     memory = sum(size for at, size in system.regions.values() if at in point.board.ram)
-    return point.machine.switch_frames + memory // BUFFER_SIZE
+    return point.machine.switch_frames + memory // constant("BUFFER_SIZE")
 
 
 def plan_lines(point: Point, system: LoadedSystem) -> list[str]:

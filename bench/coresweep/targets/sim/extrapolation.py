@@ -1,7 +1,6 @@
 """How a simulated point differs from all that its profile was compared with."""
 
 from coresweep.model.result import Row
-from coresweep.model.schedule import is_supervised
 from coresweep.model.sweep import Point
 
 OVERLOADED = 0.95  # of the demand
@@ -22,13 +21,6 @@ def has_extra_work(point: Point) -> bool:
     return any(client.work or client.replies > 1 for client in point.experiment.clients.values())
 
 
-def _is_unlike_sddf(point: Point) -> bool:
-    system = point.experiment.system
-    split = "split" in (system.driver, system.muxes)
-    copiers = any(client.tx_copier for client in point.experiment.clients.values())
-    return system.pipeline != "full" or split or copiers
-
-
 def extrapolated(point: Point, flows: list[Row]) -> str:
     checked, experiment = point.machine.checked, point.experiment
     if checked is None:
@@ -46,13 +38,13 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
         "packet rate": requests_per_s(point) > MARGIN * checked.most_requests_per_s,
         f"{system.kernel} kernel": system.kernel not in checked.kernels,
         f"{system.kernel_config} kernel": system.kernel_config not in checked.kernel_configs,
-        "pipeline": _is_unlike_sddf(point),
+        "pipeline": not point.external and not point.graph.is_like_sddf,
         "polling": any(component.wake != "notify" for component in point.components.values()),
         "client work": has_extra_work(point) and not checked.work,
         "application": any(client.app != "echo" for client in clients.values()),
         "protocol": any(experiment.protocol(name) != "udp" for name in clients),
         "arrivals": experiment.traffic.arrivals != "even",
-        "supervisor": is_supervised(experiment),
+        "supervisor": experiment.supervised,
         "overload": overloaded and not experiment.crashes and not checked.overload,
     }
     return ", ".join(what for what, is_beyond in beyond.items() if is_beyond)

@@ -9,9 +9,10 @@ import xml.etree.ElementTree as ET
 from collections.abc import Callable
 from urllib.parse import quote
 
+from coresweep.model.board import PAGE_SIZE
 from coresweep.model.system_file import flag, number, read_description
 from coresweep.support.errors import InputError, prefixed
-from coresweep.system.microkit import PAGE_SIZE, whole_pages
+from coresweep.system.microkit import whole_pages
 from coresweep.targets.sim.elf import Program, read_program
 
 IPC_BUFFER = 0xFF_FFFF_F000

@@ -4,22 +4,22 @@ import math
 from dataclasses import dataclass
 
 from coresweep.model.ceilings import cannot_be_carried, has_faulty_wire, wire_loss
-from coresweep.model.isolation import misbehaving
+from coresweep.model.roles import Job
 from coresweep.model.schedule import after_each_change, duration_ms
 from coresweep.model.sweep import Point
 from coresweep.model.window import LONG_WINDOW, simulated_limits
+from coresweep.system.layout import offset_of
 from coresweep.system.microkit import Region
+from coresweep.system.supervision import mailbox_region
 from coresweep.system.topology import Topology
 from coresweep.targets.sim import external
 from coresweep.targets.sim.flows import flow_lines
 from coresweep.targets.sim.loader import LoadedSystem
 from coresweep.targets.sim.process import machine_plan
-from coresweep.targets.sim.tables import COUNTERS
+from coresweep.targets.sim.tables import counters
 from coresweep.targets.sim.timeline import timeline_settings
 
 MAX_FRAME_BITS = 8 * 1514
-
-SETTING_OFFSET = 8  # in struct mailbox
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,11 @@ def stage_ours(
     system = LoadedSystem(files["coresweep.system"], files.__getitem__, point.board.ram)
     held = [_most_held(point, topology, name) for name in point.experiment.clients]
     if point.experiment.changes:
-        changes["changes_address"] = system.regions["tx_mux.mailbox"][0] + SETTING_OFFSET
+        mailbox, _ = system.regions[mailbox_region(topology.graph.doing(Job.MULTIPLEX))]
+        changes["changes_address"] = mailbox + offset_of("mailbox", "setting")
     plan = _plan(point, system, held, changes)
     for region in topology.counters.values():
-        plan.append(f"watch {system.regions[region.name][0]} {COUNTERS.size} 0")
+        plan.append(f"watch {system.regions[region.name][0]} {counters().size} 0")
     if topology.ledger:  # after the counters
         plan.append(f"watch {system.regions[topology.ledger.name][0]} {topology.ledger.size} 0")
     for region in dumped:
@@ -74,9 +75,7 @@ def _plan(
         "faulty_wire": int(has_faulty_wire(experiment)),
         "lost_by_wire": max(wire_loss(experiment, name) for name in experiment.clients),
         "quiet_us": _quiet_us(point),
-        "suspect_flow": min(
-            map(list(experiment.clients).index, misbehaving(experiment)), default=0
-        ),
+        "suspect_flow": min(map(list(experiment.clients).index, experiment.misbehaving), default=0),
         **timeline_settings(experiment),
         **changes,
     }

@@ -4,15 +4,13 @@ import struct
 from collections import Counter
 from collections.abc import Iterable
 
-from coresweep.model.isolation import misbehaving, owner_of
 from coresweep.model.result import UNREPORTED, Result, Row, at_percentiles, jain_index
 from coresweep.model.sweep import Point
-from coresweep.system.layout import DROP_CAUSES
+from coresweep.system.layout import drop_causes
 from coresweep.targets.sim.extrapolation import extrapolated
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.verdicts import judge
 
-COUNTERS = struct.Struct(f"<{len(DROP_CAUSES)}Q")
 OFF_BOARD_DROPS = (
     ("switch", "queue_full"),
     ("nic", "ring_full"),
@@ -24,13 +22,18 @@ OFF_BOARD_DROPS = (
 PS_PER_US = 1e6
 
 
+def counters() -> struct.Struct:
+    """A component's drops, by cause."""
+    return struct.Struct(f"<{len(drop_causes())}Q")
+
+
 def drops_by_place(components: list[str], snapshot: Output) -> Counter[tuple[str, str]]:
     drops = Counter({(place, why): snapshot[f"{place}_{why}"] for place, why in OFF_BOARD_DROPS})
-    pages = COUNTERS.iter_unpack(
-        bytes.fromhex(snapshot["watched"])[: len(components) * COUNTERS.size]
+    pages = counters().iter_unpack(
+        bytes.fromhex(snapshot["watched"])[: len(components) * counters().size]
     )
     for name, counts in zip(components, pages, strict=True):
-        drops.update({(name, why): n for why, n in zip(DROP_CAUSES, counts, strict=True)})
+        drops.update({(name, why): n for why, n in zip(drop_causes(), counts, strict=True)})
     return drops
 
 
@@ -115,7 +118,7 @@ def tabulate(point: Point, output: Output) -> Result:
         **{k: total[k] for k in ("kernel_entries", "ipis", "instructions", "shared_lines")},
     }
     verdict = judge(point.experiment, output, result.flows, window_us * PS_PER_US)
-    if rogues := misbehaving(point.experiment):
+    if rogues := point.experiment.misbehaving:
         verdict["caveat"] = f"{verdict['caveat']} Meant to misbehave: {', '.join(rogues)}.".strip()
     cpu_percent = sum(row["busy_percent"] for row in result.cores)
     result.point = verdict | {
@@ -136,12 +139,12 @@ def _margin(evidence: Output, key: str, figure: float) -> float | None:
 
 
 def _account_to_clients(point: Point, closed: Output, result: Result) -> None:
-    ledger = bytes.fromhex(closed["watched"])[len(point.components) * COUNTERS.size :]
+    ledger = bytes.fromhex(closed["watched"])[len(point.components) * counters().size :]
     for port, flow in enumerate(result.flows, start=1):
         flow["own_cpu_percent"] = sum(
             row["busy_percent"]
             for row in result.components
-            if owner_of(row["component"], point.experiment) == flow["client"]
+            if point.components[row["component"]].owner == flow["client"]
         )
         flow["shared_buffers_held"] = ledger.count(port) if ledger else None
 

@@ -12,7 +12,6 @@ from typing import Any
 from coresweep.build.components import build_components
 from coresweep.build.simulator import build_simulator
 from coresweep.model.adaptation import changed
-from coresweep.model.isolation import misbehaving
 from coresweep.model.network import Network
 from coresweep.model.result import NEVER_ANSWERED, Outcome, Result
 from coresweep.model.schedule import check_simulated
@@ -116,7 +115,7 @@ class SimTarget:
             return Result(output["status"], output["reason"]), output
         result = tabulate(stage.point, output)
         add_timeline(stage.point.experiment, output, result)
-        if not (result.events or misbehaving(stage.point.experiment)):  # else no one limit holds
+        if not (result.events or stage.point.experiment.misbehaving):  # else no one limit holds
             diagnosis.explain(stage, output, result)
         if stage.point.external:
             result.console = output["console"]
@@ -133,8 +132,8 @@ class SimTarget:
         open_us = result.point["warmup_us"]
         close_us = open_us + result.point["window_us"]
         topology = Topology(point, point.board)
-        topology.prefills[probes.WINDOW_REGION] = probes.WINDOW.pack(
-            round(1000 * open_us), round(1000 * close_us), 1
+        topology.prefills[probes.WINDOW_REGION] = probes.window_between(
+            round(1000 * open_us), round(1000 * close_us)
         )
         rate = max(map(point.experiment.requests_per_s, point.experiment.clients))
         reports = [topology.regions[probes.report_region(row["core"])] for row in result.cores]
@@ -151,8 +150,9 @@ class SimTarget:
         if output["status"] != "ok":
             result.invalidate(f"with probes: {output['reason']}")
             return
-        fields = (bytes.fromhex(dump)[probes.REPORT.size :] for dump in output["dumps"])
-        readings = parse_readings("".join(each.partition(b"\0")[0].decode() for each in fields))
+        readings = parse_readings(
+            "".join(probes.report_text(bytes.fromhex(dump)) for dump in output["dumps"])
+        )
         if problem := readings.problem():
             result.invalidate(problem)
             return

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from coresweep.model.experiment import Experiment
 from coresweep.model.result import Result, Row
-from coresweep.model.schedule import after_each_change, duration_ms, is_supervised, step_ms
+from coresweep.model.roles import Job, role_for
+from coresweep.model.schedule import after_each_change, duration_ms, step_ms
 from coresweep.targets.sim.process import Output
 
 PS_PER_US, PS_PER_MS = 1e6, 1e9
@@ -18,7 +19,7 @@ GRACE_MS = 2  # the supervisor's clock starts a little after boot
 
 
 def timeline_settings(experiment: Experiment) -> dict[str, float]:
-    settings = {"parents_restart": 1.0} if is_supervised(experiment) else {}
+    settings = {"parents_restart": 1.0} if experiment.supervised else {}
     if duration := duration_ms(experiment):
         step = step_ms(experiment)
         steps = int(duration / step + 1e-9)
@@ -35,8 +36,9 @@ def add_timeline(experiment: Experiment, output: Output, result: Result) -> None
             for n, (before, after) in enumerate(pairwise([0, *totals]))
             if n * step >= first_ms
         ]
+    mux = role_for(Job.MULTIPLEX).name
     changes: list[Row] = [
-        {"at_ms": experiment.changes[name].at_ms, "event": "change", "component": "tx_mux"}
+        {"at_ms": experiment.changes[name].at_ms, "event": "change", "component": mux}
         | {"detail": _described(experiment, name)}
         for name in after_each_change(experiment)
     ]

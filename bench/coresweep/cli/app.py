@@ -1,0 +1,223 @@
+"""The command line. Exit status: 0 all points ok, 1 some point is not, 2 bad input."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coresweep.build.image import build_image, variant_of
+from coresweep.cli.answer import conclude, numbered, print_report
+from coresweep.cli.bottleneck import bottleneck
+from coresweep.cli.calibrate import calibrate
+from coresweep.cli.compare import compare
+from coresweep.cli.doctor import SWEEPS, examine
+from coresweep.cli.exit_status import run_to_its_end
+from coresweep.cli.init import init
+from coresweep.cli.installed_configs import every_file
+from coresweep.cli.options import (
+    Config,
+    Figures,
+    Jobs,
+    LabFile,
+    Out,
+    PointNumber,
+    Scheduler,
+    Settings,
+    TargetName,
+    jobs_or_cores,
+)
+from coresweep.cli.search import search
+from coresweep.cli.shortlist import shortlist
+from coresweep.cli.targets import chosen_target
+from coresweep.cli.trace import trace
+from coresweep.experiments.imports.folder import import_files
+from coresweep.experiments.reruns import rerun_leaders
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.adaptation import for_image
+from coresweep.model.board import load_board
+from coresweep.model.duplicates import without_duplicates
+from coresweep.model.experiment import REAL_LINK_MBPS
+from coresweep.model.keys import PLACEMENT
+from coresweep.model.overrides import parse_settings
+from coresweep.model.sweep import Sweep, load_sweep
+from coresweep.support.console import messages
+from coresweep.support.errors import InputError, prefixed
+from coresweep.support.text import printable
+from coresweep_analysis import leading_points
+
+app = typer.Typer(
+    help="Which component on which core, under which policy?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+app.command()(init)
+
+
+@app.command()
+def run(
+    config: Config,
+    out: Out,
+    settings: Settings = None,
+    target: TargetName = "sim",
+    lab: LabFile = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    rerun: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            help="How many of a simulated ranking's leaders to run again, with weakly known "
+            "constants at the ends of their ranges. By default up to 6; none with --no-figures.",
+        ),
+    ] = None,
+    figures: Figures = True,
+) -> None:
+    """Run an experiment's points. Run it again to go on after an interruption."""
+    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+    jobs = jobs_or_cores(jobs)
+    with chosen_target(target, lab, len(sweep.points[0].experiment.clients), scheduler) as chosen:
+        results = run_sweep(sweep, chosen, out, jobs, messages)
+        if target == "sim" and PLACEMENT in sweep.axes and (figures if rerun is None else rerun):
+            rerun_leaders(sweep, chosen, results, leading_points(out), out, rerun, jobs, messages)
+    conclude(numbered(results), out, figures)
+
+
+@app.command()
+def study(
+    configs: Annotated[
+        list[Path], typer.Argument(help="Experiments that declare a [figure].", callback=every_file)
+    ],
+    out: Annotated[Path, typer.Option(help="The study's folder.")],
+    tuned: Annotated[
+        bool, typer.Option(help="Run each with the tuned defaults too, and show what changes.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    figures: Figures = True,
+) -> None:
+    """Simulate several experiments, draw the figure that each declares, and judge its findings."""
+    from coresweep.experiments.study.plan import plans_of  # here, since pandas is slow to import
+    from coresweep.experiments.study.running import run_study
+
+    with chosen_target("sim", None, 0, scheduler) as target:
+        plans = plans_of(configs, target, tuned=tuned)
+        sweeps = run_study(plans, target, out, jobs_or_cores(jobs), messages)
+    named = {f"{name}: point {n}": r for name, each in sweeps.items() for n, r in enumerate(each)}
+    conclude(named, out, figures)
+
+
+@app.command("import")
+def import_(
+    files: Annotated[
+        list[Path], typer.Argument(help="ipbench's output, or a sweep script's logs or CSV files.")
+    ],
+    out: Out,
+    cores: Annotated[
+        int | None, typer.Option(min=1, help="How many cores the target's CPU figure covers.")
+    ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="udp|tcp", help="By default what a log says, or else udp."),
+    ] = None,
+    link_mbps: Annotated[
+        int, typer.Option(min=1, help="The link's rate. No load above it is carried.")
+    ] = REAL_LINK_MBPS,
+    repeats: Annotated[
+        bool,
+        typer.Option(
+            help="Take runs of the same load and packet size as repeats. Otherwise each run is a "
+            "point, and each file a curve."
+        ),
+    ] = True,
+    figures: Figures = True,
+) -> None:
+    """Make a result folder from runs of ipbench."""
+    if protocol is not None and protocol.lower() not in ("udp", "tcp"):
+        raise InputError(f"--protocol {protocol}: should be udp or tcp")
+    results = import_files(
+        files,
+        out,
+        cores or 1,
+        protocol and protocol.lower(),
+        link_mbps=link_mbps,
+        repeats=repeats,
+        say=lambda note: messages.print(printable(note)),
+    )
+    if cores is None and any(len(r.cores) == 1 and not r.components for r in results):
+        messages.print("The CPU figure is taken to be one core's; if it covers more, give --cores.")
+    conclude(numbered(results), out, figures)
+
+
+@app.command()
+def placements(config: Config) -> None:
+    """List an experiment's placements in canonical form; all that exist, if it names none."""
+    sweep = load_sweep(config, default_placement="all")
+    print("\n".join(dict.fromkeys(point.canonical_placement for point in sweep.points)))
+
+
+@app.command()
+def build(
+    config: Config,
+    out: Annotated[Path, typer.Option(help="For the ELFs, coresweep.system and loader.img.")],
+    board: Annotated[
+        str | None, typer.Option(help="A board in configs/boards/, or a file; else system.board.")
+    ] = None,
+    point: PointNumber = None,
+    settings: Settings = None,
+) -> None:
+    """Build one variant's bootable image with the Microkit SDK."""
+    named = None if board is None else load_board(board, key="--board")
+    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+    with prefixed(config):
+        points = [for_image(each, named or each.board) for each in sweep.points]
+        variants = [variant_of(each, each.board) for each in points[: 1 if point else None]]
+    chosen = points[_one_variant(sweep, variants, point)]
+    build_image(chosen, chosen.board, out)
+    print(out / "loader.img")
+
+
+def _one_variant(sweep: Sweep, variants: list[str], number: int | None) -> int:
+    choices = f"--point 0 to {len(sweep.points) - 1}"
+    if number is None:
+        if len(set(variants)) > 1:
+            raise InputError(f"{sweep.path}: its sweep has several variants; choose with {choices}")
+    elif number >= len(sweep.points):
+        raise InputError(f"--point {number}: {sweep.path} has {choices}")
+    return number or 0
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(help="A result folder, or a study's.")],
+    column_width: Annotated[
+        bool, typer.Option(help="Draw figures for a paper's column too.")
+    ] = False,
+) -> None:
+    """Redraw the figures and report.html from the tables, and print the answer."""
+    print_report(folder, column_width=column_width)
+
+
+app.command()(search)
+app.command()(shortlist)
+app.command()(calibrate)
+app.command()(compare)
+app.command()(trace)
+app.command()(bottleneck)
+
+
+@app.command()
+def doctor() -> None:
+    """Check what this machine can do, and say how to get what is missing."""
+    findings = examine()
+    for finding in findings:
+        state = "ok" if finding.found else f"MISSING, needed for {finding.needed_for}"
+        print(f"{finding.what}: {state}: {finding.detail}")
+    raise typer.Exit(any(not f.found and f.needed_for == SWEEPS for f in findings))
+
+
+def main() -> None:
+    run_to_its_end(app)

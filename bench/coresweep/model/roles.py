@@ -1,0 +1,93 @@
+"""The kinds of component and the pipelines, as components/components.toml defines them."""
+
+import re
+from enum import StrEnum, auto
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from coresweep.support.files import Table, read_toml
+from coresweep.support.paths import COMPONENTS
+
+TIME_SLICE_US = 1000
+
+
+class Job(StrEnum):
+    """Which ports a component has, and so how coresweep.system connects it."""
+
+    NIC = auto()  # the device, and one link each way
+    DEMULTIPLEX = auto()  # one link in, and one out for each client
+    MULTIPLEX = auto()  # one link in for each client, and one out
+    FORWARD = auto()  # one link in and one out, which share their buffers
+    COPY = auto()  # one link in and one out, each with buffers of its own
+    ENDPOINT = auto()  # where a client's Rx path ends and its Tx path starts
+    RESOLVE = auto()  # the muxes' last port, which gets the broadcasts
+    CLOCK = auto()
+    SUPERVISE = auto()
+    MEASURE = auto()
+    COUNT_IDLE = auto()
+
+
+class Role(Table):
+    id: str
+    name: str  # of its protection domain; by default its id. With {client}, each client has one
+    title: str = ""  # in a message
+    job: Job | None = Field(default=None, strict=False)
+    half_of: str = ""  # in place of a job: the role whose work it shares
+    when: dict[str, Any] = Field(default={})  # the settings without which it is left out
+    sources: list[str] = Field(default=[])  # patterns in components/, in the order of linking
+    without: list[str] = Field(default=[])
+    runs: str = ""  # in place of sources: the role whose program it runs
+    config: str = ""  # its struct in lib/config.h; by default PROGRAM_config
+    priority: int
+    budget_us: int = TIME_SLICE_US
+    period_us: int = TIME_SLICE_US
+    frames: Literal["", "r", "rw"] = ""  # what it may do with the frames that reach it
+    sets_timeouts: bool = False
+    restarts: bool = False
+    in_sddf: bool = False  # the pipeline to which the profiles were fitted has its like
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @property
+    def program(self) -> str:
+        return self.runs or self.id
+
+    @property
+    def per_client(self) -> bool:
+        return "{client}" in self.name
+
+
+_DEFINED = read_toml(COMPONENTS / "components.toml")
+ROLES = {
+    key: Role.model_validate({"id": key, "name": key} | fields)
+    for key, fields in _DEFINED["roles"].items()
+}
+
+
+def role_for(job: Job) -> Role:
+    return next(role for role in ROLES.values() if role.job == job)
+
+
+class Pipeline(Table):
+    rx: list[str]  # from the NIC to a client
+    tx: list[str]  # and back
+    beside: list[str]  # off the path
+
+    def has(self, job: Job) -> bool:
+        return any(ROLES[key].job == job for key in (*self.rx, *self.beside))
+
+    @model_validator(mode="after")
+    def _can_be_connected(self) -> Self:
+        rx, tx = (" ".join(str(ROLES[key].job) for key in way) for way in (self.rx, self.tx))
+        if not re.fullmatch("(nic (demultiplex (forward )*(copy )?)?)?endpoint", rx):
+            raise ValueError("Rx stages go behind the Rx mux, and one that copies goes last")
+        if not re.fullmatch("endpoint((( copy)? multiplex)? nic)?", tx):
+            raise ValueError("the only Tx stage is one that copies, before the Tx mux")
+        return self
+
+
+PIPELINES = {name: Pipeline.model_validate(each) for name, each in _DEFINED["pipelines"].items()}
+# These take calls or faults. Unless a placement names them, they share the driver's core.
+WITH_THE_DRIVER = tuple(role_for(job).name for job in (Job.RESOLVE, Job.CLOCK, Job.SUPERVISE))
