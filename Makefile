@@ -27,6 +27,7 @@ lint: .venv/.installed-lint
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/python .ci/tidy.py
 	$(BIN)/shellcheck run_all.sh .ci/run tools/*.sh
@@ -35,7 +36,7 @@ check-install: setup
 	PYTHON=$(PYTHON) tools/check_install.sh
 
 manual: setup
-	$(BIN)/python -m coresweep.manual docs/reference
+	PYTHONPATH=tools $(BIN)/python -m manual docs/reference
 
 bench: setup
 	$(BIN)/python tools/benchmark.py

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from evaluation import COMMAND, Row, host, write_table
 
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import ROOT
-from coresweep.sim.target import SimTarget
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import ROOT
+from coresweep.targets.sim.target import SimTarget
 
 REPEATS, JOBS = 3, 2
 WIRE_SPEED = """

@@ -10,12 +10,12 @@ from pathlib import Path
 from statistics import fmean
 
 from evaluation import write_table
+from peer.contenders import Contender, ours, sddf
+from peer.simulated import Bench
 
-from coresweep.config.machine import Machine, load_machine
-from coresweep.count.packets import count_packets
-from coresweep.peer.contenders import Contender, ours, sddf
-from coresweep.peer.simulated import Bench
-from coresweep.sim.target import SimTarget
+from coresweep.model.machine import Machine, load_machine
+from coresweep.targets.count.packets import count_packets
+from coresweep.targets.sim.target import SimTarget
 
 LOADS_MBPS, CORES, SEEDS = (100, 957), (1, 2), (1, 2, 3)
 

@@ -11,17 +11,18 @@ from statistics import fmean, quantiles
 
 from evaluation import Row, write_table
 
-from coresweep.commands.concluding import messages
-from coresweep.config.sweep import load_sweep
-from coresweep.paths import CONFIGS, ROOT, stems
-from coresweep.results import Result
-from coresweep.runner import run_sweep
-from coresweep.search.command import usually_at_once
-from coresweep.search.goal import Column, parse_goal
-from coresweep.search.problem import spaces_of
-from coresweep.search.rules import Rules
-from coresweep.search.strategy import Candidate, Search
-from coresweep.sim.target import SimTarget
+from coresweep.cli.search import usually_at_once
+from coresweep.experiments.search.goal import parse_goal, value_of
+from coresweep.experiments.search.problem import spaces_of
+from coresweep.experiments.search.rules import Rules
+from coresweep.experiments.search.strategy import Candidate, Search
+from coresweep.experiments.sweep import run_sweep
+from coresweep.model.columns import Column
+from coresweep.model.result import Result
+from coresweep.model.sweep import load_sweep
+from coresweep.support.console import messages
+from coresweep.support.paths import CONFIGS, ROOT, stems
+from coresweep.targets.sim.target import SimTarget
 
 PROBLEMS = CONFIGS / "search"
 NEAR, SEEDS, SAMPLES = 0.03, range(1, 11), 1000
@@ -36,7 +37,7 @@ def every_result(name: str) -> dict[str, Result]:
 
 def p99_limit(results: Iterable[Result]) -> str:
     """One that a quarter of the carried placements keep."""
-    p99s = [Column("rtt_p99_us").of(result, 0) or 0 for result in results if result.carried]
+    p99s = [value_of(Column("rtt_p99_us"), result, 0) or 0 for result in results if result.carried]
     return f"rtt_p99_us<={quantiles(p99s)[0]:.0f}"
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 from evaluation import COMMAND, Row, simulate, write_table
 
-from coresweep.config.machine import load_machine
-from coresweep_analysis.frames import read_frames
+from coresweep.model.machine import load_machine
+from coresweep.store.frames import read_frames
 
 SEEDS, REPEATS, LONG_RUN = 100, 5, 500_000
 SLOWED_SEEDS, SLOWDOWN = 20, 1.05

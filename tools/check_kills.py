@@ -17,7 +17,7 @@ from pathlib import Path
 from evaluation import COMMAND, write_table
 
 from coresweep.build.lwip import find_lwip
-from coresweep.paths import cache
+from coresweep.support.paths import cache
 
 EXPERIMENT = """
 [traffic]

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
+from count_comparison import SYSTEMS, both_sides
 from evaluation import Row, markdown, write_table
-
-from coresweep.count.compare import SYSTEMS, both_sides
 
 
 def rows() -> Iterator[Row]:

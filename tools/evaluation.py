@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from coresweep.paths import ROOT
-from coresweep_analysis.frames import Frames, read_frames
+from coresweep.store.frames import Frames, read_frames
+from coresweep.support.paths import ROOT
 
 PAGES = ROOT / "docs/evaluation"
 COMMAND = (sys.executable, "-m", "coresweep")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from evaluation import Row, simulate, write_table
 
-from coresweep.paths import CONFIGS, ROOT
+from coresweep.support.paths import CONFIGS, ROOT
 
 DECLARED = tomllib.loads(Path(__file__).with_name("tables.toml").read_text("utf-8"))
 

@@ -5,10 +5,9 @@ import struct
 
 import pytest
 
-from coresweep.sim import audit
-from coresweep.sim.process import BOARD
 from coresweep.system.topology import Topology
-from harness_rig import points_of
+from coresweep.targets.sim import audit
+from harness_rig import BOARD, points_of
 
 
 @pytest.fixture(scope="module")

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from coresweep.cli import app
-from coresweep.compare.comparison import compare_folders
-from coresweep.compare.reading import Side
-from coresweep.compare.wording import lines_of
-from coresweep.errors import InputError
-from coresweep.results import csv_text
+from coresweep.cli.app import app
+from coresweep.store.writing import csv_text
+from coresweep.support.errors import InputError
 from coresweep_analysis import FolderError
+from coresweep_analysis.compare.comparison import compare_folders
+from coresweep_analysis.compare.reading import Side
+from coresweep_analysis.compare.wording import lines_of
 from coresweep_analysis.folder import read_folder
 from harness_rig import coresweep, table
 from made_up_target import MadeUpTarget, folder_of
@@ -116,7 +116,7 @@ def test_an_older_folder_opens_and_a_damaged_one_is_refused(tmp_path):
     out = folder_of(tmp_path / "a", sweep(repeats=2))
     (out / "intervals.csv").write_text((out / "intervals.csv").read_text().replace(",2\n", ",1\n"))
     with pytest.raises(FolderError, match="needs two repeats"):
-        Side(out)
+        compared(out, out)
 
 
 CONTROL_AND_BULK = """
@@ -135,8 +135,10 @@ def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, tar
     text = wire + CONTROL_AND_BULK
     short, deep = (folder_of(tmp_path / f"n{n}", text % n, target) for n in (8, 256))
     assert "latency of client bulk is not compared" in compared(short, deep).notes[-1]
-    worse = {each.subject for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"}
-    assert worse == {("rtt_mean_us", "ctl"), ("rtt_p99_us", "ctl")}
+    worse = {
+        str(each.subject) for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"
+    }
+    assert worse == {"rtt_mean_us.ctl", "rtt_p99_us.ctl"}
     assert not compared(deep, short).regressions
 
 

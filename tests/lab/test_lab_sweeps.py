@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from coresweep.config.sweep import Sweep
-from coresweep.errors import InputError
-from coresweep.lab.file import load_lab
-from coresweep.lab.target import LabTarget
-from coresweep.load.flows import Flow, FlowResult, Load
-from coresweep.load.rows import tabulate
-from coresweep.paths import LABS, ROOT
-from coresweep.provenance import manifest_of
+from coresweep.experiments.provenance import manifest_of
+from coresweep.model.sweep import Sweep
+from coresweep.support.errors import InputError
+from coresweep.support.paths import LABS, ROOT
+from coresweep.targets.generators.flows import Flow, FlowResult, Load
+from coresweep.targets.generators.rows import tabulate
+from coresweep.targets.lab.file import load_lab
+from coresweep.targets.lab.target import LabTarget
 from harness_rig import coresweep, points_of, table
 from lab_rig import LIGHT, flaky_console, left_running, linux_lab, sweep_in
 
@@ -144,7 +144,7 @@ def test_the_host_target_measures_linux_once_whatever_the_placement(tmp_path):
         ('system.os = "linux"', "sim", "--target board or host"),
         ('system.os = "linux"', "qemu", "--target board or host"),
         ("system.link_mbps = 2500", "qemu", "only the simulator"),
-        ("system.cores = 8", "qemu", "up to 4"),
+        ("system.cores = 8", "qemu", "qemu_virt_aarch64 has 4"),
         ('traffic.tool = "ipbench"\nclients.a.replies = 2', "qemu", "clients.a.replies"),
         ('network.addresses = "dhcp"\ncomponents.a.priority = 110', "qemu", "arp.priority"),
         ('system.kernel_config = "benchmark"\ncomponents.a.priority = 0', "qemu", "idle counters"),

@@ -7,20 +7,17 @@ from typing import Annotated, Literal
 import evaluation
 import pytest
 import typer.main
+from manual.keys import sections_of
+from manual.pages import PAGES
 from pydantic import BaseModel, Field
 
-from coresweep.calibrate.plan import PlanFile
-from coresweep.cli import app
-from coresweep.config.schema import Experiment
-from coresweep.config.sweep import load_sweep
-from coresweep.lab.file import Lab
-from coresweep.manual.columns import headers
-from coresweep.manual.keys import sections_of
-from coresweep.manual.meanings import MEANINGS
-from coresweep.manual.pages import PAGES
-from coresweep.paths import ROOT
-from coresweep_analysis.frames import TABLES
-from coresweep_analysis.study.declaration import Declaration
+from coresweep.cli.app import app
+from coresweep.experiments.calibrate.plan import PlanFile
+from coresweep.model.experiment import Experiment
+from coresweep.model.study import Declaration
+from coresweep.model.sweep import load_sweep
+from coresweep.support.paths import ROOT
+from coresweep.targets.lab.file import Lab
 
 DOCS, REFERENCE = ROOT / "docs", ROOT / "docs/reference"
 TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]}
@@ -35,13 +32,6 @@ def test_a_reference_page_is_current(name):
 @pytest.mark.parametrize("name", PAGES)
 def test_everything_has_a_description(name):
     assert PAGES[name]().undescribed() == []
-
-
-def test_the_columns_described_are_those_that_are_written():
-    written = headers()
-    assert set(written) == {"points", *TABLES}
-    for table, meanings in MEANINGS.items():
-        assert set(meanings) <= set(written[table])
 
 
 def test_any_model_is_walked():

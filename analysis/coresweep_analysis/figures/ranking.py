@@ -5,11 +5,12 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Rectangle
 
-from coresweep_analysis.columns import ACHIEVED, CAPACITY, CPU
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU
+from coresweep.model.roles import ROLES, Job
+from coresweep.store.record import LINUX
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREEN, HOLLOW, INK, ORANGE
-from coresweep_analysis.model import LINUX, Results
 from coresweep_analysis.ranking import (
     TIE_MARK,
     Capacity,
@@ -18,6 +19,7 @@ from coresweep_analysis.ranking import (
     ranking_tie_rule,
     single_core,
 )
+from coresweep_analysis.results import Results
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View, ranking_views
 from coresweep_analysis.wording import amount, count, load_scope
@@ -30,6 +32,7 @@ FONT_POINTS = 7.5
 # The cores are laid out in characters of a monospaced font.
 CHARACTER_INCHES = 0.602 * FONT_POINTS / 72
 RANK_WIDTH, PADDING, RIM, CORE_GAP = 6, 1.2, 0.35, 2.0
+HUES = {Job.NIC: COLOURS[4], Job.DEMULTIPLEX: COLOURS[2], Job.MULTIPLEX: COLOURS[3]}
 
 views = ranking_views
 
@@ -78,7 +81,7 @@ def draw(results: Results, view: View) -> Sheet:
     highest = f"Highest load{load_scope(results)} carried (Mb/s)"
     for axes, label in (
         (load, CAPACITY.label(len(results.clients)) if searched else highest),
-        (cpu, "CPU at that load\n(% of one core)"),
+        (cpu, "CPU at that load\n(% of a core)"),
         (peak, f"{'Achieved' if searched else 'Peak achieved'}{whose} (Mb/s)"),
     ):
         axes.set_title(wrapped(label, BAR_INCHES), loc="left")
@@ -138,13 +141,13 @@ def _width(entry: Ranked) -> float:
 def _tint(results: Results, component: str) -> tuple[float, ...]:
     """A hue for each kind of shared component and each client, whose copiers are paler."""
     colour, strength = "#999999", 0.4
-    shared = {"driver": 4, "driver_tx": 4, "rx_mux": 2, "tx_mux": 3}
-    if component in shared:
-        colour = COLOURS[shared[component]]
-    for nth, client in enumerate(results.clients):
-        if component in (client, f"{client}_copier", f"{client}_tx_copier"):
-            colour = (BLUE, ORANGE, "#555555")[nth % 3]
-            strength = 0.55 if component == client else 0.22
+    for role in ROLES.values():
+        if role.name == component and (job := ROLES[role.half_of or role.id].job) in HUES:
+            colour = HUES[job]
+        for nth, client in enumerate(results.clients) if role.per_client else ():
+            if component == role.name.format(client=client):
+                colour = (BLUE, ORANGE, "#555555")[nth % 3]
+                strength = 0.55 if component == client else 0.22
     return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from coresweep.build.components import Runtime, build_components
 from coresweep.build.sdk import fetch_sdk
-from coresweep.build.tools import run_tool, text_digest
-from coresweep.config.parts import Parts, digests
-from coresweep.config.schema import System
-from coresweep.config.sweep import Point
-from coresweep.errors import InputError
-from coresweep.system.boards import Board
+from coresweep.model.board import Board
+from coresweep.model.experiment import System
+from coresweep.model.sweep import Point
+from coresweep.model.user_code import Parts, digests
+from coresweep.support.compiler import run_tool, text_digest
+from coresweep.support.errors import InputError
 from coresweep.system.topology import Topology
 
 
@@ -36,7 +36,7 @@ def sdk_programs(system: System, board: Board, parts: Parts = ()) -> Path:
 def variant_of(point: Point, board: Board) -> str:
     """The same for points that can share an image."""
     system = point.experiment.system
-    programs = [_sdk_config(system), system.barriers, digests(point.parts)]
+    programs = [board.name, _sdk_config(system), system.barriers, digests(point.parts)]
     return text_digest(repr([Topology(point, board).files(), *programs]))
 
 
@@ -50,7 +50,7 @@ def build_image(point: Point, board: Board, out: Path) -> int:
     # Staged, so that a failure can't leave a new description beside an old image.
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch)
-        for program in {domain.program for domain in topology.domains.values()}:
+        for program in {domain.role.program for domain in topology.domains.values()}:
             shutil.copy(elfs / f"{program}.elf", staged)
         for name, content in topology.files().items():
             (staged / name).write_bytes(content)

@@ -1,0 +1,155 @@
+"""A result folder as the analysis sees it: its points, and the keys that tell them apart."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from coresweep.model.columns import Aim, Column
+from coresweep.model.experiment import CARRIED_LOSS
+from coresweep.model.keys import LOAD, SEED, VARIANT
+from coresweep.model.result import number_in
+from coresweep.store.record import Record, Settings
+
+EDGE_ERROR = 0.02  # of a throughput, from the replies that cross the edges of its window
+
+
+def grouped(points: Iterable[Record], keys: Sequence[str]) -> dict[Settings, list[Record]]:
+    """The points that agree in these keys, in the sweep's order."""
+    groups: dict[Settings, list[Record]] = {}
+    for point in points:
+        groups.setdefault(point.settings(keys), []).append(point)
+    return groups
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    point: Record
+    eligible: bool
+    values: dict[Column, float]  # of each aim's column
+
+
+@dataclass(frozen=True)
+class Search:
+    objectives: list[Aim]
+    limits: list[Aim]
+    constraints: list[str]  # in words, the limits included
+    must_carry: bool
+    budget: int
+    candidates: int
+    exhaustive: bool
+    trials: list[Trial]  # in the order tried
+    best: list[Trial]
+
+    @property
+    def columns(self) -> list[Column]:
+        return list(dict.fromkeys(aim.column for aim in (*self.objectives, *self.limits)))
+
+    @property
+    def has_front(self) -> bool:
+        return len(self.objectives) > 1
+
+
+@dataclass
+class Results:
+    name: str
+    manifest: dict[str, Any]
+    points: list[Record]
+    clients: list[str]
+    numeric: set[str]  # the swept keys whose values are numbers
+    unplaced: list[Record] = field(default_factory=list)  # imported failures, whose load is unknown
+    search: Search | None = None
+
+    @property
+    def every_point(self) -> list[Record]:
+        return sorted([*self.points, *self.unplaced], key=lambda point: point.number)
+
+    @cached_property
+    def axes(self) -> dict[str, int]:
+        """The keys that do vary, each with its number of values."""
+        counts = {key: len(grouped(self.points, [key])) for key in self.points[0].swept}
+        return {key: count for key, count in counts.items() if count > 1}
+
+    @cached_property
+    def finds_capacity(self) -> bool:
+        return any(point.at_capacity for point in self.points)
+
+    @cached_property
+    def load_key(self) -> str | None:
+        """None where a load that is given is only where a search for capacity starts."""
+        if self.search or self.finds_capacity:
+            return None
+        if LOAD in self.axes:
+            return LOAD
+        return self._longest(key for key in self.axes if key.endswith(".load_mbps"))
+
+    @cached_property
+    def x_key(self) -> str | None:
+        """What curves run over: the load, or else a quantity. A seed is a name, not a quantity."""
+        if self.search:  # its points are on no grid
+            return None
+        quantities = (key for key in self.axes if key in self.numeric and key != SEED)
+        return self.load_key or self._longest(quantities)
+
+    def _longest(self, keys: Iterable[str]) -> str | None:
+        return max(keys, key=self.axes.__getitem__, default=None)
+
+    def axes_but(self, *keys: str | None) -> list[str]:
+        return [key for key in self.axes if key not in keys]
+
+    def load_mbps(self, point: Record) -> float:
+        """The swept load; if none is swept, that of all clients together."""
+        if point.at_capacity:
+            return point.value("capacity_mbps")
+        return float(point.swept[self.load_key]) if self.load_key else point.total("offered_mbps")
+
+    def is_carried(self, point: Record, client: str) -> bool:
+        """Whether this client's load is, whatever becomes of the others'."""
+        if not (row := point.row_of(client)):
+            return False
+        if row.get("client_carried") is not None:
+            return bool(row["client_carried"])
+        if point.carried or len(point.flows) == 1:
+            return bool(point.carried)
+        limit = self.value_at(point, "traffic.max_loss_percent")
+        max_loss = float(100 * CARRIED_LOSS if limit is None else limit)
+        asked = row.get("demand_mbps") or number_in(row, "offered_mbps")
+        if row.get("sent_mbps") and row["offered_mbps"]:
+            asked *= row["sent_mbps"] / row["offered_mbps"]  # random arrivals send more or less
+        edges = EDGE_ERROR + (1 / row["sent"] if row.get("sent") else 0)
+        keeps_pace = number_in(row, "achieved_mbps") >= (1 - max_loss / 100 - edges) * asked
+        return bool(keeps_pace and (row["loss_percent"] or 0) <= max_loss)
+
+    @cached_property
+    def clients_at_the_swept_load(self) -> list[str]:
+        loads = [(point, self.load_mbps(point)) for point in self.points if point.ok]
+        return [
+            client
+            for client in self.clients
+            if all(math.isclose(p.flow(client, "offered_mbps"), x, abs_tol=1e-5) for p, x in loads)
+        ]
+
+    @cached_property
+    def variants(self) -> dict[str, dict[str, Any]]:
+        """Each variant's value of every key that some variant sets."""
+        return self.setting("experiment", "variants") or {}
+
+    def varies(self, key: str) -> bool:
+        return key in self.axes or any(key in values for values in self.variants.values())
+
+    def value_at(self, point: Record, key: str) -> Any:  # noqa: ANN401 (it is JSON)
+        """A key's value at this point, wherever it was set."""
+        own = self.variants.get(point.swept.get(VARIANT, ""), {}) | point.swept
+        return own.get(key, self.setting("experiment", *key.split(".")))
+
+    def is_emulated(self, point: Record) -> bool:
+        """Also where QEMU stands in for a board."""
+        return point.target == "qemu" or str(self.setting("board")).startswith("qemu")
+
+    def setting(self, *path: str) -> Any:  # noqa: ANN401 (it is JSON)
+        """A value from the manifest, or None: an imported folder's manifest may say little."""
+        value: Any = self.manifest
+        for name in path:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value

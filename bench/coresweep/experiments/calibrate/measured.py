@@ -1,0 +1,215 @@
+"""Measurements, each with the point that the simulator must run to match it."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from pydantic import Field
+
+from coresweep.experiments.calibrate.typed_files import (
+    MEASURED,
+    OF_COMPONENTS,
+    of_series,
+    read_typed,
+)
+from coresweep.model.columns import CPU
+from coresweep.model.experiment import Client, Experiment
+from coresweep.model.keys import FILE, LOAD, MACHINE, PAYLOAD, PLACEMENT, PROTOCOL
+from coresweep.model.result import Row
+from coresweep.model.sweep import Point, sweep_of
+from coresweep.store.reading import read_imported_runs, read_manifest, read_records, spelt
+from coresweep.store.record import Record
+from coresweep.support.errors import InputError, suggest
+from coresweep.support.files import Document, Table, flattened, nested
+
+NOT_KEPT = (PLACEMENT, MACHINE, "system.board")  # of a result folder's settings
+TIMED_TARGETS = ("board", "imported", "sim")
+
+
+@dataclass
+class Measurement:
+    series: str
+    point: Point
+    cpu_percent: float
+    achieved_mbps: float | None  # of all clients
+    rtt_mean_us: float | None
+    simulated: bool = False
+    busy_percent: dict[str, float] = field(default_factory=dict)  # by component
+    kernel_percent: dict[str, float] = field(default_factory=dict)
+
+
+class Series(Table):
+    """Rows of a CSV file, or an imported folder, and the experiment that they are of."""
+
+    measured: str
+    components_measured: str | None = None
+    system: dict[str, Any] = Field(default={})
+    clients: dict[str, Any] = Field(default={"a": {}})
+    components: dict[str, Any] = Field(default={})
+    traffic: dict[str, Any] = Field(default={})
+    network: dict[str, Any] = Field(default={})
+
+
+def read_series(name: str, series: Series, plan: Path) -> list[Measurement]:
+    document = series.model_dump(exclude={"measured", "components_measured"})
+    if isinstance(document["system"].get("external"), str):
+        document["system"]["external"] = _expanded(document["system"]["external"])
+    path = plan.parent / _expanded(series.measured)
+    if path.is_dir():
+        return _from_folder(name, path, document, plan)
+    measurements = []
+    for line in read_typed(path, name, *MEASURED):
+        values = {LOAD: line["load_mbps"]}
+        if payload := line.get("payload"):
+            values[PAYLOAD] = int(payload) if payload.is_integer() else payload
+        point, cpu = _point(nested(values, document), plan), line["cpu_percent"]
+        if not 0 < cpu <= (most := 100 * point.experiment.system.usable_cores):
+            raise InputError(
+                f"{line['where']}: cpu_percent is {cpu:g}; under load it is above 0, and this "
+                f"system's cores make at most {most}"
+            )
+        achieved, rtt = line.get("achieved_mbps"), line.get("rtt_mean_us")
+        measurements.append(Measurement(name, point, cpu, achieved, rtt))
+    if series.components_measured:
+        path = plan.parent / _expanded(series.components_measured)
+        for line in read_typed(path, name, *OF_COMPONENTS):
+            load = line["load_mbps"]
+            same = [m for m in measurements if m.point.experiment.traffic.load_mbps == load]
+            if len(same) != 1:
+                raise InputError(f"{line['where']}: {name} has {len(same)} rows at {load:g} Mb/s")
+            if line["component"] in same[0].busy_percent:
+                raise InputError(f"{line['where']}: gives {line['component']} a second time")
+            _add_component(same[0], line, line["where"])
+    return measurements
+
+
+def read_results(folder: Path) -> list[Measurement]:
+    """Ours: its manifest says what was run. Each variant in it is a series."""
+    manifest = _manifest(folder)
+    if manifest["target"] == "imported":
+        raise InputError(
+            f"{folder}: an import does not say what system was measured; name it in a plan, as "
+            "docs/calibration.md shows"
+        )
+    resolved = dict(manifest["experiment"])
+    axes, scheduling = resolved.pop("sweep", {}), resolved.pop("components", {})
+    clients: Document = {name: {} for name in resolved["clients"]}
+    defaults = Experiment(clients=dict.fromkeys(clients, Client())).model_dump()
+    given = {k: v for k, v in flattened(resolved) if v != dict(flattened(defaults)).get(k)}
+    given = {k: v for k, v in given.items() if not k.startswith(NOT_KEPT)}
+    axes = {key: values for key, values in axes.items() if key not in NOT_KEPT}
+    firsts = {key: values[0] for key, values in axes.items()} | {"system.os": "sel4"}
+    where = Path(manifest["name"])  # an external system is looked for from the working directory
+    usual = _point(nested(given | firsts | {PLACEMENT: {}}, {"clients": clients}), where).components
+    for key, value in flattened(scheduling):
+        name, _, setting = key.rpartition(".")
+        if name in usual and getattr(usual[name], setting) != value:
+            given[f"components.{key}"] = value
+
+    measurements = []
+    for record in filter(_usable, read_records(folder, manifest).values()):
+        swept = {key: _swept_value(folder, record, key, values) for key, values in axes.items()}
+        if (given | swept).get("system.os") == "linux":
+            continue
+        variant = [f"{k}={v}" for k, v in swept.items() if not k.endswith((".load_mbps", ".seed"))]
+        name = " ".join([folder.resolve().name, record.placement, *variant])
+        values = given | swept | {PLACEMENT: record.placement}
+        point = _point(nested(values, {"clients": clients}), where)
+        measurements.append(_measurement(name, point, record))
+    return measurements
+
+
+def _expanded(path: str) -> str:
+    expanded = os.path.expandvars(path)
+    if expanded.startswith("$"):
+        raise InputError(f"{expanded.partition('/')[0]} is not set")
+    return expanded
+
+
+def _point(document: Document, path: Path) -> Point:
+    points = sweep_of(document, path).points
+    if len(points) > 1:
+        raise InputError(f"{path}: a series has one placement, not all")
+    return points[0]
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    manifest = read_manifest(folder)
+    if manifest.get("target") not in TIMED_TARGETS or str(manifest.get("board")).startswith("qemu"):
+        raise InputError(f"{folder}: was not run on a board, so its times say nothing of one")
+    return manifest
+
+
+def _from_folder(name: str, folder: Path, document: Document, plan: Path) -> list[Measurement]:
+    if (manifest := _manifest(folder))["target"] != "imported":
+        raise InputError(f"{folder}: is no import, and needs no series; list it under `results`")
+    records = list(filter(_usable, read_records(folder, manifest).values()))
+    runs = read_imported_runs(folder)
+    if FILE in manifest["experiment"].get("sweep", {}):
+        if len({record.swept[FILE] for record in records}) > 1:
+            rows = [{FILE: each.swept[FILE], "where": folder, "record": each} for each in records]
+            records = [row["record"] for row in of_series(rows, FILE, name, folder)]
+    elif 1 < len({run.swept[FILE] for run in runs}) < len(runs) and (
+        own := [run for run in runs if run.swept[FILE].lower() == name.lower()]
+    ):  # the series is named after one of several sweeps that were imported as repeats
+        if any(record.components for record in records):
+            raise InputError(
+                f"{folder}: its components' figures are means over its files; to fit to {name} "
+                "alone, import with --no-repeats"
+            )
+        records = list(filter(_usable, own))
+    measurements = []
+    for record in records:
+        values: Document = {LOAD: float(record.swept[LOAD]), PAYLOAD: int(record.swept[PAYLOAD])}
+        # udp may only be the default, which a plan can correct.
+        if (record.point | record.swept).get(PROTOCOL) == "tcp":
+            values[PROTOCOL] = "tcp"
+        measurements.append(_measurement(name, _point(nested(values, document), plan), record))
+    return measurements
+
+
+def _usable(record: Record) -> bool:
+    measured = not math.isnan(CPU(record)) and "lower bound" not in record.text("caveat")
+    return measured and record.point["steady"]
+
+
+def _swept_value(folder: Path, record: Record, key: str, values: list[Any]) -> Any:  # noqa: ANN401
+    for value in values:
+        if record.swept[key] == spelt(value):
+            return value
+    raise InputError(
+        f"{folder}: point {record.number}: {key} is {record.swept[key]!r}, which the manifest's "
+        "sweep lacks"
+    )
+
+
+def _measurement(name: str, point: Point, record: Record) -> Measurement:
+    rtts = [row["rtt_mean_us"] for row in record.flows if row.get("rtt_mean_us") is not None]
+    achieved = record.total("achieved_mbps")
+    measurement = Measurement(
+        name,
+        point,
+        CPU(record),
+        None if math.isnan(achieved) else achieved,
+        fmean(rtts) if rtts else None,
+        simulated=record.target == "sim",
+    )
+    for row in record.components:
+        if row["component"] in point.components and row["busy_percent"] is not None:
+            _add_component(measurement, row, name)
+    return measurement
+
+
+def _add_component(measurement: Measurement, row: Row, where: str) -> None:
+    name, known = row["component"], measurement.point.components
+    if name not in known:
+        raise InputError(f"{where}: the system has no {name!r}; {suggest(name, known)}")
+    for column, figures in (
+        ("busy_percent", measurement.busy_percent),
+        ("kernel_percent", measurement.kernel_percent),
+    ):
+        if (value := row.get(column)) is not None:
+            figures[name] = figures.get(name, 0) + value

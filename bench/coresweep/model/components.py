@@ -1,0 +1,120 @@
+"""Which components an experiment has, and how each is scheduled."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from coresweep.model.conflicts import check_variants
+from coresweep.model.experiment import Experiment, Scheduling
+from coresweep.model.graph import Graph
+from coresweep.model.roles import WITH_THE_DRIVER, Job, Role
+from coresweep.model.schedule import check_schedule
+from coresweep.support.errors import InputError, suggest
+
+MAX_DOMAINS = 63  # Microkit's limit
+
+POLL_US = 20
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    role: Role | None  # None in an external system
+    priority: int
+    budget_us: int
+    period_us: int
+    wake: str = "notify"
+    poll_us: float = POLL_US  # how long `adaptive` polls after its last work
+    owner: str = ""  # the client that it serves, if it serves one alone
+
+    @staticmethod
+    def of(role: Role, name: str, owner: str = "") -> "Component":
+        return Component(name, role, role.priority, role.budget_us, role.period_us, owner=owner)
+
+
+def components_of(experiment: Experiment) -> dict[str, Component]:
+    check_variants(experiment)
+    _check_clients(experiment)
+    graph = Graph(experiment)
+    if len(graph.roles) > MAX_DOMAINS:
+        raise InputError(
+            f"clients: {len(experiment.clients)} clients make {len(graph.roles)} protection "
+            f"domains, and Microkit allows {MAX_DOMAINS}"
+        )
+    check_schedule(experiment, graph.roles)
+    check_component_names(experiment, graph.roles)
+    components = {
+        name: rescheduled(Component.of(role, name, graph.owners.get(name, "")), experiment)
+        for name, role in graph.roles.items()
+    }
+    calls = [(name, graph.doing(Job.CLOCK)) for name, r in graph.roles.items() if r.sets_timeouts]
+    if experiment.system.arp_calls:
+        calls += [(name, graph.doing(Job.RESOLVE)) for name in experiment.clients]
+    check_calls(components, calls)
+    return components
+
+
+def _check_clients(experiment: Experiment) -> None:
+    if not experiment.clients:
+        raise InputError("clients: there is none; add a table such as [clients.a]")
+    for name in experiment.clients:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", name):
+            raise InputError(
+                f"clients.{name!r}: a client's name is a letter and then up to 31 letters, "
+                "digits or underscores"
+            )
+
+
+def check_calls(components: dict[str, Component], calls: list[tuple[str, str]]) -> None:
+    for caller, server in ((components[a], components[b]) for a, b in calls):
+        if caller.priority >= server.priority:
+            raise InputError(
+                f"components.{caller.name}.priority ({caller.priority}) must be below "
+                f"components.{server.name}.priority ({server.priority}): {caller.name} calls "
+                f"{server.role.title if server.role else server.name}, and Microkit allows calls "
+                "only to a higher priority"
+            )
+
+
+def check_component_names(experiment: Experiment, known: Collection[str]) -> None:
+    for name in experiment.components:
+        if name not in known:
+            raise InputError(f"components.{name}: no such component; {suggest(name, known)}")
+
+
+def rescheduled(default: Component, experiment: Experiment) -> Component:
+    """With what the experiment sets. A time slice stays one unless both figures are given."""
+    name = default.name
+    asked = experiment.components.get(name, Scheduling())
+    if default.budget_us < default.period_us:
+        budget = asked.budget_us or default.budget_us
+        period = asked.period_us or default.period_us
+    else:
+        budget = asked.budget_us or asked.period_us or default.budget_us
+        period = asked.period_us or budget
+    if budget > period:
+        raise InputError(
+            f"components.{name}.budget_us ({budget}) must be at most "
+            f"components.{name}.period_us ({period})"
+        )
+    priority = default.priority if asked.priority is None else asked.priority
+    wake = asked.wake or "notify"
+    if wake != "notify" and name in WITH_THE_DRIVER:
+        raise InputError(f"components.{name}.wake: {name} takes calls or faults, so it can't poll")
+    poll_us = asked.poll_us or POLL_US
+    return Component(name, default.role, priority, budget, period, wake, poll_us, default.owner)
+
+
+def starvation(components: dict[str, Component], placement: dict[str, int]) -> str | None:
+    """Under steady traffic an adaptive poller never sleeps either. A budget makes one give way."""
+    for poller in components.values():
+        if poller.wake == "notify" or poller.budget_us < poller.period_us:
+            continue
+        for other in components.values():
+            if placement[other.name] == placement[poller.name] and other.priority < poller.priority:
+                return (
+                    f"components.{poller.name}.wake: polling would starve {other.name}, which has "
+                    f"a lower priority on core {placement[other.name]}; move one of them, or give "
+                    f"{poller.name} a budget below its period"
+                )
+    return None

@@ -1,0 +1,58 @@
+"""Running the simulator on one plan."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from coresweep.model.board import Board
+from coresweep.model.experiment import System
+from coresweep.model.machine import Machine
+from coresweep.support import processes
+from coresweep.support.compiler import package_folder
+from coresweep.support.errors import InputError
+
+Output = dict[str, Any]
+
+
+class SimulatorKilledError(Exception):
+    """It gave no verdict, so the point is to be run again rather than recorded."""
+
+
+def device_lines(board: Board) -> list[str]:
+    for role, device in board.devices.items():
+        if not device.model:
+            raise InputError(
+                f"system.board: {role}.kind: the simulator has no model of {device.kind}, so "
+                f"{board.name} runs only on a real target"
+            )
+    return [f"device {each.model} {each.address} {each.irq}" for each in board.devices.values()]
+
+
+def machine_plan(
+    machine: Machine, board: Board, system: System, more: Mapping[str, float]
+) -> list[str]:
+    settings = machine.constants(system.kernel) | {
+        "cores": system.usable_cores,
+        "benchmark_kernel": int(system.kernel_config == "benchmark"),
+        "link_mbps": system.link_mbps,
+        "quantum_us": system.quantum_ns / 1000,
+        "ram_base": board.ram_base,
+        "ram_size": board.ram_size,
+        **more,
+    }
+    lines = [f"set {name} {value!r}" for name, value in settings.items()]
+    return [*lines, "machine", *device_lines(board)]
+
+
+def simulate(simulator: Path, plan: Iterable[str]) -> Output:
+    # One that was built on another host looks for Unicorn where that host has it.
+    environment = os.environ | {"LD_LIBRARY_PATH": str(package_folder("unicorn") / "lib")}
+    done = processes.run([simulator], "\n".join(plan) + "\n", env=environment)
+    if done.returncode != 0:
+        code = done.returncode
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+        raise SimulatorKilledError(f"the simulator {how} {done.stderr}".strip())
+    output: Output = json.loads(done.stdout)
+    return output
