@@ -15,7 +15,7 @@ DECLARED = tomllib.loads(Path(__file__).with_name("tables.toml").read_text("utf-
 
 def results_of(experiment: str, table: str = "flows") -> pd.DataFrame:
     run = simulate(f'extends = "{CONFIGS / experiment}.toml"')
-    points = run.points[["point", "steady", "cpu_percent", "polling_percent"]]
+    points: pd.DataFrame = run.points[["point", "steady", "cpu_percent", "polling_percent"]]
     return points.merge(getattr(run, table), on="point", suffixes=("", "_of_row"))
 
 
