@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from coresweep.experiments.capacity.trials import find_capacity
 from coresweep.model.board import DEFAULT_BOARD, load_board
 from coresweep.model.metrics import TABLES
 from coresweep.model.sweep import load_sweep
@@ -57,13 +56,3 @@ def results_of(target, text, **files):
 
 def achieved(result):
     return [flow["achieved_mbps"] for flow in result.flows]
-
-
-def capacity_of(point, run, simulated=True):
-    trials = find_capacity(point, simulated)
-    trial = next(trials)
-    try:
-        while True:
-            trial = trials.send(run(trial))
-    except StopIteration as end:
-        return end.value

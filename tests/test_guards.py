@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import pytest
-from mutate import copy_tree, problem_with, read_guards, run_tests
 
 from coresweep.support.paths import ROOT
+from mutate import copy_tree, problem_with, read_guards, run_tests
 
 GUARDS = read_guards()
 QUICK = [guard for guard in GUARDS if guard.in_ci]

@@ -9,13 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from peer.contenders import Contender, ours, sddf
-from peer.simulated import Bench
-
 from coresweep.model.machine import Machine, load_machine
 from coresweep.support.errors import InputError
 from coresweep.targets.count.packets import count_packets
 from coresweep.targets.sim.target import SimTarget
+from peer.contenders import Contender, ours, sddf
+from peer.simulated import Bench
 
 LOADS_MBPS = (100, 957)
 CORES = (1, 2)

@@ -11,8 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from random_experiments import drawn
-
 from coresweep.experiments.bottleneck.trials import try_relaxing
 from coresweep.model.adaptation import with_traffic
 from coresweep.model.result import Result
@@ -20,6 +18,7 @@ from coresweep.model.sweep import Point
 from coresweep.targets.sim.bottleneck import Diagnosis
 from coresweep.targets.sim.diagnosis import usage_of
 from coresweep.targets.sim.target import SimTarget
+from random_experiments import drawn
 
 LONGER = 30
 THROUGHPUT, CPU, RTT, WIDEST_RTT = 0.02, 0.04, 0.10, 0.25

@@ -2,9 +2,8 @@
 
 import sys
 
-from count_comparison import SYSTEMS, both_sides
-
 from coresweep.support.errors import InputError
+from count_comparison import SYSTEMS, both_sides
 
 
 def print_row(name: str, simulated: float, emulated: float) -> None:

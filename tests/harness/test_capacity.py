@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
+from capacity import capacity_of
 from coresweep.experiments.capacity.trials import LOOSE, TWO_STATES, UNBOUNDED, UNRESOLVED
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.adaptation import with_loads
 from coresweep.model.result import ALL_LOST, Result
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
-from harness_rig import capacity_of, points_of, table
+from harness_rig import points_of, table
 
 (POINT,) = points_of("")
 

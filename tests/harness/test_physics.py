@@ -6,17 +6,23 @@ from functools import partial
 
 import pytest
 
+from capacity import capacity_of
 from coresweep.model.experiment import System
-from harness_rig import achieved, results_of
+from harness_rig import achieved, points_of, results_of
 
 FOUR_CORES = "a|a_copier|driver+tx_mux|rx_mux"
 PLACEMENTS = ["single_core", "two_core", FOUR_CORES]
 
 
-def one(target, placement, *, system="", client="", **traffic):
+def experiment(placement, *, system="", client="", **traffic):
     lines = "\n".join(f"{key} = {value}" for key, value in traffic.items())
-    text = f'[system]\nplacement = "{placement}"\n{system}\n[clients.a]\n{client}\n[traffic]\n'
-    return results_of(target, text + lines)[0]
+    return (
+        f'[system]\nplacement = "{placement}"\n{system}\n[clients.a]\n{client}\n[traffic]\n{lines}'
+    )
+
+
+def one(target, placement, **settings):
+    return results_of(target, experiment(placement, **settings))[0]
 
 
 def throughput_and_cpu(result):
@@ -129,13 +135,8 @@ def test_a_quantum_above_the_time_that_a_signal_takes_does_delay_a_spinning_core
 
 
 def capacity_mbps(target, placement, **settings):
-    """The highest load carried, by bisection. Deep overload would understate it."""
-    low, high = 10, 1000
-    while high / low > 1.02:
-        load = round((low * high) ** 0.5, 1)
-        result = one(target, placement, load_mbps=load, max_warmup_packets=8000, **settings)
-        low, high = (load, high) if result.point["carried"] else (low, load)
-    return low
+    (point,) = points_of(experiment(placement, max_warmup_packets=8000, **settings))
+    return capacity_of(point, target.run).point["capacity_mbps"]
 
 
 @pytest.mark.parametrize("placement", PLACEMENTS[:2])

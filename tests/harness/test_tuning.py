@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from capacity import capacity_of
 from coresweep.support.errors import InputError
 from coresweep.system.topology import Topology
 from harness_rig import QEMU_VIRT, achieved, points_of, results_of
@@ -59,7 +60,7 @@ def test_a_smaller_batch_and_a_colder_buffer_each_cost_more(target):
 @pytest.mark.parametrize(("payload", "work"), [(64, 0), (1472, 10)])
 def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, payload, work):
     def at(load):
-        text = f"""
+        return f"""
         system = {{placement = "{placement}", link_mbps = 2500}}
         clients.a.work = {work}
         [traffic]
@@ -68,13 +69,9 @@ def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, p
         max_warmup_packets = 6000
         max_window_packets = 8000
         """
-        return results_of(target, text)[0]
 
-    low, high = 50, 1200
-    while high > 1.04 * low:
-        middle = (low * high) ** 0.5
-        low, high = (middle, high) if at(middle).point["carried"] else (low, middle)
-    assert achieved(at(2 * high))[0] >= 0.95 * low
+    capacity = capacity_of(*points_of(at(100)), target.run).point["capacity_mbps"]
+    assert achieved(*results_of(target, at(2 * capacity)))[0] >= 0.95 * capacity
 
 
 SIZES = st.sampled_from([1, 2, 3, 8, 64])

@@ -1,10 +1,11 @@
 """A steady point agrees with a far longer window, and one that can't be believed says so."""
 
-import check_windows
 import pytest
 from pytest import approx
 
-from harness_rig import achieved, capacity_of, points_of, results_of
+import check_windows
+from capacity import capacity_of
+from harness_rig import achieved, points_of, results_of
 
 LIMITED = 'system.tx_policy = "bandwidth"\n'
 SMALL = "system.tx_limits = true\ntraffic = {payload = 64, load_mbps = 480}\n"

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 import pytest
 import typer.main
-from manual.keys import sections_of
-from manual.pages import PAGES
 from pydantic import BaseModel, Field
 
 from coresweep.cli.app import app
@@ -15,6 +13,8 @@ from coresweep.model.experiment import Experiment
 from coresweep.model.study import Declaration
 from coresweep.support.paths import ROOT
 from coresweep.targets.lab.file import Lab
+from manual.keys import sections_of
+from manual.pages import PAGES
 
 DOCS = ROOT / "docs"
 TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]}

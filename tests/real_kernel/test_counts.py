@@ -1,7 +1,6 @@
 """The simulator against the real kernel in QEMU, in instructions and kernel entries a packet."""
 
 import pytest
-from count_comparison import SYSTEMS, both_sides
 
 from coresweep.build.image import build_image, sdk_programs
 from coresweep.model.adaptation import for_image
@@ -9,6 +8,7 @@ from coresweep.model.experiment import System
 from coresweep.support.errors import InputError
 from coresweep.targets.count.packets import count_packets
 from coresweep.targets.count.table import UNKNOWN
+from count_comparison import SYSTEMS, both_sides
 from harness_rig import QEMU_VIRT, points_of
 
 

@@ -1,20 +1,19 @@
 """A contender's CPU, RTT and capacity in the simulator."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from capacity import capacity_of
+from coresweep.model.columns import CAPACITY
 from coresweep.model.machine import Machine
 from coresweep.model.result import Result
-from coresweep.model.sweep import sweep_of
+from coresweep.model.sweep import Point, sweep_of
 from coresweep.support.errors import InputError
 from coresweep.targets.sim.target import SimTarget
 from peer.contenders import Contender
 
 SMALL_PAYLOAD = 64
-SMALL_LOADS_MBPS = (20, 480)  # what capacity is looked for between; the wire ends at 492
-RESOLUTION = 1.02
 # Near its capacity a system can carry a load for a while and then fall behind for good.
 CAPACITY_PACKETS = 60_000
 
@@ -26,7 +25,7 @@ class Bench:
     machine: Machine
     cores: int
 
-    def run(self, load_mbps: float, seed: int, payload: int = 1472, packets: int = 4000) -> Result:
+    def _point(self, load_mbps: float, seed: int, payload: int, packets: int) -> Point:
         contender = self.contender
         placement = dict.fromkeys(contender.second_core, self.cores - 1)
         document = {
@@ -40,22 +39,17 @@ class Bench:
             },
         }
         (point,) = sweep_of(document, Path(contender.name)).points
-        result = self.target.run(replace(point, machine=self.machine))
-        if result.status != "ok":
-            raise InputError(f"{contender.name} at {load_mbps:g} Mb/s: {result.reason}")
+        return replace(point, machine=self.machine)
+
+    def run(self, load_mbps: float, seed: int) -> Result:
+        return self._checked(self.target.run(self._point(load_mbps, seed, 1472, 4000)))
+
+    def _checked(self, result: Result) -> Result:
+        if not result.ok:
+            raise InputError(f"{self.contender.name}: {result.reason}")
         return result
 
-    def carries(self, load_mbps: float, seeds: Iterable[int]) -> bool:
-        runs = [(1, 4000), *((seed, CAPACITY_PACKETS) for seed in seeds)]  # a short one rules out
-        return all(
-            self.run(load_mbps, seed, SMALL_PAYLOAD, packets).point["carried"]
-            for seed, packets in runs
-        )
-
     def capacity_mbps(self, seeds: Sequence[int]) -> float:
-        """The highest load of small packets that is carried with every seed, by bisection."""
-        low, high = map(float, SMALL_LOADS_MBPS)
-        while high > RESOLUTION * low:
-            middle = math.sqrt(low * high)
-            low, high = (middle, high) if self.carries(middle, seeds) else (low, middle)
-        return low
+        """Of small packets, with the least lucky seed."""
+        points = (self._point(100, seed, SMALL_PAYLOAD, CAPACITY_PACKETS) for seed in seeds)
+        return min(CAPACITY(self._checked(capacity_of(each, self.target.run))) for each in points)

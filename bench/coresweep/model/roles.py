@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from coresweep.support.files import Table, read_toml
-from coresweep.support.paths import COMPONENTS
+from coresweep.support.paths import COMPONENTS, stems
 
 TIME_SLICE_US = 1000
 
@@ -60,9 +60,15 @@ class Role(Table):
 
 
 _DEFINED = read_toml(COMPONENTS / "components.toml")
+_STAGES = {
+    key: _DEFINED["stage"] | {"name": f"{{client}}_{key}", "sources": [f"stages/{key}.c"]}
+    for key in stems(COMPONENTS / "stages", ".c")
+}
 ROLES = {
-    key: Role.model_validate({"id": key, "name": key} | fields)
-    for key, fields in _DEFINED["roles"].items()
+    key: Role.model_validate(
+        {"id": key, "name": key} | _STAGES.get(key, {}) | _DEFINED["roles"].get(key, {})
+    )
+    for key in _DEFINED["roles"] | _STAGES
 }
 
 

@@ -1,6 +1,7 @@
 """How a simulated point differs from all that its profile was compared with."""
 
 from coresweep.model.result import Row
+from coresweep.model.roles import Job, role_for
 from coresweep.model.sweep import Point
 
 OVERLOADED = 0.95  # of the demand
@@ -44,7 +45,7 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
         "application": any(client.app != "echo" for client in clients.values()),
         "protocol": any(experiment.protocol(name) != "udp" for name in clients),
         "arrivals": experiment.traffic.arrivals != "even",
-        "supervisor": experiment.supervised,
+        role_for(Job.SUPERVISE).id: experiment.supervised,
         "overload": overloaded and not experiment.crashes and not checked.overload,
     }
     return ", ".join(what for what, is_beyond in beyond.items() if is_beyond)
