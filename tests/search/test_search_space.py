@@ -99,7 +99,7 @@ MANY = "system.cores = 8\n" + "".join(f"clients.c{n}.work = {n}\n" for n in rang
         ("", {"require": ["capacity_mbps>=100"]}, "own capacity"),
         ("", {"require": ["rtt_p99_us<500"]}, "<= or >="),
         ("", {"require": ["rtt_p98_us<=500"]}, "did you mean rtt_p99_us"),
-        ("", {"require": ["cpu_percent.a<=50"]}, "not of a client"),
+        ("", {"require": ["cpu_percent.a<=50"]}, "is of the whole system"),
         ("", {"require": ["rtt_p99_us.z<=50"]}, "no such client"),
     ],
 )

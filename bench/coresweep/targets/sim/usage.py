@@ -40,7 +40,7 @@ class Usage:
         self, stage: Stage, output: Output, result: Result, paths: dict[str, list[str]]
     ) -> None:
         self.experiment, self.result, self.paths = stage.point.experiment, result, paths
-        self.graph = stage.topology and stage.topology.graph
+        self.graph = stage.topology.graph if stage.topology else None
         measured = output["explained"]
         self.span_ps = output["closed"]["time_ps"] - output["opened"]["time_ps"]
         self.counts = dict(zip(paths, measured["flows"], strict=True))
