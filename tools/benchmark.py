@@ -9,11 +9,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from evaluation import COMMAND, Row, host, write_table
-
 from coresweep.model.sweep import load_sweep
 from coresweep.support.paths import ROOT
 from coresweep.targets.sim.target import SimTarget
+from evaluation import COMMAND, Row, host, write_table
 
 REPEATS, JOBS = 3, 2
 WIRE_SPEED = """

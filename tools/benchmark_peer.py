@@ -9,13 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from evaluation import write_table
-from peer.contenders import Contender, ours, sddf
-from peer.simulated import Bench
-
 from coresweep.model.machine import Machine, load_machine
 from coresweep.targets.count.packets import count_packets
 from coresweep.targets.sim.target import SimTarget
+from evaluation import write_table
+from peer.contenders import Contender, ours, sddf
+from peer.simulated import Bench
 
 LOADS_MBPS, CORES, SEEDS = (100, 957), (1, 2), (1, 2, 3)
 

@@ -6,10 +6,11 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from benchmark_scaling import cost, of_placements, report, sweep
-from evaluation import host, write_table
 from selenium import webdriver
 from selenium.webdriver.remote.webdriver import WebDriver
+
+from benchmark_scaling import cost, of_placements, report, sweep
+from evaluation import host, write_table
 
 POINTS, REPEATS = 10_000, 3
 QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync")

@@ -17,7 +17,6 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from evaluation import host, write_table
 from rich.console import Console
 
 from coresweep.experiments.sweep import run_sweep
@@ -28,6 +27,7 @@ from coresweep.targets.sim.target import SimTarget
 from coresweep_analysis import write_report
 from coresweep_analysis.compare.comparison import compare_folders
 from coresweep_analysis.compare.reading import Side
+from evaluation import host, write_table
 
 MOST_GROWTH = 11
 COMPONENTS = ["driver", "rx_mux", "tx_mux", *"abc", *(f"{name}_copier" for name in "abc")]

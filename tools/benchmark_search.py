@@ -9,8 +9,6 @@ import random
 from collections.abc import Iterable, Iterator
 from statistics import fmean, quantiles
 
-from evaluation import Row, write_table
-
 from coresweep.cli.search import usually_at_once
 from coresweep.experiments.search.goal import parse_goal, value_of
 from coresweep.experiments.search.problem import spaces_of
@@ -23,6 +21,7 @@ from coresweep.model.sweep import load_sweep
 from coresweep.support.console import messages
 from coresweep.support.paths import CONFIGS, ROOT, stems
 from coresweep.targets.sim.target import SimTarget
+from evaluation import Row, write_table
 
 PROBLEMS = CONFIGS / "search"
 NEAR, SEEDS, SAMPLES = 0.03, range(1, 11), 1000

@@ -14,10 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaluation import COMMAND, write_table
-
 from coresweep.build.lwip import find_lwip
 from coresweep.support.paths import cache
+from evaluation import COMMAND, write_table
 
 EXPERIMENT = """
 [traffic]

@@ -8,9 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from evaluation import write_table
-from random_experiments import drawn
-
 from coresweep.experiments.bottleneck.trials import try_relaxing
 from coresweep.model.adaptation import with_traffic
 from coresweep.model.result import Result
@@ -18,6 +15,8 @@ from coresweep.model.sweep import Point
 from coresweep.targets.sim.bottleneck import Diagnosis
 from coresweep.targets.sim.diagnosis import usage_of
 from coresweep.targets.sim.target import SimTarget
+from evaluation import write_table
+from random_experiments import drawn
 
 LONGER = 30
 THROUGHPUT, CPU, RTT, WIDEST_RTT = 0.02, 0.04, 0.10, 0.25

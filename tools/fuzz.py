@@ -12,11 +12,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaluation import Row, host, write_table
-
 from coresweep.build import lwip
 from coresweep.support.compiler import WARNINGS, cached_build, digest, package_folder, zig
 from coresweep.support.paths import ROOT, cache
+from evaluation import Row, host, write_table
 
 TARGETS_FOLDER = ROOT / "tests/fuzz"
 FAKES = ROOT / "tests/components/fakes"

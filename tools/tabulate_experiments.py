@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from evaluation import Row, simulate, write_table
 
 from coresweep.support.paths import CONFIGS, ROOT
+from evaluation import Row, simulate, write_table
 
 DECLARED = tomllib.loads(Path(__file__).with_name("tables.toml").read_text("utf-8"))
 

@@ -4,13 +4,11 @@ import re
 import shutil
 from typing import Annotated, Literal
 
-import evaluation
 import pytest
 import typer.main
-from manual.keys import sections_of
-from manual.pages import PAGES
 from pydantic import BaseModel, Field
 
+import evaluation
 from coresweep.cli.app import app
 from coresweep.experiments.calibrate.plan import PlanFile
 from coresweep.model.experiment import Experiment
@@ -18,6 +16,8 @@ from coresweep.model.study import Declaration
 from coresweep.model.sweep import load_sweep
 from coresweep.support.paths import ROOT
 from coresweep.targets.lab.file import Lab
+from manual.keys import sections_of
+from manual.pages import PAGES
 
 DOCS, REFERENCE = ROOT / "docs", ROOT / "docs/reference"
 TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]}
