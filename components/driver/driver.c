@@ -4,6 +4,7 @@
 
 #include "driver/completions.h"
 #include "driver/nic.h"
+#include "driver/ring_slot.h"
 #include "driver/transmit.h"
 #include "lib/console.h"
 #include "lib/link.h"
@@ -85,7 +86,7 @@ static void reap(void) {
     while (nic_tx_take(&slot, &address)) {
         may_have_stopped = true;
         queue_put(&tx_done, (struct buffer){.offset = address - config->tx_base});
-        queue_put(&tx_slots, (struct buffer){.offset = slot});
+        ring_slot_put(&tx_slots, (struct ring_slot){slot});
         completion_reaped(slot);
     }
     if (may_have_stopped && completions_in_doubt()) {
@@ -180,7 +181,7 @@ void driver_open(const struct driver_config *settings) {
     }
     rx_ring_room = rings.rx;
     for (uint32_t slot = 0; slot < rings.tx; slot++) {
-        queue_put(&tx_slots, (struct buffer){.offset = slot});
+        ring_slot_put(&tx_slots, (struct ring_slot){slot});
     }
     if (!was_restarted()) {
         announce();

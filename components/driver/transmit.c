@@ -2,8 +2,10 @@
 
 #include "driver/completions.h"
 #include "driver/nic.h"
+#include "driver/ring_slot.h"
 #include "lib/link.h"
 #include "lib/signalling.h"
+#include "lib/tx_frame.h"
 
 static struct consumer frames;
 static struct consumer free_slots;
@@ -21,16 +23,19 @@ void transmit_open(const struct link_config *link, const struct queue_config *sl
 }
 
 bool transmit_step(void) {
-    struct buffer batch[MAX_BATCH];
-    uint32_t slots[MAX_BATCH];
+    struct tx_frame batch[MAX_BATCH];
+    struct ring_slot slots[MAX_BATCH];
     unsigned count = 0;
     for (; count < serving.batch && queue_await(&frames) && queue_await(&free_slots); count++) {
+        struct buffer frame;
         if (!dma_base) {
-            batch[count] = queue_take(&frames);
-        } else if (!take_frame(&frames, &pool, rejected, &batch[count])) {
+            batch[count] = tx_frame_take(&frames);
+        } else if (take_frame(&frames, &pool, rejected, &frame)) {
+            batch[count] = (struct tx_frame){dma_base + frame.offset, frame.length, false};
+        } else {
             break;
         }
-        slots[count] = queue_take(&free_slots).offset;
+        slots[count] = ring_slot_take(&free_slots);
     }
     if (count == 0) {
         return false;
@@ -40,10 +45,8 @@ bool transmit_step(void) {
     queue_release(&frames);
     queue_release(&free_slots);
     for (unsigned i = 0; i < count; i++) {
-        completion_expected(slots[i], batch[i].length & AWAITED_BACK, count);
-        batch[i].length &= ~AWAITED_BACK;
-        batch[i].offset += dma_base;
-        nic_tx_give(slots[i], batch[i]);
+        completion_expected(slots[i].index, batch[i].awaited, count);
+        nic_tx_give(slots[i].index, (struct buffer){batch[i].dma_address, batch[i].length});
     }
     if (!nic_tx_kick()) {
         completions_doubt();

@@ -134,7 +134,7 @@ struct rx_mux_config {
 
 struct rx_free_port_config {
     struct queue_config returned;
-    struct queue_config credits; /* a length says how many buffers came back */
+    struct queue_config credits;
 };
 
 struct rx_mux_free_config {
@@ -173,7 +173,7 @@ struct tx_free_port_config {
 
 struct tx_mux_free_config {
     struct queue_config driver;
-    struct queue_config credits; /* an offset is a port, and a length how many of its frames left */
+    struct queue_config credits;
     uint64_t port_count;
     struct tx_free_port_config ports[MAX_PORTS];
     struct serving_config serving;

@@ -1,4 +1,4 @@
-/* A single-producer, single-consumer queue of buffer descriptors in shared memory.
+/* A single-producer, single-consumer queue of 64-bit entries in shared memory.
  *
  * Each end works on private indices, and signalling.c publishes them once a batch. Every shared
  * word has one writer, and neither end trusts what the other wrote. */
@@ -12,14 +12,12 @@
 #include "lib/counters.h"
 #include "lib/order.h"
 
-/* The offset is into the link's pool, or between a mux and the driver, into physical memory. */
+/* The usual entry; lib/tx_frame.h, mux/credit.h and driver/ring_slot.h have the others. The offset
+ * is into the link's pool, or between a mux and the driver, into physical memory. */
 struct buffer {
     uint32_t offset;
     uint32_t length;
 };
-
-/* In a length from the Tx mux to the driver: somebody is waiting for this buffer to come back. */
-#define AWAITED_BACK (1U << 31)
 
 /* Indices run freely and wrap at 2^32, which the power-of-two slot count divides. */
 struct queue {
@@ -58,7 +56,7 @@ void producer_open(struct producer *end, const struct queue_config *config);
 void consumer_open(struct consumer *end, const struct queue_config *config);
 
 /* A link's queues have a slot for every buffer, so only a broken consumer makes this fail. */
-static inline bool queue_put(struct producer *end, struct buffer buffer) {
+static inline bool queue_put_word(struct producer *end, uint64_t word) {
     if (end->tail - end->seen_head >= end->slots) {
         end->seen_head = load_acquire(&end->queue->head);
         if (end->tail - end->seen_head >= end->slots) {
@@ -66,10 +64,13 @@ static inline bool queue_put(struct producer *end, struct buffer buffer) {
             return false;
         }
     }
-    uint64_t word = (uint64_t)buffer.length << 32 | buffer.offset;
     atomic_store_explicit(&end->queue->slots[end->tail++ & (end->slots - 1)], word,
                           memory_order_relaxed);
     return true;
+}
+
+static inline bool queue_put(struct producer *end, struct buffer buffer) {
+    return queue_put_word(end, (uint64_t)buffer.length << 32 | buffer.offset);
 }
 
 /* Is there an entry to take? */
@@ -90,9 +91,13 @@ static inline bool queue_await(struct consumer *end) {
 }
 
 /* One load, so that a producer can't change the descriptor after it has been checked. */
+static inline uint64_t queue_take_word(struct consumer *end) {
+    return atomic_load_explicit(&end->queue->slots[end->head++ & (end->slots - 1)],
+                                memory_order_relaxed);
+}
+
 static inline struct buffer queue_take(struct consumer *end) {
-    uint64_t word = atomic_load_explicit(&end->queue->slots[end->head++ & (end->slots - 1)],
-                                         memory_order_relaxed);
+    uint64_t word = queue_take_word(end);
     return (struct buffer){.offset = (uint32_t)word, .length = (uint32_t)(word >> 32)};
 }
 

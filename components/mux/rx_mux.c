@@ -7,6 +7,7 @@
 #include "lib/reclaim.h"
 #include "lib/require.h"
 #include "lib/signalling.h"
+#include "mux/credit.h"
 #include "mux/ledger.h"
 
 const struct rx_mux_config *config;
@@ -38,7 +39,7 @@ static void collect_buffers(unsigned index, bool needed) {
 static void collect_credits(struct port *port, bool needed) {
     bool stopped = needed && serving.signalling == SIGNAL_LAZY;
     while (stopped ? queue_await(&port->link.free) : queue_poll(&port->link.free)) {
-        port->held -= queue_take(&port->link.free).length;
+        port->held -= credit_take(&port->link.free).buffers;
     }
 }
 

@@ -1,6 +1,7 @@
 /* The free side of a split Rx mux (thesis 7.4.3): takes buffers back to the driver, and tells the
  * used side how many each port has returned. Nothing else would wake it, so it is never lazy. */
 #include "lib/signalling.h"
+#include "mux/credit.h"
 #include "mux/ledger.h"
 
 const struct rx_mux_free_config *config;
@@ -23,7 +24,7 @@ static bool collect(unsigned index) {
         queue_put(&driver, (struct buffer){.offset = config->pool.dma_address + buffer.offset});
     }
     if (count) {
-        queue_put(&ports[index].credits, (struct buffer){.length = count});
+        credit_put(&ports[index].credits, (struct credit){.port = index, .buffers = count});
     }
     return count == serving.batch;
 }

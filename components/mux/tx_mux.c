@@ -6,6 +6,8 @@
 #include "lib/reclaim.h"
 #include "lib/require.h"
 #include "lib/signalling.h"
+#include "lib/tx_frame.h"
+#include "mux/credit.h"
 #include "mux/limit.h"
 #include "mux/policy.h"
 
@@ -49,18 +51,18 @@ void tx_retry_at(uint64_t deadline_ns) {
 }
 
 static void send(struct port *port) {
-    struct buffer frame = port->next;
+    /* When split, a buffer can be back here before its credit is. */
+    bool runs_dry = port->inflight + 1 >= port->link.pool.buffers;
+    struct tx_frame frame = {
+        .dma_address = port->link.pool.dma_address + port->next.offset,
+        .length = port->next.length,
+        .awaited = runs_dry || inflight + 1 == config->inflight_limit,
+    };
     port->next.length = 0;
-    frame.offset += port->link.pool.dma_address;
     if (port->limit.kbps) {
         limit_charge(&port->limit, frame.length);
     }
-    /* When split, a buffer can be back here before its credit is. */
-    bool runs_dry = port->inflight + 1 >= port->link.pool.buffers;
-    if (runs_dry || inflight + 1 == config->inflight_limit) {
-        frame.length |= AWAITED_BACK;
-    }
-    if (queue_put(&driver.active, frame)) {
+    if (tx_frame_put(&driver.active, frame)) {
         inflight++;
         ports_run_dry += ++port->inflight == port->link.pool.buffers;
     }
@@ -82,9 +84,9 @@ static void return_to_owner(uint32_t dma_address) {
 /* When split, buffers go back through tx_mux_free.c, which tells us only how many. */
 static void collect_credits(void) {
     while (queue_poll(&driver.free)) {
-        struct buffer credit = queue_take(&driver.free);
-        ports[credit.offset].inflight -= credit.length;
-        inflight -= credit.length;
+        struct credit credit = credit_take(&driver.free);
+        ports[credit.port].inflight -= credit.buffers;
+        inflight -= credit.buffers;
     }
 }
 

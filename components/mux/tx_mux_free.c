@@ -2,6 +2,7 @@
  * tells the used side how many of each port's have left. */
 #include "lib/link.h"
 #include "lib/signalling.h"
+#include "mux/credit.h"
 
 const struct tx_mux_free_config *config;
 
@@ -32,7 +33,7 @@ static bool step(void) {
     for (unsigned i = 0; i < config->port_count; i++) {
         struct port *port = &ports[i];
         if (port->sent) {
-            queue_put(&credits, (struct buffer){.offset = i, .length = port->sent});
+            credit_put(&credits, (struct credit){.port = i, .buffers = port->sent});
             port->sent = 0;
         }
         for (unsigned n = 0; n < serving.batch && queue_await(&port->rejected); n++) {

@@ -29,7 +29,7 @@ static void check_only_the_next_is_sent(void) {
 }
 
 TEST_EACH_MODE(a_clients_frames_of_bad_length_go_back_and_the_next_is_sent) {
-    const uint32_t lengths[] = {0, 13, 1515, BUFFER_SIZE + 1, 0x10000 + 60, AWAITED_BACK | 60};
+    const uint32_t lengths[] = {0, 13, 1515, BUFFER_SIZE + 1, 1U << 31 | 60, AWAITED_BACK | 60};
     boot_direct();
     for (uint32_t i = 0; i < 6; i++) {
         peer_put(&settings.tx.active, (1 + i) * BUFFER_SIZE, lengths[i]);

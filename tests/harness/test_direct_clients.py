@@ -17,7 +17,7 @@ CARELESS_APP = """
 #include "client/misbehaving.h"
 
 static bool breach(void) {
-    static const uint32_t lengths[] = {0, BUFFER_SIZE + 1, AWAITED_BACK | 60};
+    static const uint32_t lengths[] = {0, BUFFER_SIZE + 1, 1 << 16 | 60}; /* as if `awaited` */
     static uint32_t due;
     struct buffer buffer;
     if (netif_tx()->active.tail > due && sender_take(netif_tx(), &buffer)) {

@@ -6,6 +6,9 @@
 
 #include "lib/queue.h"
 
+/* A peer sees every entry as two words. This is a struct tx_frame's `awaited` in the second. */
+#define AWAITED_BACK (1U << 16)
+
 struct queue_config new_queue(uint32_t slots, uint32_t channel);
 struct link_config new_link(uint32_t buffers, uint32_t channel, uint32_t dma_address);
 void peer_free_all(void);
