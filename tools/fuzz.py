@@ -22,6 +22,12 @@ FAKES = ROOT / "tests/components/fakes"
 SANITIZERS = ("-Xclang", "-fsanitize=address", "-fsanitize=undefined", "-fno-sanitize-recover=all")
 EDGES = "-fsanitize=fuzzer-no-link"
 SYSTEM_CALLS = ("accept", "close", "shutdown", "ppoll", "recv", "send", "fopen")
+# The folders of modes that an input chooses among, and their functions. See tests/fuzz/rig.h.
+CHOSEN_BY_INPUT = {
+    "signalling": ("signalling_signals", "signalling_awaits_returns"),
+    "rx_overload": ("rx_overload_room",),
+    "direction": ("direction_open", "direction_admits", "direction_seal"),
+}
 HANG_S = 20
 SLICE_S = 60
 
@@ -37,21 +43,25 @@ class Target:
 
 
 def _component(parser: str, *patterns: str) -> Target:
-    return Target(parser, tuple(f"components/{each}" for each in (*patterns, "lib/*.c")))
+    library = ("lib/*.c", "lib/signalling/*.c", "lib/wake/notify.c")
+    return Target(parser, tuple(f"components/{each}" for each in (*patterns, *library)))
 
 
 def _python(parser: str, *modules: str) -> Target:
     return Target(parser, tuple(f"coresweep.{each}" for each in modules))
 
 
-CLIENT = ("client/*.c", "client/apps/*.c")
+CLIENT = ("client/*.c", "client/apps/*.c", "client/rx_pool/copied.c")
+RX_MUX = ("mux/rx_mux.c", "mux/rx_returns/whole.c", "mux/rx_overload/*.c")
 TARGETS = {
-    "rx_mux_frames": _component("frames", "mux/rx_mux.c"),
+    "rx_mux_frames": _component("frames", *RX_MUX),
     "arp_frames": _component("frames", "arp/*.c"),
     "client_frames": _component("frames", *CLIENT),
-    "copier_peer": _component("descriptors", "copier/copier.c"),
-    "rx_mux_peer": _component("descriptors", "mux/rx_mux.c"),
-    "tx_mux_peer": _component("descriptors", "mux/tx_mux.c", "mux/policy/*.c"),
+    "copier_peer": _component("descriptors", "copier/copier.c", "copier/direction/*.c"),
+    "rx_mux_peer": _component("descriptors", *RX_MUX),
+    "tx_mux_peer": _component(
+        "descriptors", "mux/tx_mux.c", "mux/tx_returns/whole.c", "mux/policy/*.c"
+    ),
     "client_service": _component("ipbench", *CLIENT),
     "host_service": Target("ipbench", ("host/echo/service.c", "host/echo/utilisation.c")),
     "ipbench_text": _python("ipbench", "load.ipbench_output", "readings"),
@@ -73,12 +83,16 @@ def _compile(name: str, out: Path, for_counting: bool) -> None:
     rig = [TARGETS_FOLDER / f"{name}.c"]
     if name != "host_service":
         rig += [TARGETS_FOLDER / "rig.c", *(FAKES / f"{n}.c" for n in ("cpu", "kernel", "peer"))]
+    if name.startswith("rx_mux"):
+        rig.append(TARGETS_FOLDER / "rx_mux_rig.c")
     if name.startswith("client"):
         rig += [TARGETS_FOLDER / "client_rig.c", FAKES / "remote.c"]
         rig += [stack / each for each in lwip.SOURCES]
 
     def compiled(source: Path, *more: str) -> Path:
         result = out / f"{source.parent.name}_{source.stem}.o"
+        for function in CHOSEN_BY_INPUT.get(source.parent.name, ()):
+            more += (f"-D{function}={source.stem}_{function}",)
         if source.is_relative_to(host):
             more += tuple(f"-D{call}=fake_{call}" for call in SYSTEM_CALLS)
         if source.is_relative_to(stack) or source.is_relative_to(components / "client"):

@@ -1,8 +1,8 @@
 #include "client/netif.h"
 
 #include "arp/calls.h"
-#include "arp/frame.h"
 #include "client/relearn.h"
+#include "client/rx_pool.h"
 #include "lib/link.h"
 #include "lib/mailbox.h"
 #include "lib/reclaim.h"
@@ -28,32 +28,13 @@ static struct sender tx;
 static struct netif interface;
 static struct sightings *sightings;
 static bool ran_out_of_buffers;
-static enum { NOTHING, DIRECT, RELEARNING } before_input;
+static bool relearning; /* our peers' MAC addresses, after a restart */
 
 static void release(struct pbuf *pbuf) {
     uint32_t offset = ((struct rx_pbuf *)pbuf)->offset;
-    if (rx.pool.dma_address) { /* with no copier: a dirty line could overwrite the next frame */
-        cache_invalidate(pool_bytes(&rx.pool, offset), HEADERS_SIZE);
-    }
+    rx_pool_release(pool_bytes(&rx.pool, offset));
     receiver_return(&rx, offset);
     LWIP_MEMPOOL_FREE(RX_PBUFS, pbuf);
-}
-
-/* What the Rx mux and ARP would have done. lwIP counts no ARP frame that is for another host. */
-static void receive_directly(const uint8_t *frame, uint32_t length) {
-    cache_invalidate(frame, length); /* our own reads follow this in order, with no barrier */
-    if (frame[AT_FORMAT + 1] == (uint8_t)ETHTYPE_ARP && is_arp(frame, length) &&
-        arp_target_ip(frame) != lwip_ntohl(netif_ip4_addr(&interface)->addr)) {
-        count_drop(DROP_NOT_FOR_US);
-    }
-}
-
-static void prepare(const uint8_t *frame, uint32_t length) {
-    if (before_input == DIRECT) {
-        receive_directly(frame, length);
-    } else if (!relearn_from(frame, length, &interface)) {
-        before_input = NOTHING;
-    }
 }
 
 bool netif_receive(void) {
@@ -67,8 +48,9 @@ bool netif_receive(void) {
         receiver_return(&rx, frame.offset);
         return true;
     }
-    if (before_input) {
-        prepare(pool_bytes(&rx.pool, frame.offset), frame.length);
+    rx_pool_acquire(pool_bytes(&rx.pool, frame.offset), frame.length, &interface);
+    if (relearning) {
+        relearning = relearn_from(pool_bytes(&rx.pool, frame.offset), frame.length, &interface);
     }
     held->offset = frame.offset;
     held->custom.custom_free_function = release;
@@ -184,10 +166,8 @@ static void tell_arp(struct netif *netif) {
 
 void netif_open(const struct client_config *client) {
     receiver_open(&rx, &client->rx);
-    before_input = client->direct ? DIRECT : was_restarted() ? RELEARNING : NOTHING;
-    if (client->direct || !rx.pool.dma_address) { /* else the buffers are the Rx mux's */
-        receiver_stock(&rx, 0);
-    }
+    rx_pool_open(&rx);
+    relearning = was_restarted();
     sender_open(&tx, &client->tx);
     sightings = (struct sightings *)client->sightings;
     LWIP_MEMPOOL_INIT(RX_PBUFS);

@@ -1,9 +1,9 @@
 /* A copier: moves frames from one pool into another, so that a client never maps memory that is
- * shared with others. The same program serves Rx (mux to client) and Tx (client to mux). When the
+ * shared with others. It serves Rx (mux to client) and Tx (client to mux). When the
  * far side has no buffer, frames wait here, and it is the mux that drops. */
 #include <string.h>
 
-#include "copier/source.h"
+#include "copier/direction.h"
 #include "lib/link.h"
 #include "lib/mailbox.h"
 #include "lib/reclaim.h"
@@ -23,18 +23,13 @@ static bool have_frame(void) {
     return frame.length != 0;
 }
 
-/* False if there is no buffer to copy into. The client can still write to its frame, so the
- * header that goes out is the one that was checked. */
-__attribute__((always_inline)) static inline bool pass_on(bool checking) {
+/* False if there is no buffer to copy into. */
+static bool pass_on(void) {
     const uint8_t *bytes = pool_bytes(&from.pool, frame.offset);
-    uint8_t header[SOURCE_FIELDS_END];
-    if (checking) {
-        __builtin_memcpy(header, bytes, sizeof header);
-        atomic_signal_fence(memory_order_seq_cst); /* or the compiler may read the frame again */
-        if (!is_from(&config->sender, header)) {
-            count_drop(DROP_FORGED_SOURCE);
-            return true;
-        }
+    struct header checked;
+    if (!direction_admits(&config->sender, bytes, &checked)) {
+        count_drop(DROP_FORGED_SOURCE);
+        return true;
     }
     struct buffer copy;
     if (!sender_take(&to, &copy)) {
@@ -42,26 +37,20 @@ __attribute__((always_inline)) static inline bool pass_on(bool checking) {
     }
     copy.length = frame.length;
     memcpy(pool_bytes(&to.pool, copy.offset), bytes, frame.length);
-    if (checking) {
-        __builtin_memcpy(pool_bytes(&to.pool, copy.offset), header, sizeof header);
-    }
+    direction_seal(pool_bytes(&to.pool, copy.offset), &checked);
     sender_send(&to, copy);
     return true;
 }
 
-__attribute__((always_inline)) static inline bool copy_batch(bool checking) {
+static bool step(void) {
     unsigned copied = 0;
-    for (; copied < serving.batch && have_frame() && pass_on(checking); copied++) {
+    for (; copied < serving.batch && have_frame() && pass_on(); copied++) {
         receiver_return(&from, frame.offset);
         frame.length = 0;
     }
     sender_finish(&to);
     return copied == serving.batch;
 }
-
-static bool step(void) { return copy_batch(false); }
-
-static bool checking_step(void) { return copy_batch(true); }
 
 /* Our client has died. */
 static void reclaim(unsigned link) {
@@ -79,11 +68,8 @@ void init(void) {
     serving_open(&config->serving);
     receiver_open(&from, &config->from);
     sender_open(&to, &config->to);
-    if (config->stock_source) {
-        receiver_stock(&from, 0);
-    }
-    served =
-        supervised(&config->serving.mailbox, config->sender.mac ? checking_step : step, reclaim);
+    direction_open(&from);
+    served = supervised(&config->serving.mailbox, step, reclaim);
     serve(served);
 }
 

@@ -2,10 +2,10 @@
  * sees a frame's bytes. When split, this is the interrupt side and driver_tx.c transmits. */
 #include "driver/driver.h"
 
-#include "driver/completions.h"
+#include "driver/moderation.h"
 #include "driver/nic.h"
-#include "driver/ring_slot.h"
-#include "driver/transmit.h"
+#include "driver/peer.h"
+#include "driver/tx_side.h"
 #include "lib/console.h"
 #include "lib/link.h"
 #include "lib/mailbox.h"
@@ -13,16 +13,15 @@
 #include "lib/require.h"
 #include "lib/signalling.h"
 #include "lib/text.h"
+#include "lib/wake.h"
 
 static const struct driver_config *config;
 static struct sender rx;
 static struct producer tx_done;
 static struct producer tx_slots;
-static struct consumer tx_rejected;
 static uint32_t rx_ring_room;
-static uint32_t least_refill = 1;
-static bool interrupted;
-static bool resting; /* from Rx interrupts */
+static uint32_t least_refill;
+static bool interrupted; /* or the Rx ring may hold a frame that will not interrupt */
 
 static bool receive(void) {
     unsigned taken = 0;
@@ -33,7 +32,7 @@ static bool receive(void) {
             break;
         }
         if (result == RX_FRAME) {
-            frame.offset -= config->rx_base;
+            frame.offset = peer_offset(&rx.pool, frame.offset);
             queue_put(&rx.active, frame);
             rx_ring_room++;
         } else {
@@ -54,77 +53,50 @@ static void refill(void) {
         return;
     }
     while (rx_ring_room && queue_await(&rx.free)) {
-        uint32_t offset = queue_take(&rx.free).offset;
-        if (config->rx_base && !pool_has(&rx.pool, offset)) { /* no mux has checked it */
-            count_drop(DROP_BAD_DESCRIPTOR);
-            continue;
+        uint32_t address;
+        if (peer_take_buffer(&rx, &address)) {
+            nic_rx_give(address);
+            rx_ring_room--;
         }
-        nic_rx_give(config->rx_base + offset);
-        rx_ring_room--;
     }
     if (rx_ring_room != room) {
         nic_rx_kick();
     }
 }
 
-/* An interrupt for each frame spends our budget, so do without while something else is sure to
- * wake us: a Tx interrupt, or the Rx mux. If we lack buffers it has a backlog, and will signal
- * before it is through, since the pool is the ring and its ports' quotas. */
-static void choose_rx_interrupts(void) {
-    bool may_rest = rx.free.awaited || completions_keep_time();
-    if (serving.signalling == SIGNAL_LAZY && resting != may_rest) {
-        resting = may_rest;
-        nic_rx_interrupts(!resting);
-        interrupted |= !resting; /* for a frame that came just before */
-    }
-}
-
 static void reap(void) {
-    uint32_t slot;
+    struct ring_slot slot;
     uint32_t address;
     bool may_have_stopped = interrupted;
-    while (nic_tx_take(&slot, &address)) {
+    while (nic_tx_take(&slot.index, &address)) {
         may_have_stopped = true;
-        queue_put(&tx_done, (struct buffer){.offset = address - config->tx_base});
-        ring_slot_put(&tx_slots, (struct ring_slot){slot});
-        completion_reaped(slot);
+        queue_put(&tx_done, (struct buffer){.offset = peer_offset(&config->tx.pool, address)});
+        ring_slot_put(&tx_slots, slot);
+        moderation_frame_reaped(slot);
     }
-    if (may_have_stopped && completions_in_doubt()) {
+    if (may_have_stopped && moderation_in_doubt()) {
         nic_tx_resume();
     }
 }
 
-/* A queue has one producer, so what the transmit side refuses goes back to its owner through us. */
-static bool return_rejected(void) {
-    unsigned returned = 0;
-    for (; tx_rejected.queue && returned < serving.batch && queue_await(&tx_rejected); returned++) {
-        queue_put(&tx_done, queue_take(&tx_rejected));
-    }
-    return returned == serving.batch;
-}
-
 bool driver_step(void) {
     /* The rings are uncached and dear to read, so we look only with a reason. */
-    bool looking = interrupted || resting || serving.wake != WAKE_NOTIFY;
-    bool more_to_send = config->split ? return_rejected() : transmit_step();
-    if (completions_are_due(looking)) {
+    bool looking = interrupted || !(moderation_state() & RX_ONLY) || wake_polls();
+    bool more_to_send = tx_side_step();
+    if (moderation_should_reap(looking)) {
         reap();
     }
     interrupted = looking && receive();
     refill();
-    choose_rx_interrupts();
+    if (moderation_step_ended(rx.free.awaited)) {
+        interrupted = true;
+    }
     return interrupted || more_to_send;
 }
 
 static uint32_t checked_ring(uint64_t slots) {
     require(is_power_of_two(slots) && slots <= MAX_RING_SLOTS);
     return slots;
-}
-
-/* A client that owns our queues marks no frame as awaited, so its last buffer counts as that. */
-static uint32_t stock_direct_client(uint32_t ring_slots) {
-    stock(&tx_done, &config->tx.pool, 0);
-    return config->tx.pool.buffers < ring_slots ? config->tx.pool.buffers : ring_slots;
 }
 
 /* Now that the NIC is reset, and reads them no more, the frames that the old driver had taken go
@@ -167,18 +139,10 @@ void driver_open(const struct driver_config *settings) {
     if (was_restarted()) {
         take_over();
     }
-    if (!config->split) {
-        transmit_open(&config->tx, &config->tx_slots, config->tx_base, &tx_done);
-    } else if (config->tx_base) {
-        consumer_open(&tx_rejected, &config->tx_rejected);
-    }
-    uint32_t most_on_ring = config->tx_base ? stock_direct_client(rings.tx) : rings.tx;
-    if (serving.signalling == SIGNAL_LAZY) {
-        least_refill = (rings.rx + 15) / 16; /* one doorbell for many, and most of the ring ready */
-        if (!config->split) {
-            completions_defer(most_on_ring, &config->nic.tx_coalescing);
-        }
-    }
+    tx_side_open(config, &tx_done);
+    uint32_t tx_window = peer_open(&tx_done, &config->tx.pool, rings.tx);
+    moderation_open(tx_window, &config->nic.tx_coalescing);
+    least_refill = moderation_least_refill(rings.rx);
     rx_ring_room = rings.rx;
     for (uint32_t slot = 0; slot < rings.tx; slot++) {
         ring_slot_put(&tx_slots, (struct ring_slot){slot});

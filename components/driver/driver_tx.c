@@ -11,10 +11,10 @@ static struct producer rejected;
 void init(void) {
     serving_open(&config->serving);
     nic_attach(&config->nic);
-    if (config->tx_base) {
+    if (config->tx.free.address) {
         producer_open(&rejected, &config->tx.free);
     }
-    transmit_open(&config->tx, &config->tx_slots, config->tx_base, &rejected);
+    transmit_open(&config->tx, &config->tx_slots, &rejected);
     serve(transmit_step);
 }
 

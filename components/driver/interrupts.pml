@@ -9,7 +9,7 @@
 #define RX_EVENT 1
 #define TX_EVENT 2
 bool is_enet;
-byte unmasked = RX_EVENT; /* completions_defer has masked Tx */
+byte unmasked = RX_EVENT; /* moderation_open has masked Tx */
 byte unreported, events;
 
 #define nic_interrupts(event, wanted) unmasked = (wanted -> unmasked | event : unmasked & ~event)

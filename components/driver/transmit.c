@@ -1,21 +1,17 @@
 #include "driver/transmit.h"
 
-#include "driver/completions.h"
+#include "driver/moderation.h"
 #include "driver/nic.h"
-#include "driver/ring_slot.h"
-#include "lib/link.h"
+#include "driver/peer.h"
 #include "lib/signalling.h"
-#include "lib/tx_frame.h"
 
 static struct consumer frames;
 static struct consumer free_slots;
-static uint32_t dma_base;
 static struct pool_config pool;
 static struct producer *rejected;
 
 void transmit_open(const struct link_config *link, const struct queue_config *slot_queue,
-                   uint32_t base, struct producer *returns) {
-    dma_base = base;
+                   struct producer *returns) {
     pool = link->pool;
     rejected = returns;
     consumer_open(&frames, &link->active);
@@ -27,12 +23,7 @@ bool transmit_step(void) {
     struct ring_slot slots[MAX_BATCH];
     unsigned count = 0;
     for (; count < serving.batch && queue_await(&frames) && queue_await(&free_slots); count++) {
-        struct buffer frame;
-        if (!dma_base) {
-            batch[count] = tx_frame_take(&frames);
-        } else if (take_frame(&frames, &pool, rejected, &frame)) {
-            batch[count] = (struct tx_frame){dma_base + frame.offset, frame.length, false};
-        } else {
+        if (!peer_take_frame(&frames, &pool, rejected, &batch[count])) {
             break;
         }
         slots[count] = ring_slot_take(&free_slots);
@@ -45,11 +36,11 @@ bool transmit_step(void) {
     queue_release(&frames);
     queue_release(&free_slots);
     for (unsigned i = 0; i < count; i++) {
-        completion_expected(slots[i].index, batch[i].awaited, count);
+        moderation_frame_given(slots[i], batch[i].awaited, count);
         nic_tx_give(slots[i].index, (struct buffer){batch[i].dma_address, batch[i].length});
     }
     if (!nic_tx_kick()) {
-        completions_doubt();
+        moderation_kick_doubted();
     }
     return count == serving.batch;
 }

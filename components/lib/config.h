@@ -1,4 +1,5 @@
 /* What a component is told at boot. Microkit maps one of these, read-only, at `config`.
+ * Its modes are not here: each is a source file, chosen when the program is linked.
  *
  * The harness reads this file to pack them (bench/coresweep/system/layout.py), so keep to its
  * grammar: integer defines, and structs of uint64_t, char arrays and other structs. */
@@ -29,23 +30,13 @@
 #define TX_LINK 1
 #define DRIVER_LINK 32
 
-#define SIGNAL_ON_DEMAND 0
-#define SIGNAL_ALWAYS 1
-#define SIGNAL_LAZY 2
-
-#define WAKE_NOTIFY 0
-#define WAKE_POLL 1
-#define WAKE_ADAPTIVE 2
-
 struct mailbox_config {
     uint64_t address; /* 0 if there is no supervisor */
     uint64_t channel;
 };
 
 struct serving_config {
-    uint64_t signalling;
-    uint64_t wake;
-    uint64_t poll_ns; /* how long WAKE_ADAPTIVE polls after its last work */
+    uint64_t poll_ns; /* how long lib/wake/adaptive.c polls after its last work */
     uint64_t batch;   /* 0 for the usual */
     struct mailbox_config mailbox;
 };
@@ -96,12 +87,8 @@ struct driver_config {
     struct nic_config nic;
     struct console_config console;
     uint64_t irq_channel;
-    uint64_t split;
     struct link_config rx;
     struct link_config tx;
-    /* Added to a descriptor to make a DMA address. A mux does that itself, and these are then 0. */
-    uint64_t rx_base;
-    uint64_t tx_base;
     struct queue_config tx_slots;
     struct queue_config tx_rejected; /* from a split driver's transmit side, if there is no mux */
     uint64_t image_number;
@@ -111,7 +98,6 @@ struct driver_config {
 struct driver_tx_config {
     struct nic_config nic;
     struct link_config tx; /* its `free` queue is the interrupt side's tx_rejected */
-    uint64_t tx_base;
     struct queue_config tx_slots;
     struct serving_config serving;
 };
@@ -125,10 +111,8 @@ struct rx_port_config {
 /* In a split mux, every `free` queue is to or from its free side. */
 struct rx_mux_config {
     struct link_config driver;
-    uint64_t split;
     uint64_t port_count;
     struct rx_port_config ports[MAX_PORTS];
-    uint64_t nic_never_drops; /* QEMU queues without limit while the ring is full */
     struct serving_config serving;
 };
 
@@ -155,7 +139,6 @@ struct tx_port_config {
 /* It is followed by one for each change that the supervisor may ask for. */
 struct tx_mux_config {
     struct link_config driver;
-    uint64_t split;
     char policy[NAME_SIZE];
     uint64_t limits; /* kept under any policy */
     uint64_t inflight_limit;
@@ -195,8 +178,7 @@ struct host_config {
 struct copier_config {
     struct link_config from;
     struct link_config to;
-    uint64_t stock_source;
-    struct host_config sender; /* whom frames must be from, if it has a MAC address */
+    struct host_config sender; /* whom a Tx copier's frames must be from */
     struct serving_config serving;
 };
 
@@ -296,7 +278,6 @@ struct client_config {
     uint64_t heap;
     uint64_t arp_channel; /* NO_CHANNEL if ARP knows our address, or there is none */
     uint64_t sightings;   /* 0 if there is no ARP component */
-    uint64_t direct;      /* the links are the driver's own */
     uint64_t window;
     uint64_t probe_count;
     struct probe_link_config probes[MAX_CORES];

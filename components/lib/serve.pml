@@ -6,6 +6,7 @@
  * Stands for:
  *   lib/queue.h: queue_put queue_poll queue_await queue_take
  *   lib/signalling.h: queue_await_returns
+ *   lib/signalling/lazy.c: signalling_awaits_returns
  *   lib/signalling.c: serve publish
  */
 byte unpublished[QUEUES], queued[QUEUES];

@@ -2,13 +2,10 @@
  * reads wake_at. With a full fence between each write and read, one of the two sees the other. */
 #include "lib/signalling.h"
 
-#include "lib/clock.h"
 #include "lib/require.h"
+#include "lib/wake.h"
 
 struct serving_config serving = {.batch = USUAL_BATCH};
-
-static uint64_t poll_ticks;
-static uint64_t polls_until;
 
 /* Sets of channels, a bit each. */
 static uint64_t owed;
@@ -19,7 +16,7 @@ void serving_open(const struct serving_config *config) {
     serving = *config;
     serving.batch = config->batch ? config->batch : USUAL_BATCH;
     require(serving.batch <= MAX_BATCH);
-    poll_ticks = rescale(config->poll_ns, NS_PER_S, counter_hz());
+    wake_open(config);
 }
 
 void acknowledge_later(microkit_channel irq) {
@@ -53,7 +50,7 @@ static void find_sleepers(void) {
             continue;
         }
         uint32_t wake_at = atomic_load_explicit(&end->queue->wake_at, memory_order_relaxed);
-        if (wake_at - end->published_tail < fresh || serving.signalling == SIGNAL_ALWAYS) {
+        if (signalling_signals(wake_at - end->published_tail < fresh)) {
             owed |= 1ULL << end->channel;
         }
         end->published_tail = end->tail;
@@ -101,22 +98,6 @@ static void send_before_sleep(void) {
     }
 }
 
-static bool keeps_polling(bool moved) {
-    for (struct consumer *end = consumers; end; end = end->next) {
-        moved |= end->head != end->head_last_turn;
-        end->head_last_turn = end->head;
-    }
-    if (!moved) {
-        spin_hint();
-    }
-    if (serving.wake == WAKE_POLL) {
-        return true;
-    }
-    uint64_t now = counter_ticks();
-    polls_until = moved ? now + poll_ticks : polls_until;
-    return now < polls_until;
-}
-
 /* `volatile` keeps the step from being inlined, so that a profile tells it from the protocol. */
 void serve(bool (*volatile step)(void)) {
     /* Merged notifications bring us here again before Microkit has sent the deferred signal. */
@@ -124,7 +105,7 @@ void serve(bool (*volatile step)(void)) {
         microkit_have_signal = 0;
         owed |= deferred;
     }
-    for (bool polling = serving.wake != WAKE_NOTIFY;;) {
+    for (bool polling = wake_polls();;) {
         bool more = step();
         bool stays_awake = more || polling;
         bool queued = publish(!stays_awake);
@@ -134,7 +115,7 @@ void serve(bool (*volatile step)(void)) {
             break;
         }
         send_now(owed & ~irq_channels);
-        polling = serving.wake != WAKE_NOTIFY && keeps_polling(queued);
+        polling = wake_keeps_polling(queued);
     }
     send_before_sleep();
 }

@@ -13,10 +13,16 @@ extern struct serving_config serving;
 
 void serving_open(const struct serving_config *config);
 
-/* For a queue of returned buffers. Under lazy signalling they wake us only if they are `needed`;
- * otherwise they wait until something else does. */
+/* A program is linked with one protocol from lib/signalling/, which answers these two questions.
+ * Does a consumer get a signal for new entries, given whether it `asked` for one? */
+bool signalling_signals(bool asked);
+
+/* Do returned buffers wake their sender, given whether it `needed` them to go on? If not, they
+ * wait until something else does. */
+bool signalling_awaits_returns(bool needed);
+
 static inline bool queue_await_returns(struct consumer *end, bool needed) {
-    return needed || serving.signalling != SIGNAL_LAZY ? queue_await(end) : queue_poll(end);
+    return signalling_awaits_returns(needed) ? queue_await(end) : queue_poll(end);
 }
 
 /* Call `step` until it has nothing left to do, publishing what it queued after each call.

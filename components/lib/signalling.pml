@@ -7,8 +7,14 @@
  * Stands for:
  *   lib/queue.h: queue_put queue_poll queue_await queue_take queue_release
  *   lib/signalling.h: queue_await_returns
- *   lib/signalling.c: serve publish find_sleepers look_again keeps_polling acknowledge_later
+ *   lib/signalling.c: serve publish find_sleepers look_again acknowledge_later
  *   lib/signalling.c: send_one send_now send_before_sleep
+ *   lib/signalling/always.c: signalling_signals signalling_awaits_returns
+ *   lib/signalling/on_demand.c: signalling_signals signalling_awaits_returns
+ *   lib/signalling/lazy.c: signalling_signals signalling_awaits_returns
+ *   lib/wake/notify.c: wake_polls wake_keeps_polling
+ *   lib/wake/poll.c: wake_polls wake_keeps_polling
+ *   lib/wake/adaptive.c: wake_polls wake_keeps_polling
  *   runtime/runtime.c: start wait defer
  */
 #ifndef FRAMES

@@ -7,9 +7,14 @@
  * See docs/model_checking.md.
  *
  * Stands for:
- *   driver/driver.c: driver_step receive refill choose_rx_interrupts reap
- *   driver/completions.c: completions_keep_time completion_expected completion_reaped
- *   mux/rx_mux.c: step room collect_buffers collect_all route_batch route admit lend recycle
+ *   driver/driver.c: driver_step receive refill reap
+ *   driver/moderation/moderated.c: moderation_step_ended moderation_frame_given
+ *   driver/moderation/moderated.c: moderation_frame_reaped
+ *   driver/moderation/rx_moderated.c: moderation_step_ended
+ *   mux/rx_mux.c: step collect_all route_batch route admit lend
+ *   mux/rx_mux.h: recycle
+ *   mux/rx_overload/nic_drops.c: rx_overload_room
+ *   mux/rx_returns/whole.c: rx_returns_collect
  */
 #define RING 2
 #define PORTS 2
@@ -145,7 +150,7 @@ inline refill() {
 
 #define MAY_REST (awaited[FREE] || keeps_time)
 
-inline choose_rx_interrupts() {
+inline moderation_step_ended() {
 #ifndef NO_LOOK_AFTER_REST
     interrupted = interrupted || (resting && !MAY_REST);
 #endif
@@ -162,7 +167,8 @@ inline expect_tx(due) {
 
 proctype driver() {
     byte rx_ring_room = RING, taken;
-    bool interrupted, resting, keeps_time;
+    bool interrupted, keeps_time;
+    bool resting; /* the moderation's state is NEITHER or TX_ONLY */
     do
     ::
 #ifdef TX_CLOCK
@@ -176,7 +182,7 @@ progress_sending:
 #endif
        atomic { if :: interrupted || resting -> receive() :: else fi };
        atomic { refill() };
-       atomic { choose_rx_interrupts(); publish(FRAMES); asleep[DRIVER] = !interrupted };
+       atomic { moderation_step_ended(); publish(FRAMES); asleep[DRIVER] = !interrupted };
        sleep(DRIVER, signalled(FREE) || IRQ_RAISED, notified(signalled(FREE), interrupted))
     od
 }

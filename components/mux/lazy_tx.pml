@@ -5,11 +5,12 @@
  * must have a buffer to send in. Traffic has no end. See docs/model_checking.md.
  *
  * Stands for:
- *   mux/tx_mux.c: step await_returns send return_to_owner tx_waiting
+ *   mux/tx_mux.c: step send tx_waiting
+ *   mux/tx_returns/whole.c: tx_returns_collect tx_returns_await return_to_owner
  *   driver/driver.c: driver_step reap
  *   driver/transmit.c: transmit_step
- *   driver/completions.c: completions_defer completion_expected completion_reaped
- *   driver/completions.c: completions_are_due
+ *   driver/moderation/moderated.c: moderation_open moderation_frame_given moderation_frame_reaped
+ *   driver/moderation/moderated.c: moderation_should_reap watch_tx stop_watching_tx
  */
 #define PORTS 2
 #define buffers(port) (port == 0 -> 2 : 1)
@@ -126,8 +127,8 @@ proctype mux() {
     od
 }
 
-/* In a stream, completion_expected awaits further frames. Here it may await any. */
-inline completion_expected() {
+/* In a stream, moderation_frame_given awaits further frames. Here it may await any. */
+inline moderation_frame_given() {
     awaited_back ? wanted;
     if
     :: wanted = wanted || FILLS_RING
@@ -153,7 +154,7 @@ inline transmit_step() {
         awaited[SLOTS] = !more && queue_poll(FRAMES)
     };
     do /* the ENET may send a frame as soon as it is given */
-    :: atomic { count -> count--; completion_expected(); kicked++ }
+    :: atomic { count -> count--; moderation_frame_given(); kicked++ }
     :: else -> break
     od
 }

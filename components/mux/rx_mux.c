@@ -2,67 +2,31 @@
  *
  * A port may hold only its quota of buffers, and the pool is the sum of the quotas plus the NIC's
  * ring, so a port that keeps all it can takes nothing from another. */
-#include "lib/link.h"
+#include "mux/rx_mux.h"
+
 #include "lib/mailbox.h"
 #include "lib/reclaim.h"
 #include "lib/require.h"
 #include "lib/signalling.h"
-#include "mux/credit.h"
 #include "mux/ledger.h"
 
 const struct rx_mux_config *config;
 uint8_t *ledger;
 
-struct port {
-    struct sender link;
-    uint32_t held;
-};
-
-static struct receiver driver; /* its descriptors are DMA addresses */
-static struct port ports[MAX_PORTS];
-
-static void recycle(uint32_t offset) { receiver_return(&driver, driver.pool.dma_address + offset); }
-
-static void collect_buffers(unsigned index, bool needed) {
-    struct port *port = &ports[index];
-    struct buffer buffer;
-    while (port->held && queue_await_returns(&port->link.free, needed)) {
-        if (!ledger_take_back(&port->link.free, &port->link.pool, index, &buffer)) {
-            return;
-        }
-        port->held--;
-        recycle(buffer.offset);
-    }
-}
-
-/* When split, buffers go back through rx_mux_free.c, which tells us only how many. */
-static void collect_credits(struct port *port, bool needed) {
-    bool stopped = needed && serving.signalling == SIGNAL_LAZY;
-    while (stopped ? queue_await(&port->link.free) : queue_poll(&port->link.free)) {
-        port->held -= credit_take(&port->link.free).buffers;
-    }
-}
-
-static void collect(unsigned index, bool needed) {
-    if (config->split) {
-        collect_credits(&ports[index], needed);
-    } else {
-        collect_buffers(index, needed);
-    }
-}
+static struct rx_mux mux;
 
 /* For a frame that may not fit, and so has had only its headers invalidated. */
 static bool admit(unsigned index, struct buffer frame) {
-    struct port *port = &ports[index];
+    struct rx_port *port = &mux.ports[index];
     if (port->held == config->ports[index].quota) {
-        collect(index, false);
+        rx_returns_collect(&mux, index, false);
     }
     if (port->held == config->ports[index].quota) {
         count_drop(DROP_OVER_QUOTA);
         return false;
     }
     if (frame.length > HEADERS_SIZE) {
-        cache_invalidate(pool_bytes(&driver.pool, frame.offset) + HEADERS_SIZE,
+        cache_invalidate(pool_bytes(&mux.driver.pool, frame.offset) + HEADERS_SIZE,
                          frame.length - HEADERS_SIZE);
         finish_cache_maintenance();
     }
@@ -70,7 +34,7 @@ static bool admit(unsigned index, struct buffer frame) {
 }
 
 static bool lend(unsigned index, struct buffer frame) {
-    struct port *port = &ports[index];
+    struct rx_port *port = &mux.ports[index];
     if (!queue_put(&port->link.active, frame)) {
         return false;
     }
@@ -93,7 +57,7 @@ static uint64_t addressee(const uint8_t *frame, uint32_t length) {
 }
 
 static bool route(struct buffer frame, bool fits) {
-    const uint8_t *bytes = pool_bytes(&driver.pool, frame.offset);
+    const uint8_t *bytes = pool_bytes(&mux.driver.pool, frame.offset);
     uint64_t mac = addressee(bytes, frame.length);
     for (unsigned i = 0; i < config->port_count; i++) {
         if (config->ports[i].mac == mac) {
@@ -105,35 +69,23 @@ static bool route(struct buffer frame, bool fits) {
 }
 
 static bool take(struct buffer *frame) {
-    *frame = queue_take(&driver.active);
-    frame->offset -= driver.pool.dma_address;
-    if (!pool_has(&driver.pool, frame->offset)) {
+    *frame = queue_take(&mux.driver.active);
+    frame->offset -= mux.driver.pool.dma_address;
+    if (!pool_has(&mux.driver.pool, frame->offset)) {
         count_drop(DROP_BAD_DESCRIPTOR);
         return false;
     }
     if (!frame_length_ok(frame->length)) {
         count_drop(DROP_BAD_LENGTH);
-        recycle(frame->offset);
+        recycle(&mux, frame->offset);
         return false;
     }
     return true;
 }
 
-/* How many frames to take. Under lazy signalling, no more than the emptiest client has room for:
- * once every client is full, the NIC's ring fills, and the NIC drops at no cost to any core. */
-static unsigned room(void) {
-    bool may_stop = serving.signalling == SIGNAL_LAZY && !config->nic_never_drops;
-    unsigned most = may_stop ? 0 : serving.batch;
-    for (unsigned i = 0; i < config->port_count; i++) {
-        unsigned left = config->ports[i].quota - ports[i].held;
-        most = config->ports[i].mac != BROADCAST_MAC && left > most ? left : most;
-    }
-    return most < serving.batch ? most : serving.batch;
-}
-
 static void collect_all(bool needed) {
     for (unsigned i = 0; i < config->port_count; i++) {
-        collect(i, needed);
+        rx_returns_collect(&mux, i, needed);
     }
 }
 
@@ -141,38 +93,38 @@ static void collect_all(bool needed) {
 static void route_batch(const struct buffer *batch, unsigned count) {
     bool all_fit = true;
     for (unsigned i = 0; i < config->port_count; i++) {
-        all_fit &= ports[i].held + count <= config->ports[i].quota;
+        all_fit &= mux.ports[i].held + count <= config->ports[i].quota;
     }
     for (const struct buffer *frame = batch; frame < batch + count; frame++) {
-        cache_invalidate(pool_bytes(&driver.pool, frame->offset),
+        cache_invalidate(pool_bytes(&mux.driver.pool, frame->offset),
                          all_fit ? frame->length : HEADERS_SIZE);
     }
     finish_cache_maintenance();
     for (const struct buffer *frame = batch; frame < batch + count; frame++) {
         if (!route(*frame, all_fit)) {
-            recycle(frame->offset);
+            recycle(&mux, frame->offset);
         }
     }
 }
 
 static bool step(void) {
     collect_all(false);
-    unsigned limit = room();
+    unsigned limit = rx_overload_room(&mux, config);
     if (limit == 0) {
         collect_all(true);
-        return room() != 0;
+        return rx_overload_room(&mux, config) != 0;
     }
     struct buffer batch[MAX_BATCH];
     unsigned taken = 0;
     unsigned count = 0;
-    for (; taken < limit && queue_await(&driver.active); taken++) {
+    for (; taken < limit && queue_await(&mux.driver.active); taken++) {
         count += take(&batch[count]);
     }
     if (count) {
         route_batch(batch, count);
     }
-    if (serving.signalling != SIGNAL_LAZY) {
-        collect_all(true); /* asks for the buffers that were just lent */
+    if (signalling_awaits_returns(false)) {
+        collect_all(false); /* asks for the buffers that were just lent */
     }
     return taken == limit;
 }
@@ -180,17 +132,17 @@ static bool step(void) {
 /* The ledger says what a dead copier held. Whatever no port holds was the driver's. */
 static void reclaim(unsigned link) {
     if (link == DRIVER_LINK) {
-        consumer_empty(&driver.active);
-        producer_empty(&driver.free);
+        consumer_empty(&mux.driver.active);
+        producer_empty(&mux.driver.free);
     } else {
-        sender_reset(&ports[link].link);
-        ports[link].held = 0;
+        sender_reset(&mux.ports[link].link);
+        mux.ports[link].held = 0;
     }
     unsigned holder = link == DRIVER_LINK ? 0 : link + 1;
-    for (uint32_t i = 0; i < driver.pool.buffers; i++) {
+    for (uint32_t i = 0; i < mux.driver.pool.buffers; i++) {
         if (ledger[i] == holder) {
             ledger[i] = 0;
-            recycle(i * BUFFER_SIZE);
+            recycle(&mux, i * BUFFER_SIZE);
         }
     }
 }
@@ -199,14 +151,12 @@ static step_function served;
 
 void init(void) {
     serving_open(&config->serving);
-    receiver_open(&driver, &config->driver);
-    if (!config->split) {
-        receiver_stock(&driver, driver.pool.dma_address);
-    }
+    receiver_open(&mux.driver, &config->driver);
+    rx_returns_open(&mux);
     for (unsigned i = 0; i < config->port_count; i++) {
-        sender_open(&ports[i].link, &config->ports[i].link);
-        require(config->ports[i].quota <= ports[i].link.active.slots &&
-                config->ports[i].quota <= ports[i].link.free.slots);
+        sender_open(&mux.ports[i].link, &config->ports[i].link);
+        require(config->ports[i].quota <= mux.ports[i].link.active.slots &&
+                config->ports[i].quota <= mux.ports[i].link.free.slots);
     }
     served = supervised(&config->serving.mailbox, step, reclaim);
     serve(served);

@@ -36,7 +36,6 @@ static void boot_with(uint64_t replies, uint32_t tx_buffers, bool trusts_rx_chec
         .app = "echo",
         .replies = replies,
         .trusts_rx_checksums = trusts_rx_checksums,
-        .serving = {.signalling = signalling},
     };
     if (signalling == SIGNAL_LAZY) { /* so that both orders of reuse are run */
         add_spares(&settings.tx);

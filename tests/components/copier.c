@@ -12,12 +12,13 @@ extern const struct copier_config *config;
 static struct copier_config settings;
 
 static void boot(bool with_spares) {
-    settings = (struct copier_config){
-        new_link(BUFFERS, 0, 0), new_link(BUFFERS, 1, 0), true, {0}, {.signalling = signalling}};
+    settings =
+        (struct copier_config){.from = new_link(BUFFERS, 0, 0), .to = new_link(BUFFERS, 1, 0)};
     if (with_spares) {
         add_spares(&settings.to);
     }
     config = &settings;
+    peer_stock(&settings.from, 0);
     init();
 }
 
@@ -63,12 +64,11 @@ static void check_finished_before_published(void) {
 }
 
 TEST_EACH_MODE(frames_for_the_nic_are_cleaned_with_one_barrier_before_each_batch_is_seen) {
-    settings = (struct copier_config){new_link(BUFFERS, 0, 0),
-                                      new_link(BUFFERS, 1, 0x70000000),
-                                      true,
-                                      {0},
-                                      {.signalling = signalling, .batch = 4}};
+    settings = (struct copier_config){.from = new_link(BUFFERS, 0, 0),
+                                      .to = new_link(BUFFERS, 1, 0x70000000),
+                                      .serving.batch = 4};
     config = &settings;
+    peer_stock(&settings.from, 0);
     init();
     peer_stock(&settings.to, 0);
     for (int i = 0; i < 10; i++) {
@@ -131,11 +131,9 @@ static const uint8_t own_arp_frame[34] = {[6] = 2, 0, 0, 0, 0, 7,  8, 6, [22] = 
 
 /* The bytes, as a set of bits, whose change keeps the frame from passing. */
 static uint64_t checked_bytes(const uint8_t *frame, uint64_t ip) {
-    settings = (struct copier_config){new_link(BUFFERS, 0, 0),
-                                      new_link(BUFFERS, 1, 0),
-                                      true,
-                                      {0x020000000007, ip},
-                                      {.signalling = signalling}};
+    settings = (struct copier_config){.from = new_link(BUFFERS, 0, 0),
+                                      .to = new_link(BUFFERS, 1, 0),
+                                      .sender = {0x020000000007, ip}};
     config = &settings;
     init();
     peer_stock(&settings.to, 0);
@@ -158,12 +156,14 @@ static uint64_t checked_bytes(const uint8_t *frame, uint64_t ip) {
     return checked;
 }
 
-TEST(an_ip_frame_must_have_the_clients_addresses) {
+TEST(an_ip_frame_must_have_the_clients_addresses, tx) {
     CHECK_EQUAL(checked_bytes(own_ip_frame, 0x0a00020f), 0xffULL << 6 | 0xfULL << 26);
 }
 
-TEST(an_arp_frame_must_have_them_in_its_body_too) {
+TEST(an_arp_frame_must_have_them_in_its_body_too, tx) {
     CHECK_EQUAL(checked_bytes(own_arp_frame, 0x0a00020f), 0xffULL << 6 | 0x3ffULL << 22);
 }
 
-TEST(a_leased_address_is_not_checked) { CHECK_EQUAL(checked_bytes(own_ip_frame, 0), 0xffULL << 6); }
+TEST(a_leased_address_is_not_checked, tx) {
+    CHECK_EQUAL(checked_bytes(own_ip_frame, 0), 0xffULL << 6);
+}

@@ -10,8 +10,7 @@ enum { SLOTS = 8, BUFFERS = 16 };
 static const uint32_t bad_offsets[] = {1, BUFFERS * BUFFER_SIZE, -BUFFER_SIZE};
 
 static void boot_direct(void) {
-    settings.rx_base = RX_DMA;
-    settings.tx_base = TX_DMA;
+    rx_base = RX_DMA;
     boot(SLOTS, BUFFERS);
     while (peer_count(&settings.tx.free)) {
         peer_take(&settings.tx.free);
@@ -28,7 +27,7 @@ static void check_only_the_next_is_sent(void) {
     CHECK(!device_send(&frame));
 }
 
-TEST_EACH_MODE(a_clients_frames_of_bad_length_go_back_and_the_next_is_sent) {
+TEST_EACH_MODE(a_clients_frames_of_bad_length_go_back_and_the_next_is_sent, direct) {
     const uint32_t lengths[] = {0, 13, 1515, BUFFER_SIZE + 1, 1U << 31 | 60, AWAITED_BACK | 60};
     boot_direct();
     for (uint32_t i = 0; i < 6; i++) {
@@ -41,7 +40,7 @@ TEST_EACH_MODE(a_clients_frames_of_bad_length_go_back_and_the_next_is_sent) {
     }
 }
 
-TEST_EACH_MODE(a_clients_frames_outside_its_pool_are_counted_and_the_next_is_sent) {
+TEST_EACH_MODE(a_clients_frames_outside_its_pool_are_counted_and_the_next_is_sent, direct) {
     boot_direct();
     for (uint32_t i = 0; i < 3; i++) {
         peer_put(&settings.tx.active, bad_offsets[i], 60);
@@ -51,7 +50,7 @@ TEST_EACH_MODE(a_clients_frames_outside_its_pool_are_counted_and_the_next_is_sen
     CHECK_EQUAL(peer_count(&settings.tx.free), 0);
 }
 
-TEST_EACH_MODE(rx_buffers_outside_a_clients_pool_never_reach_the_nic) {
+TEST_EACH_MODE(rx_buffers_outside_a_clients_pool_never_reach_the_nic, direct) {
     boot_direct();
     for (uint32_t i = 0; i < 3; i++) {
         peer_put(&settings.rx.free, bad_offsets[i], 0);

@@ -2,14 +2,10 @@
 #include "check.h"
 #include "cpu.h"
 #include "device.h"
+#include "driver/moderation.h"
 #include "driver_rig.h"
 #include "kernel.h"
 #include "peer.h"
-
-static void boot_lazy(uint32_t ring_slots, uint32_t buffers) {
-    signalling = SIGNAL_LAZY;
-    boot(ring_slots, buffers);
-}
 
 static uint32_t send_all(void) {
     uint32_t sent = 0;
@@ -32,8 +28,8 @@ TEST_EACH_MODE(a_lone_frame_costs_a_tx_interrupt_unless_lazy) {
     CHECK_EQUAL(peer_count(&settings.tx.free), signalling != SIGNAL_LAZY);
 }
 
-TEST(lone_frames_are_reaped_in_passing_with_no_interrupt) {
-    boot_lazy(64, 256);
+TEST(lone_frames_are_reaped_in_passing_with_no_interrupt, lazy) {
+    boot(64, 256);
     for (uint32_t i = 0; i < 200; i++) {
         submit(i, 60);
         CHECK_EQUAL(send_all(), 1);
@@ -42,16 +38,16 @@ TEST(lone_frames_are_reaped_in_passing_with_no_interrupt) {
     CHECK_EQUAL(kernel.irq_acks, 0);
 }
 
-TEST(a_full_ring_interrupts_though_nobody_awaits_a_buffer) {
-    boot_lazy(8, 32);
+TEST(a_full_ring_interrupts_though_nobody_awaits_a_buffer, lazy) {
+    boot(8, 32);
     for (uint32_t i = 0; i < 20; i++) {
         submit(i, 60);
     }
     CHECK_EQUAL(send_all(), 20);
 }
 
-TEST(tx_interrupts_last_until_every_awaited_buffer_is_back_and_no_longer) {
-    boot_lazy(64, 64);
+TEST(tx_interrupts_last_until_every_awaited_buffer_is_back_and_no_longer, lazy) {
+    boot(64, 64);
     for (uint32_t i = 0; i < 4; i++) {
         submit(i, i % 2 ? 60 | AWAITED_BACK : 60);
     }
@@ -72,8 +68,8 @@ static void send_from_zero(void) {
     }
 }
 
-TEST(an_awaited_frame_that_leaves_at_any_point_of_the_handler_comes_back) {
-    boot_lazy(8, 16);
+TEST(an_awaited_frame_that_leaves_at_any_point_of_the_handler_comes_back, lazy) {
+    boot(8, 16);
     for (int point = 0; point < 20; point++) {
         countdown = point;
         cpu.meanwhile = send_from_zero;
@@ -92,8 +88,8 @@ static void starve(void) {
     CHECK_EQUAL(peer_count(&settings.rx.active), 1);
 }
 
-TEST(a_starved_driver_takes_no_rx_interrupt_until_it_has_buffers_again) {
-    boot_lazy(8, 8);
+TEST(a_starved_driver_takes_no_rx_interrupt_until_it_has_buffers_again, lazy) {
+    boot(8, 8);
     starve();
     CHECK_EQUAL(fill_rx_ring(), 7);
     kernel_run();
@@ -106,14 +102,41 @@ TEST(a_starved_driver_takes_no_rx_interrupt_until_it_has_buffers_again) {
     starve();
 }
 
+static void watch_a_frame(void) { submit(0, 60 | AWAITED_BACK); }
+
+static void reap_it(void) { CHECK_EQUAL(send_all(), 1); }
+
+static void feed(void) {
+    give_back_all();
+    kernel_run();
+}
+
+TEST(moderation_makes_each_transition_in_its_table, lazy) {
+    const struct {
+        void (*event)(void);
+        enum moderation_state after;
+    } walk[] = {
+        {watch_a_frame, RX_AND_TX}, {starve, TX_ONLY},
+        {reap_it, NEITHER},         {feed, RX_ONLY},
+        {starve, NEITHER},          {watch_a_frame, TX_ONLY},
+        {feed, RX_AND_TX},          {reap_it, RX_ONLY},
+    };
+    boot(8, 8);
+    CHECK_EQUAL(moderation_state(), RX_ONLY);
+    for (unsigned i = 0; i < sizeof walk / sizeof *walk; i++) {
+        walk[i].event();
+        CHECK_EQUAL(moderation_state(), walk[i].after);
+    }
+}
+
 static void receive_at_zero(void) {
     if (countdown-- == 0) {
         receive_one();
     }
 }
 
-TEST(a_frame_that_completes_at_any_point_as_starvation_ends_is_delivered) {
-    boot_lazy(8, 8);
+TEST(a_frame_that_completes_at_any_point_as_starvation_ends_is_delivered, lazy) {
+    boot(8, 8);
     for (int point = 0;; point++) {
         starve();
         give_back_all();
@@ -131,8 +154,8 @@ TEST(a_frame_that_completes_at_any_point_as_starvation_ends_is_delivered) {
     }
 }
 
-TEST(refills_are_put_off_but_most_of_the_ring_stays_ready) {
-    boot_lazy(64, 128);
+TEST(refills_are_put_off_but_most_of_the_ring_stays_ready, lazy) {
+    boot(64, 128);
     for (int i = 0; i < 203; i++) {
         receive_one();
         kernel_run();

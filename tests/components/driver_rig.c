@@ -12,6 +12,7 @@
 
 extern const struct driver_config *config;
 struct driver_config settings;
+uint32_t rx_base;
 
 struct direction {
     uint32_t started;
@@ -27,19 +28,17 @@ void boot(uint32_t ring_slots, uint32_t buffers) {
     nic.tx_coalescing = settings.nic.tx_coalescing;
     settings = (struct driver_config){
         .nic = nic,
-        .serving = {.signalling = signalling, .batch = settings.serving.batch},
+        .serving = {.batch = settings.serving.batch},
         .console = {CONSOLE_REGISTER, CONSOLE_REGISTER, 0},
         .irq_channel = IRQ_CHANNEL,
         .rx = new_link(buffers, 0, RX_DMA),
         .tx = new_link(buffers, 1, TX_DMA),
-        .rx_base = settings.rx_base,
-        .tx_base = settings.tx_base,
         .tx_slots = new_queue(ring_slots, NO_CHANNEL),
     };
     config = &settings;
     kernel.irq_line = device_irq;
     init();
-    peer_stock(&settings.rx, RX_DMA - settings.rx_base);
+    peer_stock(&settings.rx, RX_DMA - rx_base);
     kernel_run();
 }
 

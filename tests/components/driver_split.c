@@ -35,8 +35,7 @@ static void complete_and_refill(void) {
 static void boot(void) {
     settings = (struct driver_tx_config){.nic = device_plug(SLOTS),
                                          .tx.active = new_queue(SLOTS, 0),
-                                         .tx_slots = new_queue(SLOTS, 1),
-                                         .serving = {.signalling = signalling}};
+                                         .tx_slots = new_queue(SLOTS, 1)};
     config = &settings;
     init();
     CHECK_EQUAL(nic_start((struct ring_sizes){SLOTS, SLOTS}).tx, SLOTS);

@@ -107,7 +107,7 @@ TEST(a_sleeper_is_signalled_once_until_it_asks_again) {
 }
 
 TEST_EACH_MODE(a_consumer_that_did_not_ask_is_signalled_only_under_always) {
-    serving_open(&(struct serving_config){.signalling = signalling});
+    serving_open(&(struct serving_config){0});
     queues[0] = new_queue(8, 1);
     producer_open(&outputs[0], &queues[0]);
     wake(0, put_on_first);

@@ -7,18 +7,23 @@ from pathlib import Path
 from coresweep.build import lwip
 from coresweep.build.tools import WARNINGS, cached_build, digest, zig
 from coresweep.paths import COMPONENTS
+from coresweep.system.modes import ProgramVariant
 
 HERE = Path(__file__).parent
 FAKES = HERE / "fakes"
 
-MODES = ("on_demand", "always", "lazy")
-TRANSMIT = ("driver/transmit.c", "driver/completions.c")
+SIGNALLING = ("on_demand", "always", "lazy")
+UNLESS_LAZY = ("unmoderated", "mux_drops")  # as in a real system
+CASE = re.compile(r"^TEST(_EACH_MODE)?\((\w+)([^)]*)\)", flags=re.MULTILINE)
 PROTOCOL = ("lib/queue.c", "lib/signalling.c")
 PROTOCOL_NAMES = (
-    "producers consumers producer_open consumer_open serve serving serving_open acknowledge_later"
+    "producers consumers producer_open consumer_open serve serving serving_open acknowledge_later "
+    "wake_open wake_polls wake_keeps_polling"
 )
 LIBC_NAMES = "memcpy memmove memset memcmp strlen strncmp"
 ONE_CORE = ("fakes/cpu.c", "fakes/kernel.c", "fakes/peer.c")
+
+Modes = tuple[str, ...]  # the kind of signalling, and then any others
 
 
 @dataclass(frozen=True)
@@ -26,28 +31,35 @@ class Program:
     cases: tuple[str, ...]
     real: tuple[str, ...]  # patterns under components/
     support: tuple[str, ...] = ()
+    modes_of: str = "arp"  # the real program whose kinds of mode it takes
     weak_memory: bool = False
     with_lwip: bool = False
     with_libc: bool = False
 
-    def case_names(self) -> list[str]:
-        text = "".join((HERE / name).read_text() for name in self.cases)
-        return [
-            f"{name} {mode}".strip()
-            for each, name in re.findall(r"^TEST(_EACH_MODE)?\((\w+)\)", text, flags=re.MULTILINE)
-            for mode in (MODES if each else ("",))
-        ]
+    def modes_by_case(self) -> dict[str, Modes]:
+        cases = {}
+        for each, name, more in CASE.findall("".join((HERE / n).read_text() for n in self.cases)):
+            named = re.findall(r"\w+", more)
+            own = [mode for mode in named if mode in SIGNALLING] or SIGNALLING[:1]
+            for signalling in SIGNALLING if each else own:
+                implied = () if signalling == "lazy" else UNLESS_LAZY
+                label = f"{name} {signalling}" if each else name
+                cases[label] = tuple(dict.fromkeys((signalling, *named, *implied)))
+        return cases
 
 
 def _driver(nic: str, *cases: str) -> Program:
-    real = ("driver/main.c", "driver/driver.c", *TRANSMIT, f"driver/{nic}.c")
+    real = ("driver/main.c", "driver/driver.c", "driver/transmit.c", f"driver/{nic}.c")
     support = ("driver_rig.c", f"fakes/{nic}_device.c")
-    return Program(("driver.c", "driver_lazy.c", "driver_direct.c", *cases), real, support)
+    return Program(
+        ("driver.c", "driver_lazy.c", "driver_direct.c", *cases), real, support, "driver"
+    )
 
 
 def _split_driver(nic: str) -> Program:
-    real = ("driver/driver_tx.c", *TRANSMIT, f"driver/{nic}.c")
-    return Program(("driver_split.c",), real, (f"fakes/{nic}_device.c",))
+    real = ("driver/driver_tx.c", "driver/transmit.c", "driver/moderation/unmoderated.c")
+    real += (f"driver/{nic}.c",)
+    return Program(("driver_split.c",), real, (f"fakes/{nic}_device.c",), "driver_tx")
 
 
 PROGRAMS = {
@@ -57,29 +69,37 @@ PROGRAMS = {
     "virtio": _driver("virtio", "driver_virtio.c"),
     "split_enet": _split_driver("enet"),
     "split_virtio": _split_driver("virtio"),
-    "rx_mux": Program(("rx_mux.c",), ("mux/rx_mux.c",)),
+    "rx_mux": Program(("rx_mux.c",), ("mux/rx_mux.c",), modes_of="rx_mux"),
     "tx_mux": Program(
-        ("tx_mux.c", "tx_policies.c"), ("mux/tx_mux.c", "mux/policy/*.c"), ("tx_rig.c",)
+        ("tx_mux.c", "tx_policies.c"), ("mux/tx_mux.c", "mux/policy/*.c"), ("tx_rig.c",), "tx_mux"
     ),
-    "copier": Program(("copier.c",), ("copier/copier.c",)),
+    "copier": Program(("copier.c",), ("copier/copier.c",), modes_of="copier"),
     "rx_mux_free": Program(("rx_mux_free.c",), ("mux/rx_mux_free.c",)),
     "tx_mux_free": Program(("tx_mux_free.c",), ("mux/tx_mux_free.c",)),
     "arp": Program(("arp.c",), ("arp/*.c",)),
     "timer": Program(("timer.c",), ("timer/timer.c", "timer/gpt.c")),
     "client": Program(
-        ("client.c", "checksum.c"), ("client/*.c", "client/apps/*.c"), with_lwip=True
+        ("client.c", "checksum.c"),
+        ("client/*.c", "client/apps/*.c"),
+        modes_of="client",
+        with_lwip=True,
     ),
     "client_tcp": Program(
-        ("client_tcp.c",), ("client/*.c", "client/apps/*.c"), ("fakes/remote.c",), with_lwip=True
+        ("client_tcp.c",),
+        ("client/*.c", "client/apps/*.c"),
+        ("fakes/remote.c",),
+        modes_of="client",
+        with_lwip=True,
     ),
 }
 
 
-def compile_program(program: Program, components: Path, executable: Path) -> None:
+def compile_program(program: Program, modes: Modes, components: Path, executable: Path) -> None:
     flags = ["-std=gnu11", "-O1", *WARNINGS, "-fsanitize=undefined", "-fsanitize-trap=undefined"]
     flags += ["-mcpu=baseline", f"-I{FAKES}", f"-I{components}"]  # fakes first: they hide headers
     sources = [HERE / name for name in (*program.cases, *program.support, "fakes/check.c")]
-    for pattern in ("lib/*.c", *program.real):
+    mode_files = ProgramVariant(program.modes_of, modes).mode_files
+    for pattern in ("lib/*.c", *program.real, *mode_files):
         sources += sorted(components.glob(pattern))
     if program.with_lwip:
         folder = lwip.find_lwip() / "src"
@@ -97,16 +117,18 @@ def compile_program(program: Program, components: Path, executable: Path) -> Non
         add_renamed("lib/libc/string.c", LIBC_NAMES, "our", "-ffreestanding", own_headers)
     if program.weak_memory:
         flags.append(f"-I{FAKES / 'weak'}")
-        for name in PROTOCOL:
+        for name in (*PROTOCOL, *(each for each in mode_files if "wake" in each)):
             add_renamed(name, PROTOCOL_NAMES, "far")
     else:
         sources += [HERE / name for name in ONE_CORE]
     zig("cc", *flags, *sources, "-o", executable)
 
 
-def build(name: str) -> Path:
-    inputs = (digest(COMPONENTS, ".c", ".h"), digest(HERE, ".c", ".h", ".py"), lwip.VERSION)
+def build(name: str, modes: Modes) -> Path:
+    inputs = (digest(COMPONENTS, ".c", ".h"), digest(HERE, ".c", ".h", ".py"), lwip.VERSION, modes)
     folder = cached_build(
-        f"test-{name}", inputs, lambda out: compile_program(PROGRAMS[name], COMPONENTS, out / name)
+        f"test-{name}",
+        inputs,
+        lambda out: compile_program(PROGRAMS[name], modes, COMPONENTS, out / name),
     )
     return folder / name

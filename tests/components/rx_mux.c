@@ -34,7 +34,6 @@ static void configure(void) {
     static uint8_t ledger_memory[POOL];
     settings.driver = new_link(POOL, PORTS, DMA);
     settings.port_count = PORTS;
-    settings.serving.signalling = signalling;
     for (int i = 0; i < PORTS; i++) {
         settings.ports[i] = (struct rx_port_config){new_link(QUOTA, i, 0), macs[i], QUOTA};
         settings.ports[i].link.pool = settings.driver.pool;
@@ -179,10 +178,8 @@ TEST_EACH_MODE(with_every_client_full_a_lazy_mux_stops_and_then_goes_on) {
     CHECK_EQUAL(peer_count(&settings.driver.active) + all_drops(), 0);
 }
 
-TEST_EACH_MODE(a_mux_drops_for_a_nic_that_never_does) {
-    configure();
-    settings.nic_never_drops = true;
-    init();
+TEST_EACH_MODE(a_mux_drops_for_a_nic_that_never_does, mux_drops) {
+    boot();
     fill_port(A);
     fill_port(B);
     arrive(macs[B], 60);

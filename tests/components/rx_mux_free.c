@@ -20,7 +20,7 @@ static void boot(void) {
         .port_count = PORTS,
         .ports = {{new_queue(POOL, 2), new_queue(POOL, 1)},
                   {new_queue(POOL, 3), new_queue(POOL, 1)}},
-        .serving = {.signalling = signalling, .batch = 2},
+        .serving = {.batch = 2},
     };
     config = &settings;
     ledger = ledger_memory;

@@ -6,13 +6,18 @@ from functools import cache
 import pytest
 from native_rig import HERE, PROGRAMS, build
 
-CASES = [(name, case) for name, program in PROGRAMS.items() for case in program.case_names()]
+CASES = {
+    (name, case): modes
+    for name, program in PROGRAMS.items()
+    for case, modes in program.modes_by_case().items()
+}
 built = cache(build)
 
 
-@pytest.mark.parametrize(("program", "case"), CASES)
+@pytest.mark.parametrize(("program", "case"), list(CASES))
 def test_case(program, case):
-    command = [built(program), *case.split()]
+    modes = CASES[program, case]
+    command = [built(program, modes), case.split()[0], modes[0]]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
 

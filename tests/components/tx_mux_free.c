@@ -17,7 +17,7 @@ TEST_EACH_MODE(sent_and_rejected_buffers_go_to_their_owners_and_only_sent_ones_a
         .driver = new_queue(BUFFERS, 0),
         .credits = new_queue(BUFFERS, 1),
         .port_count = PORTS,
-        .serving = {.signalling = signalling, .batch = 2},
+        .serving = {.batch = 2},
     };
     for (unsigned i = 0; i < PORTS; i++) {
         settings.ports[i] = (struct tx_free_port_config){

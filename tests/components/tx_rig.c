@@ -19,7 +19,6 @@ void configure(const char *policy, uint32_t inflight_limit) {
     settings.inflight_limit = inflight_limit;
     settings.timer_channel = TIMER_CHANNEL;
     settings.port_count = PORTS;
-    settings.serving.signalling = signalling;
     for (int i = 0; i < PORTS; i++) {
         settings.ports[i].link = new_link(BUFFERS, i, DMA + i * POOL_SIZE);
     }

@@ -4,7 +4,7 @@
 #include "lib/signalling.h"
 #include "weak/model.h"
 
-/* The receiver runs a second copy of queue.c and signalling.c, compiled under these names. */
+/* The receiver runs a second copy of the library, compiled under these names. */
 extern struct producer *far_producers;
 extern struct consumer *far_consumers;
 void far_producer_open(struct producer *end, const struct queue_config *config);
@@ -96,8 +96,8 @@ TEST(a_returned_buffer_always_finds_a_slot) {
     CHECK_EQUAL(all_drops(), 0);
 }
 
-TEST(nothing_is_lost_between_polling_and_sleeping) {
-    struct serving_config adaptive = {.wake = WAKE_ADAPTIVE, .poll_ns = 2};
+TEST(nothing_is_lost_between_polling_and_sleeping, adaptive) {
+    struct serving_config adaptive = {.poll_ns = 2};
     serving_open(&adaptive);
     far_serving_open(&adaptive);
     transfer(6, SLOTS);

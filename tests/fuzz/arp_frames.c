@@ -27,7 +27,7 @@ static void call(void) {
 
 static void arrive(void) {
     uint8_t *frame = buffer_bytes(&settings.rx, 0);
-    uint32_t length = take_frame(frame);
+    uint32_t length = fill_frame(frame);
     bool asks = length >= REQUEST_SIZE && memcmp(frame + 12, "\x08\x06\0\1\x08\0\6\4\0\1", 10) == 0;
     uint64_t owner = asks ? mac_at(read_big_endian(frame + 38, 4)) : 0;
     bool answerable = owner && peer_count(&settings.tx.free);

@@ -3,6 +3,7 @@
  * and only in its client's name. */
 #include <string.h>
 
+#include "copier/direction.h"
 #include "rig.h"
 
 enum { BUFFERS = 4, HEADER = 32 };
@@ -17,6 +18,28 @@ static const uint8_t honest[2][HEADER] = {
 extern const struct copier_config *config;
 static struct copier_config settings;
 static bool with_copier[BUFFERS]; /* the mux's buffers */
+static bool receives;
+
+IN_MODE(rx, direction_open);
+IN_MODE(rx, direction_admits);
+IN_MODE(rx, direction_seal);
+IN_MODE(tx, direction_open);
+IN_MODE(tx, direction_admits);
+IN_MODE(tx, direction_seal);
+
+void direction_open(struct receiver *from) {
+    (receives ? rx_direction_open : tx_direction_open)(from);
+}
+
+/* A Tx copier also runs without its check of addresses, so that more frames get through. */
+bool direction_admits(const struct host_config *sender, const uint8_t *frame,
+                      struct header *checked) {
+    return (sender->mac ? tx_direction_admits : rx_direction_admits)(sender, frame, checked);
+}
+
+void direction_seal(uint8_t *copy, const struct header *checked) {
+    (settings.sender.mac ? tx_direction_seal : rx_direction_seal)(copy, checked);
+}
 
 static void hand_over(const struct queue_config *queue, uint32_t index, uint32_t length) {
     if (!with_copier[index]) {
@@ -56,7 +79,7 @@ static void take_back(const struct link_config *link, const struct queue_config 
 }
 
 /* The client mends its ways, and sends or takes enough frames to flush the copier. */
-static void reform(bool receives) {
+static void reform(void) {
     const struct queue_config *own = receives ? &settings.to.free : &settings.from.active;
     const struct queue_config *other = receives ? &settings.to.active : &settings.from.free;
     shared(own)->tail = shared(own)->head;
@@ -69,11 +92,9 @@ static void reform(bool receives) {
 }
 
 void fuzz(void) {
-    bool receives = take_below(2);
-    settings = (struct copier_config){.from = new_link(BUFFERS, 0, 0),
-                                      .to = new_link(BUFFERS, 1, 0),
-                                      .stock_source = !receives,
-                                      .serving = take_serving()};
+    receives = take_below(2);
+    settings = (struct copier_config){
+        .from = new_link(BUFFERS, 0, 0), .to = new_link(BUFFERS, 1, 0), .serving = take_serving()};
     if (take_below(2)) {
         add_spares(&settings.to);
     }
@@ -104,7 +125,7 @@ void fuzz(void) {
         }
     }
     for (int i = 0; i < 3 * BUFFERS; i++) {
-        reform(receives);
+        reform();
         take_back(mux, to_mux);
     }
     for (int i = 0; i < BUFFERS; i++) {

@@ -2,11 +2,36 @@
 
 #include <string.h>
 
+#include "lib/signalling.h"
+
+IN_MODE(on_demand, signalling_signals);
+IN_MODE(on_demand, signalling_awaits_returns);
+IN_MODE(always, signalling_signals);
+IN_MODE(always, signalling_awaits_returns);
+IN_MODE(lazy, signalling_signals);
+IN_MODE(lazy, signalling_awaits_returns);
+
+enum signalling signalling;
+
+static const struct {
+    bool (*signals)(bool asked);
+    bool (*awaits_returns)(bool needed);
+} protocols[] = {
+    [SIGNAL_ON_DEMAND] = {on_demand_signalling_signals, on_demand_signalling_awaits_returns},
+    [SIGNAL_ALWAYS] = {always_signalling_signals, always_signalling_awaits_returns},
+    [SIGNAL_LAZY] = {lazy_signalling_signals, lazy_signalling_awaits_returns},
+};
+
+bool signalling_signals(bool asked) { return protocols[signalling].signals(asked); }
+
+bool signalling_awaits_returns(bool needed) { return protocols[signalling].awaits_returns(needed); }
+
 struct serving_config take_serving(void) {
     static uint64_t counts[DROP_CAUSES];
     drop_counts = counts;
     uint32_t choice = take(1);
-    return (struct serving_config){.signalling = choice % 3, .batch = choice / 3 % 4};
+    signalling = choice % 3;
+    return (struct serving_config){.batch = choice / 3 % 4};
 }
 
 void prod(microkit_channel channel) {
@@ -14,7 +39,7 @@ void prod(microkit_channel channel) {
     kernel_run();
 }
 
-uint32_t take_frame(uint8_t *buffer) {
+uint32_t fill_frame(uint8_t *buffer) {
     allow(buffer, BUFFER_SIZE);
     memset(buffer, 0, ETHERNET_HEADER_SIZE);
     uint32_t length = take_bytes(buffer, ETHERNET_MAX_FRAME);

@@ -24,7 +24,7 @@ static void arrive(void) {
     uint32_t offset = peer_take(&settings.driver.free).offset - DMA;
     uint8_t *frame = buffer_bytes(&settings.driver, offset);
     uint32_t to = take_below(PORTS + 1);
-    uint32_t length = lengths[offset / BUFFER_SIZE] = take_frame(frame);
+    uint32_t length = lengths[offset / BUFFER_SIZE] = fill_frame(frame);
     if (to < PORTS) {
         memcpy(frame, macs[to], MAC_SIZE);
     }

@@ -2,6 +2,7 @@
  * of the good port's or the driver's is lost or handed to another, and the good port gets every
  * frame that its quota has room for, in order. */
 #include "rig.h"
+#include "rx_mux_rig.h"
 
 enum { BAD, GOOD, PORTS, QUOTA = 4, POOL = 16, DMA = 0x40000000, MAC = 0x5254 };
 enum place { WITH_MUX, WITH_DRIVER, FOR_BAD, FOR_GOOD, WITH_GOOD };
@@ -77,7 +78,7 @@ void fuzz(void) {
     }
     config = &settings;
     ledger = holders;
-    settings.nic_never_drops = take_below(2);
+    nic_never_drops = take_below(2);
     init();
     run();
     while (more_input()) {

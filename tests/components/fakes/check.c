@@ -16,7 +16,7 @@ static struct {
 static unsigned test_count;
 static uint64_t counts[DROP_CAUSES];
 static sigjmp_buf after_trap;
-uint64_t signalling = SIGNAL_ON_DEMAND;
+enum signalling signalling;
 
 void add_test(const char *name, void (*run)(void)) {
     CHECK(test_count < MAX_TESTS);
@@ -72,10 +72,10 @@ uint32_t random_below(uint32_t limit) {
     return (uint32_t)(state >> 33) % limit;
 }
 
-static uint64_t mode_named(const char *name) {
+static enum signalling mode_named(const char *name) {
     const char *names[] = {
         [SIGNAL_ON_DEMAND] = "on_demand", [SIGNAL_ALWAYS] = "always", [SIGNAL_LAZY] = "lazy"};
-    for (uint64_t mode = 0; mode < sizeof names / sizeof *names; mode++) {
+    for (unsigned mode = 0; mode < sizeof names / sizeof *names; mode++) {
         if (strcmp(names[mode], name) == 0) {
             return mode;
         }

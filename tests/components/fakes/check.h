@@ -11,14 +11,17 @@ void add_test(const char *name, void (*run)(void));
 _Noreturn void fail(const char *file, int line, const char *what);
 void check_equal(const char *file, int line, const char *what, uint64_t got, uint64_t expected);
 
-#define TEST(name)                                                                                 \
+/* After its name come any modes that the program must be linked with, which native_rig.py reads. */
+#define TEST(name, ...)                                                                            \
     static void name(void);                                                                        \
     __attribute__((constructor)) static void add_##name(void) { add_test(#name, name); }           \
     static void name(void)
 
-/* Run once under each kind of signalling, which a rig passes on to its component. */
+/* Run once under each kind of signalling. */
 #define TEST_EACH_MODE TEST
-extern uint64_t signalling;
+
+/* The kind that the component has been linked with. */
+extern enum signalling { SIGNAL_ON_DEMAND, SIGNAL_ALWAYS, SIGNAL_LAZY } signalling;
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
 #define CHECK_EQUAL(got, expected) check_equal(__FILE__, __LINE__, #got, got, expected)

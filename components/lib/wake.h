@@ -1,0 +1,25 @@
+/* How a component waits for work. A program is linked with one of lib/wake/. */
+#pragma once
+
+#include "lib/queue.h"
+
+void wake_open(const struct serving_config *config);
+
+/* Does it look for work unprompted, once it has been woken? */
+bool wake_polls(void);
+
+/* After each turn of serve(), which may have `queued` entries. False: sleep when the work ends. */
+bool wake_keeps_polling(bool queued);
+
+/* For those that poll. False if the turn neither queued nor took an entry. */
+static inline bool end_polling_turn(bool queued) {
+    bool moved = queued;
+    for (struct consumer *end = consumers; end; end = end->next) {
+        moved |= end->head != end->head_last_turn;
+        end->head_last_turn = end->head;
+    }
+    if (!moved) {
+        spin_hint();
+    }
+    return moved;
+}
