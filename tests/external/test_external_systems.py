@@ -7,6 +7,7 @@ import pytest
 from coresweep.build.components import build_components
 from coresweep.errors import InputError
 from coresweep.sim.process import BOARD
+from coresweep.system.modes import program_variants
 from coresweep.system.topology import Topology
 from harness_rig import achieved, coresweep, points_of, results_of, table
 
@@ -20,7 +21,8 @@ def export(tmp_path):
 
     def write(text="", *edits):
         (point,) = points_of(text)
-        elfs = {path.name: path.read_bytes() for path in build_components(BOARD).iterdir()}
+        built = build_components(BOARD, variants=program_variants(point, BOARD).values())
+        elfs = {path.name: path.read_bytes() for path in built.iterdir()}
         for name, content in (elfs | Topology(point, BOARD).files()).items():
             (tmp_path / name).write_bytes(content)
         description = tmp_path / "coresweep.system"

@@ -15,6 +15,7 @@ from coresweep.sim.checking import NO_OWNERSHIP, judge
 from coresweep.sim.elf import read_program
 from coresweep.sim.process import BOARD
 from coresweep.sim.target import SimTarget
+from coresweep.system.modes import ProgramVariant, program_variants
 from harness_rig import points_of, results_of
 
 SPREAD = "a+b_copier|a_copier+driver_tx+tx_mux|a_tx_copier+driver|b+rx_mux"
@@ -124,17 +125,13 @@ def test_the_systems_that_are_broken_below_pass_whole(target):
     assert any(row["cause"] == "over_quota" and row["drops"] for row in crowded.drops)
 
 
-@pytest.fixture
-def target_with(tmp_path, monkeypatch):
-    def make(program, image):
-        shutil.copytree(build_components(BOARD), tmp_path / "elfs", dirs_exist_ok=True)
-        (tmp_path / "elfs" / f"{program}.elf").write_bytes(image)
-        monkeypatch.setattr(
-            "coresweep.sim.target.build_components", lambda *_, **__: tmp_path / "elfs"
-        )
-        return SimTarget()
+def target_with(elfs):
+    """These in place of ours, by file name."""
+    return SimTarget(builds={(True, ()): dict(elfs)})
 
-    return make
+
+def built(*variants):
+    return sorted(build_components(BOARD, variants=variants).iterdir())
 
 
 def failure(target, texts=(EVERY_PART, CROWDED)):
@@ -169,23 +166,22 @@ def cache_operations(image):
 
 
 WRITERS = {
-    "copier": "a_tx_copier in",
+    "copier-tx": "a_tx_copier in",
     "client": "b in memcpy (called from transmit)",
     "arp": "arp in",
 }
-CLEANERS = {"copier": "a_tx_copier in checking_step", "client": "b in transmit"}
+CLEANERS = {"copier-tx": "a_tx_copier in step", "client": "b in transmit"}
 
 
-def test_taking_out_any_cache_operation_fails(target_with):
+def test_taking_out_any_cache_operation_fails():
     found, readers = set(), set()
-    for path in sorted(build_components(BOARD).glob("*.elf")):
+    (point,) = points_of(EVERY_PART)
+    for path in built(*program_variants(point, BOARD).values()):
         for kind, function, image in cache_operations(path.read_bytes()):
-            if path.stem == "monolith" or (path.stem == "client" and kind != "clean"):
-                continue  # the next test's
             if (path.stem, function) == ("copier", "step"):
                 continue  # an Rx copier's, which never writes to memory that the NIC reads
             found.add((path.stem, kind))
-            result = failure(target_with(path.stem, image))
+            result = failure(target_with({path.name: image}))
             site = CLEANERS.get(path.stem, f"{path.stem} in {function}")
             if kind == "barrier":
                 assert result.reason.startswith("unfinished") and site in result.reason
@@ -200,19 +196,21 @@ def test_taking_out_any_cache_operation_fails(target_with):
     assert found >= {
         *(("rx_mux", "invalidate"), ("rx_mux", "barrier")),
         *((program, "clean") for program in WRITERS),
-        *(("copier", "barrier"), ("arp", "barrier")),
+        *(("copier-tx", "barrier"), ("client", "barrier"), ("arp", "barrier")),
     }
 
 
 @pytest.mark.parametrize(
-    ("program", "pipeline"), [("client", "direct"), ("monolith", "monolithic")]
+    ("variant", "pipeline"),
+    [(ProgramVariant("client", ("direct",)), "direct"), (ProgramVariant("monolith"), "monolithic")],
 )
-def test_taking_out_any_of_a_direct_clients_fails_too(target, target_with, program, pipeline):
-    texts = (DIRECT.replace("PIPELINE", pipeline), EVERY_PART)
+def test_taking_out_any_of_a_direct_clients_fails_too(target, variant, pipeline):
+    texts = (DIRECT.replace("PIPELINE", pipeline),)
     results_of(target, texts[0])
     reasons = set()
-    for _, _, image in cache_operations((build_components(BOARD) / f"{program}.elf").read_bytes()):
-        reasons.add(failure(target_with(program, image), texts).reason.partition(":")[0])
+    (path,) = built(variant)
+    for _, _, image in cache_operations(path.read_bytes()):
+        reasons.add(failure(target_with({path.name: image}), texts).reason.partition(":")[0])
     assert reasons >= {
         "stale read",
         "dirty line over DMA",
@@ -235,13 +233,13 @@ FAULTS = {
     ),
     "read after return": (
         *("copier", RETURN, f"{RETURN} *(volatile char *)pool_bytes(&from.pool, frame.offset);"),
-        "not the owner: a_tx_copier in checking_step",
+        "not the owner: a_tx_copier in step",
     ),
     "read before dequeue": (
         "copier",
         "struct buffer next;",
         "struct buffer next; if (!from.active.head && queue_poll(&from.active) && "
-        "config->stock_source) { *(volatile char *)pool_bytes(&from.pool, "
+        "config->sender.mac) { *(volatile char *)pool_bytes(&from.pool, "
         "(from.pool.buffers - 1) * BUFFER_SIZE); }",  # the top of the client's spares
         "read a buffer held by a queue",
     ),
@@ -261,7 +259,11 @@ FAULTS = {
         "cleaned or invalidated a buffer held by a queue",
     ),
     "invalidate after enqueue": (
-        *("rx_mux", LENT, f"{LENT} cache_invalidate(pool_bytes(&driver.pool, frame.offset), 1);"),
+        *(
+            "rx_mux",
+            LENT,
+            f"{LENT} cache_invalidate(pool_bytes(&mux.driver.pool, frame.offset), 1);",
+        ),
         "cleaned or invalidated a buffer held by a queue",
     ),
     "a clean one byte short": (
@@ -278,26 +280,33 @@ FAULTS = {
     ),
 }
 SOURCES = {"copier": "copier/copier.c", "rx_mux": "mux/rx_mux.c"}
+VARIANTS = {
+    "copier": (ProgramVariant("copier"), ProgramVariant("copier", ("tx",))),
+    "rx_mux": (ProgramVariant("rx_mux"),),
+}
 SCRIBBLE = ("rx_mux", ROUTE, f"{ROUTE} *(volatile char *)bytes = *bytes;")
 
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faulty")
-    programs = {}
+    programs, elfs = {}, {}
     for name, (program, line, wrong, *_) in (FAULTS | {"scribble": SCRIBBLE}).items():
         source = (COMPONENTS / SOURCES[program]).read_text()
         assert source.count(line) == 1, f"{name}: {SOURCES[program]} has changed"
         (folder / f"{name}.c").write_text(source.replace(line, wrong))
-        programs[name] = [folder / f"{name}.c"]
+        for variant in VARIANTS[program]:
+            modes = [COMPONENTS / each for each in variant.mode_files]
+            programs[f"{name} {variant.name}"] = [folder / f"{name}.c", *modes]
+            elfs.setdefault(name, {})[variant.elf] = folder / f"{name} {variant.elf}"
     build_programs(programs, OWN_RUNTIME, folder, whole=True)
-    return lambda name: (folder / f"{name}.elf").read_bytes()
+    return lambda name: {elf: path.read_bytes() for elf, path in elfs[name].items()}
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_seeded_fault_is_found(name, faulty, target_with):
+def test_a_seeded_fault_is_found(name, faulty):
     program, *_, expected = FAULTS[name]
-    result = failure(target_with(program, faulty(name)))
+    result = failure(target_with(faulty(name)))
     first, *rest = findings = result.console.splitlines()
     assert any(expected in finding for finding in findings), findings
     assert first.startswith(f"check: {result.reason.partition(';')[0]} (x")
@@ -313,9 +322,9 @@ def judged(target, stage):
     return result
 
 
-def test_a_dirty_line_under_the_nic_is_found(faulty, target_with):
+def test_a_dirty_line_under_the_nic_is_found(faulty):
     """Our Rx pool is read-only just so that this can't happen, so the test makes it writable."""
-    target = target_with("rx_mux", faulty("scribble"))
+    target = target_with(faulty("scribble"))
     (point,) = points_of(EVERY_PART.replace("packets = 50", "packets = 1500"))
     stage = target.stage(point)
     read_only = "{} {} 1 1".format(*stage.system.regions["rx.pool"])
@@ -324,10 +333,10 @@ def test_a_dirty_line_under_the_nic_is_found(faulty, target_with):
     assert reason.startswith("dirty line over DMA") and "rx_mux in step" in reason
 
 
-def test_without_a_topology_only_dma_is_checked_and_the_caveat_says_so(faulty, target_with):
+def test_without_a_topology_only_dma_is_checked_and_the_caveat_says_so(faulty):
     (point,) = points_of(EVERY_PART)
     for name, status in {"read after return": "ok", "a clean one byte short": "invalid"}.items():
-        target = target_with(FAULTS[name][0], faulty(name))
+        target = target_with(faulty(name))
         result = judged(target, target.stage(point))
         assert result.status == status
         assert NO_OWNERSHIP in result.point["caveat"]

@@ -5,8 +5,6 @@ import io
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from coresweep.build.components import build_components
-from coresweep.sim.process import BOARD
 from coresweep.sim.target import SimTarget
 from harness_rig import points_of
 
@@ -17,13 +15,13 @@ SHORTER = ["set most_unanswered_instructions 5e7"]
 
 
 def run(program, function, text, more=SHORTER, **files):
-    elfs = {path.name: path.read_bytes() for path in build_components(BOARD).iterdir()}
+    (point,) = points_of(text, **files)
+    elfs = SimTarget()._elfs(point)
     image = bytearray(elfs[program])
     elf = ELFFile(io.BytesIO(image))
     (symbol,) = elf.get_section_by_name(".symtab").get_symbol_by_name(function)
     (at,) = elf.address_offsets(symbol["st_value"])
     image[at : at + 4] = BRANCH_TO_ITSELF
-    (point,) = points_of(text, **files)
     target = SimTarget(builds={(True, point.parts): elfs | {program: bytes(image)}})
     stage = target.stage(point)
     stage.plan[:] = ["set quiet_us 30000" if "quiet_us" in line else line for line in stage.plan]
@@ -52,6 +50,6 @@ def test_a_neighbour_that_is_still_served_keeps_its_figures():
         "system = {pipeline = 'no_copier', placement = {b_tx_copier = 1}}\n"
         "traffic = {load_mbps = 300, packets = 1000, max_warmup_packets = 0}"
     )
-    result = run("copier.elf", "notified", text)
+    result = run("copier-tx.elf", "notified", text)
     assert result.status != "timeout"
     assert [flow["achieved_mbps"] for flow in result.flows] == pytest.approx([300, 0], rel=0.02)

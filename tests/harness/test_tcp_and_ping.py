@@ -9,6 +9,7 @@ from coresweep.config.sweep import load_sweep
 from coresweep.errors import InputError
 from coresweep.paths import COMPONENTS, ROOT
 from coresweep.sim.target import SimTarget
+from coresweep.system.modes import ProgramVariant
 from harness_rig import achieved, points_of, results_of
 
 TCP = 'traffic.protocol = "tcp"\ntraffic.payload = 1460\n'
@@ -60,7 +61,8 @@ def test_one_wrong_bit_is_caught_though_the_nic_gives_it_a_good_checksum(target,
         "static int n; pool_bytes(&to.pool, copy.offset)[700] ^= frame.length > 700 && ++n == 50;"
     )
     (tmp_path / "copier.c").write_text(source.replace("sender_send(", f"{flip} sender_send("))
-    build_programs({"copier": [tmp_path / "copier.c"]}, OWN_RUNTIME, tmp_path)
+    modes = [COMPONENTS / each for each in ProgramVariant("copier").mode_files]
+    build_programs({"copier": [tmp_path / "copier.c", *modes]}, OWN_RUNTIME, tmp_path)
     faulty = SimTarget()
     copier = {"copier.elf": (tmp_path / "copier.elf").read_bytes()}
     faulty._elfs = lambda point: target._elfs(point) | copier

@@ -28,7 +28,8 @@ def test_with_the_same_library_the_muxes_and_copier_agree_closely(qemu, monkeypa
     monkeypatch.setitem(SYSTEMS, "release", SYSTEMS["release"] + '\nsignalling = "on_demand"')
     system = System(kernel="uniprocessor", kernel_config="release")
     monkeypatch.setattr(
-        "coresweep.sim.target.build_components", lambda board, **_: sdk_programs(system, board)
+        "coresweep.sim.target.build_components",
+        lambda board, variants, **_: sdk_programs(system, board, variants=variants),
     )
     simulated, emulated = both_sides("release", packets=200)
     for name in ("rx_mux", "a_copier", "tx_mux"):

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from coresweep.build.components import Runtime, build_components
@@ -12,6 +13,7 @@ from coresweep.config.schema import System
 from coresweep.config.sweep import Point
 from coresweep.errors import InputError
 from coresweep.system.boards import Board
+from coresweep.system.modes import ProgramVariant, program_variants
 from coresweep.system.topology import Topology
 
 
@@ -19,7 +21,12 @@ def _sdk_config(system: System) -> str:
     return f"smp-{system.kernel_config}" if system.kernel == "smp" else system.kernel_config
 
 
-def sdk_programs(system: System, board: Board, parts: Parts = ()) -> Path:
+def sdk_programs(
+    system: System,
+    board: Board,
+    parts: Parts = (),
+    variants: Iterable[ProgramVariant] | None = None,
+) -> Path:
     """The folder of ELFs that are linked with the SDK for this kernel."""
     sdk, config = fetch_sdk(), _sdk_config(system)
     folder = sdk / "board" / board.name / config
@@ -30,7 +37,9 @@ def sdk_programs(system: System, board: Board, parts: Parts = ()) -> Path:
         linker_script=folder / "lib/microkit.ld",
         libraries=(folder / "lib/libmicrokit.a",),
     )
-    return build_components(board, runtime, barriers=system.barriers, parts=parts)
+    return build_components(
+        board, runtime, barriers=system.barriers, parts=parts, variants=variants
+    )
 
 
 def variant_of(point: Point, board: Board) -> str:
@@ -44,14 +53,15 @@ def build_image(point: Point, board: Board, out: Path) -> int:
     """Write the ELFs, coresweep.system, the components' configs and loader.img, for a point from
     `for_image`. Returns the number that the image prints, by which a stale one is told from it."""
     sdk, config = fetch_sdk(), _sdk_config(point.experiment.system)
-    elfs = sdk_programs(point.experiment.system, board, point.parts)
+    variants = program_variants(point, board).values()
+    elfs = sdk_programs(point.experiment.system, board, point.parts, variants)
     number = int(text_digest(variant_of(point, board) + elfs.name)[:10], 16)
     topology = Topology(point, board, image_number=number)
     # Staged, so that a failure can't leave a new description beside an old image.
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch)
-        for program in {domain.program for domain in topology.domains.values()}:
-            shutil.copy(elfs / f"{program}.elf", staged)
+        for path in elfs.iterdir():
+            shutil.copy(path, staged)
         for name, content in topology.files().items():
             (staged / name).write_bytes(content)
         try:

@@ -3,10 +3,16 @@
 from coresweep.config.schema import Experiment
 
 MISBEHAVING = "bad_"  # how their applications' names start
+# These would soon leave their client with nothing to wake it.
+INDEX_LIARS = ("bad_rx_head", "bad_rx_tail", "bad_tx_head", "bad_tx_tail")
 
 
 def misbehaving(experiment: Experiment) -> list[str]:
     return [name for name, each in experiment.clients.items() if each.app.startswith(MISBEHAVING)]
+
+
+def must_poll(component: str, experiment: Experiment) -> bool:
+    return component in experiment.clients and experiment.clients[component].app in INDEX_LIARS
 
 
 def owner_of(component: str, experiment: Experiment) -> str | None:

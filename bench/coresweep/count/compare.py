@@ -68,7 +68,7 @@ def _emulated(point: Point, folder: Path) -> Side:
     point = for_image(point, QEMU_VIRT.kernel_config)
     build_image(point, QEMU_VIRT, folder)
     programs = {
-        name: read_program((folder / f"{domain.program}.elf").read_bytes())
+        name: read_program((folder / domain.elf).read_bytes())
         for name, domain in Topology(point, QEMU_VIRT).domains.items()
     }
 

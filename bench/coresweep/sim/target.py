@@ -27,6 +27,7 @@ from coresweep.sim.tables import tabulate
 from coresweep.sim.timeline import add_timeline
 from coresweep.system import probes
 from coresweep.system.microkit import Region
+from coresweep.system.modes import program_variants
 from coresweep.system.topology import Topology
 
 Builds = dict[tuple[bool, Parts], dict[str, bytes]]  # the ELFs, by `barriers` and own parts
@@ -66,11 +67,14 @@ class SimTarget:
         return self._given_simulator or build_simulator()
 
     def _elfs(self, point: Point) -> dict[str, bytes]:
+        """At least those that this point runs."""
         key = barriers, parts = point.experiment.system.barriers, point.parts
-        if key not in self._builds:
-            folder = build_components(BOARD, barriers=barriers, parts=parts)
-            self._builds[key] = {path.name: path.read_bytes() for path in folder.iterdir()}
-        return self._builds[key]
+        elfs = self._builds.setdefault(key, {})
+        variants = program_variants(point, BOARD).values()
+        if missing := [each for each in variants if each.elf not in elfs]:
+            folder = build_components(BOARD, barriers=barriers, parts=parts, variants=missing)
+            elfs.update({path.name: path.read_bytes() for path in folder.iterdir()})
+        return elfs
 
     def build(self, points: list[Point]) -> None:
         _ = self._simulator, [self._elfs(point) for point in points if not point.external]

@@ -27,6 +27,7 @@ class Region:
 class Domain:
     component: Component
     program: str
+    elf: str  # the file of the program's variant
     core: int
     maps: dict[Region, dict[str, str]] = field(default_factory=dict)
     irqs: dict[int, int] = field(default_factory=dict)
@@ -135,7 +136,7 @@ def _domain_element(name: str, domain: Domain) -> ET.Element:
         cpu=str(domain.core),
         fpu="false",  # none is used, and the kernel then has none to switch
     )
-    ET.SubElement(element, "program_image", path=f"{domain.program}.elf")
+    ET.SubElement(element, "program_image", path=domain.elf)
     for region, attributes in domain.maps.items():
         ET.SubElement(
             element, "map", {"mr": region.name, "vaddr": hex(region.address), **attributes}

@@ -17,9 +17,7 @@ def direct_rx(system: LinkedSystem, experiment: Experiment, driver: str) -> Link
     return system.link(Side.whole(driver), Side.whole(name), pool, key, name="rx")
 
 
-def muxed_rx(
-    system: LinkedSystem, experiment: Experiment, nic: str
-) -> tuple[Link, dict[str, Link]]:
+def muxed_rx(system: LinkedSystem, experiment: Experiment) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
     settings = experiment.system
     mux = Side("rx_mux", "rx_mux_free" if settings.muxes == "split" else "rx_mux")
@@ -45,7 +43,7 @@ def muxed_rx(
         mac: system.link(mux, Side.whole(name), pool, key, most_lent=quota)
         for name, mac, quota, key in ports
     }
-    _configure_mux(system, mux, pool, from_driver, lent, nic)
+    _configure_mux(system, mux, pool, from_driver, lent)
     *to_ports, to_arp = lent.values()
     to_clients = {
         name: _to_client(system, experiment, name, link)
@@ -55,15 +53,13 @@ def muxed_rx(
 
 
 def _configure_mux(
-    system: LinkedSystem, mux: Side, pool: Pool, from_driver: Link, lent: dict[int, Link], nic: str
+    system: LinkedSystem, mux: Side, pool: Pool, from_driver: Link, lent: dict[int, Link]
 ) -> None:
     dropped = system.shortcut(mux, from_driver) if mux.is_split else None
     counts = {mac: system.credits(mux, link) for mac, link in lent.items() if mux.is_split}
     system.configure(
         mux.frames,
         driver=system.end(mux.frames, from_driver, dropped),
-        split=mux.is_split,
-        nic_never_drops=nic == "virtio",
         port_count=len(lent),
         ports=[
             {
@@ -106,7 +102,7 @@ def _to_client(system: LinkedSystem, experiment: Experiment, name: str, lent: Li
         buffers = experiment.clients[name].rx_queue
         pool = system.pool(f"{name}.rx_pool", buffers, {between: "rw", name: "rw"})
         link = system.link(*sides, pool, f"clients.{name}.rx_queue", owned=True)
-        own = {"stock_source": False, "sender": None}
+        own = {"sender": None}
     ends = {"from": system.end(between, lent), "to": system.end(between, link)}
     system.configure(between, **ends, **own)
     return link

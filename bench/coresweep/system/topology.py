@@ -16,6 +16,7 @@ from coresweep.system import layout
 from coresweep.system.boards import Board
 from coresweep.system.links import NO_CHANNEL, Config, Link, LinkedSystem, Side
 from coresweep.system.microkit import PAGE_SIZE, Domain
+from coresweep.system.modes import program_variants
 from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
 from coresweep.system.rx_path import LEDGER, direct_rx, muxed_rx
 from coresweep.system.supervision import add_mailboxes, configure_supervisor
@@ -24,15 +25,6 @@ from coresweep.system.workload import workload_config
 
 RING_SLOTS = layout.DEFINES["MAX_RING_SLOTS"]
 RINGS_SIZE = 0x8000  # room for either NIC's descriptors
-
-# A role's program has its name, but for these.
-PROGRAMS = {
-    "full": {"tx_copier": "copier"},
-    "forwarder": {"tx_copier": "copier", "copier": "forwarder"},
-    "no_copier": {"tx_copier": "copier"},
-    "direct": {},
-    "monolithic": {"client": "monolith"},
-}
 
 
 def _coalescing(frames: int, delay_us: float) -> Config | None:
@@ -43,10 +35,6 @@ def _refuse_coalescing(settings: System) -> None:
     for key in ("rx_coalesce_frames", "tx_coalesce_frames"):
         if key in settings.model_fields_set and getattr(settings, key) > 1:
             raise InputError(f"system.{key}: QEMU's virtio NIC has no interrupt coalescing")
-
-
-def _dma_base(link: Link) -> int | None:
-    return link.pool.region.physical if link.pool and not link.by_address else 0
 
 
 class Topology(LinkedSystem):
@@ -61,9 +49,9 @@ class Topology(LinkedSystem):
             for i, name in enumerate(experiment.clients)
         }
         self.counters = {}
-        for name, component in point.components.items():
-            program = PROGRAMS[settings.pipeline].get(component.role, component.role)
-            self.domains[name] = Domain(component, program, point.placement[name])
+        for name, variant in program_variants(point, board).items():
+            component, core = point.components[name], point.placement[name]
+            self.domains[name] = Domain(component, variant.program, variant.elf, core)
             self.counters[name] = self.region(f"{name}.counters", PAGE_SIZE)
             self.map(name, self.counters[name], "rw", symbol="drop_counts")
         self.rings = self.dma_region("nic.rings", RINGS_SIZE)
@@ -74,7 +62,7 @@ class Topology(LinkedSystem):
         driver = "driver" if "driver" in self.domains else first
         driver_side = Side("driver_tx" if "driver_tx" in self.domains else driver, driver)
         if "rx_mux" in self.domains:
-            self.rx, inward = muxed_rx(self, experiment, self.board.nic.kind)
+            self.rx, inward = muxed_rx(self, experiment)
             tx, outward = muxed_tx(self, experiment, driver_side)
         else:
             self.rx = direct_rx(self, experiment, driver)
@@ -113,8 +101,6 @@ class Topology(LinkedSystem):
     def _serving(self, domain: str) -> Config:
         component = self.domains[domain].component
         return {
-            "signalling": layout.DEFINES[f"SIGNAL_{self.settings.signalling.upper()}"],
-            "wake": layout.DEFINES[f"WAKE_{component.wake.upper()}"],
             "poll_ns": round(1000 * component.poll_us),
             "batch": self.settings.batch,
             "mailbox": self._mailboxes.get(domain),
@@ -145,12 +131,9 @@ class Topology(LinkedSystem):
             "nic": nic_config,
             "console": self._console(driver),
             "irq_channel": self.irq(driver, nic.irq),
-            "split": side.is_split,
             "image_number": image_number,
             "rx": self.end(driver, rx),
             "tx": self.end(driver, tx),
-            "rx_base": _dma_base(rx),
-            "tx_base": _dma_base(tx),
             "tx_slots": self.queue_end(driver, slots),
             "tx_rejected": rejected and self.queue_end(driver, rejected),
         }
@@ -164,7 +147,6 @@ class Topology(LinkedSystem):
                     "pool": tx.pool and tx.pool.config,
                     "spares": 0,
                 },
-                tx_base=_dma_base(tx),
                 tx_slots=self.queue_end(transmitter, slots),
             )
         return config
@@ -229,5 +211,4 @@ class Topology(LinkedSystem):
             "heap": heap.address,
             "arp_channel": self._arp_channel(name, "arp"),
             "sightings": self._sightings.get(name, 0),
-            "direct": rx is self.rx,
         }

@@ -56,7 +56,7 @@ def _from_client(
     network, index = experiment.network, list(experiment.clients).index(name)
     fixed_ip = 0 if experiment.system.arp_calls else int(network.address_of(index))
     sender = {"mac": network.mac_of(index), "ip": fixed_ip}
-    system.configure(copier, stock_source=True, sender=sender, **ends)
+    system.configure(copier, sender=sender, **ends)
     return link, to_mux
 
 
@@ -88,7 +88,6 @@ def _configure_mux(
         mux.frames,
         *(_policy(later, ends) for later in after_each_change(experiment).values()),
         driver=driver,
-        split=mux.is_split,
         inflight_limit=to_driver.most_lent,
         timer_channel=timer,
         port_count=len(ports),
