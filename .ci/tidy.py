@@ -6,11 +6,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from coresweep.build import components, host, simulator
+from coresweep.build import host, programs, simulator
 from coresweep.build.lwip import find_lwip
 from coresweep.support.paths import COMPONENTS, ROOT
 
-GUEST = components.compiler_flags(components.OWN_RUNTIME, find_lwip())
+GUEST = programs.compiler_flags(programs.OWN_RUNTIME, find_lwip())
 HOST = simulator.compiler_flags()
 NATIVE = ["-std=gnu11", f"-I{ROOT / 'tests/components/fakes'}", f"-I{COMPONENTS}"]
 FLAGS = {

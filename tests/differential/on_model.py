@@ -5,7 +5,7 @@ from functools import cache
 import traces
 from scenario import HERE, PLAYER, Platform
 
-from coresweep.build.components import OWN_RUNTIME, build_programs
+from coresweep.build.programs import OWN_RUNTIME, build_programs
 from coresweep.build.simulator import build_with_simulator
 from coresweep.model.board import DEFAULT_BOARD, load_board
 from coresweep.model.experiment import System

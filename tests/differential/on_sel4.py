@@ -12,7 +12,7 @@ import traces
 from scenario import PLAYER, Platform
 from scenarios import RUNS, SCENARIOS
 
-from coresweep.build.components import Runtime, build_programs
+from coresweep.build.programs import Runtime, build_programs
 from coresweep.build.sdk import fetch_sdk
 from coresweep.model.board import load_board
 from coresweep.support.compiler import cached_build, digest, run_tool

@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from coresweep.build.components import OWN_RUNTIME, build_programs
+from coresweep.build.programs import OWN_RUNTIME, build_programs
 from coresweep.build.simulator import build_with_simulator, compiler_flags
 from coresweep.model.experiment import System
 from coresweep.model.machine import load_machine

@@ -37,6 +37,7 @@ class Role(Table):
     when: dict[str, Any] = Field(default={})  # the settings without which it is left out
     sources: list[str] = Field(default=[])  # patterns in components/, in the order of linking
     without: list[str] = Field(default=[])
+    modes: list[str] = Field(default=[])  # the folders from which it is linked with one file each
     runs: str = ""  # in place of sources: the role whose program it runs
     config: str = ""  # its struct in lib/config.h; by default PROGRAM_config
     priority: int
@@ -70,6 +71,7 @@ ROLES = {
     )
     for key in _DEFINED["roles"] | _STAGES
 }
+MODES: dict[str, dict[str, list[dict[str, Any]]]] = _DEFINED["modes"]
 
 
 def role_for(job: Job) -> Role:

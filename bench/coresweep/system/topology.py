@@ -10,6 +10,7 @@ from coresweep.support.errors import InputError
 from coresweep.system.layout import constant
 from coresweep.system.links import Config, Link, LinkedSystem, Side
 from coresweep.system.microkit import Domain
+from coresweep.system.modes import program_variants
 from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
 from coresweep.system.rx_path import direct_rx, muxed_rx
 from coresweep.system.supervision import add_mailboxes, configure_supervisor
@@ -28,10 +29,6 @@ def _refuse_coalescing(settings: System, nic: Nic) -> None:
             raise InputError(f"system.{key}: the {nic.kind} NIC has no interrupt coalescing")
 
 
-def _dma_base(link: Link) -> int | None:
-    return link.pool.region.physical if link.pool and not link.by_address else 0
-
-
 class Topology(LinkedSystem):
     def __init__(self, point: Point, board: Board, image_number: int = 0) -> None:
         super().__init__(experiment := point.experiment, board.dma_base)
@@ -45,8 +42,9 @@ class Topology(LinkedSystem):
             for i, name in enumerate(experiment.clients)
         }
         self.counters = {}
-        for name, component in point.components.items():
-            self.domains[name] = Domain(component, point.placement[name])
+        for name, variant in program_variants(point, board).items():
+            component, core = point.components[name], point.placement[name]
+            self.domains[name] = Domain(component, variant, core)
             self.counters[name] = self.region(f"{name}.counters", PAGE_SIZE)
             self.map(name, self.counters[name], "rw", symbol="drop_counts")
         self.rings = self.dma_region("nic.rings", RINGS_SIZE)
@@ -56,7 +54,7 @@ class Topology(LinkedSystem):
         first, driver = next(iter(experiment.clients)), graph.driver
         driver_side = Side(graph.other_half(driver), driver)
         if settings.has_muxes:
-            self.rx, inward = muxed_rx(self, board.nic)
+            self.rx, inward = muxed_rx(self)
             tx, outward = muxed_tx(self, driver_side)
         else:
             self.rx = direct_rx(self)
@@ -99,8 +97,6 @@ class Topology(LinkedSystem):
     def _serving(self, domain: str) -> Config:
         component = self.domains[domain].component
         return {
-            "signalling": constant(f"SIGNAL_{self.settings.signalling.upper()}"),
-            "wake": constant(f"WAKE_{component.wake.upper()}"),
             "poll_ns": round(1000 * component.poll_us),
             "batch": self.settings.batch,
             "mailbox": self._mailboxes.get(domain),
@@ -131,12 +127,9 @@ class Topology(LinkedSystem):
             "nic": nic_config,
             "console": self._console(driver),
             "irq_channel": self.irq(driver, nic.irq),
-            "split": side.is_split,
             "image_number": image_number,
             "rx": self.end(driver, rx),
             "tx": self.end(driver, tx),
-            "rx_base": _dma_base(rx),
-            "tx_base": _dma_base(tx),
             "tx_slots": self.queue_end(driver, slots),
             "tx_rejected": rejected and self.queue_end(driver, rejected),
         }
@@ -150,7 +143,6 @@ class Topology(LinkedSystem):
                     "pool": tx.pool and tx.pool.config,
                     "spares": 0,
                 },
-                tx_base=_dma_base(tx),
                 tx_slots=self.queue_end(transmitter, slots),
             )
         return config
@@ -215,5 +207,4 @@ class Topology(LinkedSystem):
             "heap": heap.address,
             "arp_channel": self._arp_channel(name, self._resolver),
             "sightings": self._sightings.get(name, 0),
-            "direct": rx is self.rx,
         }

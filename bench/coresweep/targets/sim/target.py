@@ -20,6 +20,7 @@ from coresweep.model.user_code import Parts
 from coresweep.support.errors import InputError, prefixed
 from coresweep.system import probes
 from coresweep.system.microkit import Region
+from coresweep.system.modes import program_variants
 from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import parse_readings
 from coresweep.targets.sim import audit, checking, diagnosis
@@ -66,12 +67,14 @@ class SimTarget:
         return self._given_simulator or build_simulator()
 
     def _elfs(self, point: Point) -> dict[str, bytes]:
+        """At least those that this point runs."""
         board, barriers, parts = point.board, point.experiment.system.barriers, point.parts
-        key = barriers, parts, board.nic.kind, board.timer.kind
-        if key not in self._builds:
-            folder = build_components(board, barriers=barriers, parts=parts)
-            self._builds[key] = {path.name: path.read_bytes() for path in folder.iterdir()}
-        return self._builds[key]
+        elfs = self._builds.setdefault((barriers, parts, board.nic.kind, board.timer.kind), {})
+        variants = program_variants(point, board).values()
+        if missing := [each for each in variants if each.elf not in elfs]:
+            folder = build_components(board, barriers=barriers, parts=parts, variants=missing)
+            elfs.update({path.name: path.read_bytes() for path in folder.iterdir()})
+        return elfs
 
     def build(self, points: list[Point]) -> None:
         _ = self._simulator, [self._elfs(point) for point in points if not point.external]

@@ -1,0 +1,109 @@
+"""Compiling and linking a program for a protection domain."""
+
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from coresweep.build import lwip
+from coresweep.support.compiler import GUEST_FLAGS, WARNINGS, compile_all, package_folder
+from coresweep.support.paths import COMPONENTS
+
+SET_BY_MICROKIT = ("config", "drop_counts", "ledger")
+LIBRARY = ("lib/*.c", "lib/libc/*.c", "lib/restart/*.c")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What a program is linked with: components/runtime/, or the SDK's libmicrokit."""
+
+    include: Path
+    linker_script: Path
+    sources: tuple[Path, ...] = ()
+    libraries: tuple[Path, ...] = ()
+
+
+OWN_RUNTIME = Runtime(
+    include=COMPONENTS / "runtime",
+    linker_script=COMPONENTS / "runtime/runtime.ld",
+    sources=(COMPONENTS / "runtime/runtime.c",),
+)
+
+
+def compiler_flags(runtime: Runtime, lwip_dir: Path) -> list[str]:
+    return [
+        *GUEST_FLAGS,
+        "-mfix-cortex-a53-835769",
+        "-mgeneral-regs-only",
+        "-O2",
+        "-fomit-frame-pointer",
+        "-falign-loops=4",  # padding is executed too, and few loops run long enough to repay it
+        "-ffunction-sections",
+        "-fdata-sections",
+        *WARNINGS,
+        f"-I{COMPONENTS}",
+        f"-I{COMPONENTS / 'client'}",
+        f"-I{COMPONENTS / 'lib/libc'}",
+        f"-isystem{runtime.include}",
+        f"-isystem{lwip_dir / 'src/include'}",
+        f"-isystem{package_folder('ziglang') / 'lib/include'}",
+    ]
+
+
+def sources_matching(*patterns: str) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(COMPONENTS.glob(pattern))]
+
+
+def library_sources(runtime: Runtime) -> list[Path]:
+    return [*sources_matching(*LIBRARY), *runtime.sources]
+
+
+def object_files(sources: Iterable[Path], folder: Path) -> dict[Path, Path]:
+    return {path: folder / f"{i}.o" for i, path in enumerate(dict.fromkeys(sources))}
+
+
+def compile_objects(
+    objects: Mapping[Path, Path], runtime: Runtime, whole: bool, barriers: bool
+) -> None:
+    flags = compiler_flags(runtime, lwip.find_lwip()) + ([] if barriers else ["-DNO_BARRIERS"])
+    # The optimiser itself makes calls to libc, and the loader writes to the runtime.
+    apart = {*sources_matching("lib/libc/*.c"), *runtime.sources}
+    compile_all(
+        ("clang", *flags, *["-flto"] * (whole and path not in apart), "-c", path, "-o", made)
+        for path, made in objects.items()
+    )
+
+
+def link_command(objects: Iterable[Path], runtime: Runtime, elf: Path) -> list[str | Path]:
+    return [
+        "ld.lld",
+        "--gc-sections",
+        "--fix-cortex-a53-843419",
+        *(f"--undefined={symbol}" for symbol in SET_BY_MICROKIT),
+        f"--script={runtime.linker_script}",
+        *objects,
+        *runtime.libraries,
+        "-o",
+        elf,
+    ]
+
+
+def build_programs(
+    programs: Mapping[str, Sequence[Path]],
+    runtime: Runtime,
+    out: Path,
+    *,
+    whole: bool = False,
+    barriers: bool = True,
+) -> None:
+    """Compile each source once, and link NAME.elf for each program with components/lib/.
+    If `whole`, each is optimised as it is linked, and Microkit can set only SET_BY_MICROKIT."""
+    library = library_sources(runtime)
+    sources = (path for paths in (library, *programs.values()) for path in paths)
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = object_files(sources, Path(scratch))
+        compile_objects(objects, runtime, whole, barriers)
+        compile_all(
+            link_command([objects[p] for p in (*own, *library)], runtime, out / f"{name}.elf")
+            for name, own in programs.items()
+        )
