@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-C_FILES = $(shell find components host sim starter tests -name '*.[ch]')
+TABULATE := $(BIN)/python tools/tabulate_experiments.py
+PEER_OPTIONS ?= --ends
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+C_FILES = $(shell find components host sim starter tests -path tests/released -prune -o -name '*.[ch]' -print)
 
-.PHONY: setup test lint check-install manual bench qemu kernel-traces reference thesis profiles peer
+.PHONY: setup test test-all golden lint check-install manual bench qemu kernel-traces reference thesis profiles peer tables
 
 setup: .venv/.installed
 
@@ -19,8 +22,14 @@ setup: .venv/.installed
 
 test: .venv/.installed-test
 	$(BIN)/coresweep doctor
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(PYTEST) -m 'not slow'
 
+test-all: .venv/.installed-test
+	$(PYTEST) -m slow
+
+golden: setup
+	$(BIN)/coresweep run tests/headlines/golden.toml --out results/runs/golden --no-figures
+	cp $(patsubst %,results/runs/golden/%.csv,points flows cores components drops) tests/headlines
 lint: .venv/.installed-lint
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci
@@ -34,7 +43,7 @@ check-install: setup
 	PYTHON=$(PYTHON) tools/check_install.sh
 
 manual: setup
-	PYTHONPATH=tools $(BIN)/python -m manual docs
+	PYTHONPATH=tools $(BIN)/python -m manual docs/reference
 
 bench: setup
 	$(BIN)/python tools/benchmark.py
@@ -56,12 +65,17 @@ thesis: setup
 	$(BIN)/coresweep study configs/thesis/7.*.toml configs/thesis/11.*.toml \
 	    --out results/thesis --tuned
 	$(BIN)/coresweep study configs/split.toml --out results/split
+	$(TABULATE) thesis_verdicts thesis_findings thesis_budget split_findings
 
 profiles: setup
 	for name in imx8mm maaxboard; do \
 	    $(BIN)/coresweep calibrate configs/calibration/$$name.toml --out results/calibration/$$name && \
 	    mv results/calibration/$$name/profile.toml configs/machines/$$name.toml || exit; \
 	done
+	$(TABULATE) fit_errors
+
+tables: setup
+	$(TABULATE) polling tcp tcp_loss ping wire_faults isolation restarts probes
 
 peer: setup
 	$(BIN)/python tools/benchmark_peer.py $(PEER_OPTIONS) \

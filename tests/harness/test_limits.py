@@ -2,7 +2,6 @@
 
 import csv
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,6 @@ from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import MAX_CLIENTS, load_sweep
 from coresweep.support.console import shown
 from coresweep.support.errors import InputError
-from coresweep.support.paths import ROOT
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.rerun_commands import rerun_commands
 from harness_rig import points_of, results_of
@@ -119,7 +117,7 @@ def test_an_external_domains_name_is_a_cell_too(tmp_path, name):
 
 
 def test_a_shortlist_reads_a_folder_that_a_spreadsheet_has_saved(tmp_path):
-    folder = shutil.copytree(ROOT / "results/reference", tmp_path / "saved")
+    folder = folder_of(tmp_path / "saved", 'sweep."system.placement" = "all"')
     leaders = _leaders(folder, 3)[1]
     header, *rows = csv.reader((folder / "points.csv").read_text().splitlines())
     with (folder / "points.csv").open("w", encoding="utf-8-sig", newline="") as file:
