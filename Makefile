@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 TABULATE := $(BIN)/python tools/tabulate_experiments.py
 PEER_OPTIONS ?= --ends
-C_FILES = $(shell find components host sim starter tests -name '*.[ch]')
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+C_FILES = $(shell find components host sim starter tests -path tests/released -prune -o -name '*.[ch]' -print)
 
-.PHONY: setup test lint check-install manual bench qemu kernel-traces reference thesis profiles peer tables
+.PHONY: setup test test-all golden lint check-install manual bench qemu kernel-traces reference thesis profiles peer tables
 
 setup: .venv/.installed
 
@@ -21,8 +22,14 @@ setup: .venv/.installed
 
 test: .venv/.installed-test
 	$(BIN)/coresweep doctor
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(PYTEST) -m 'not slow'
 
+test-all: .venv/.installed-test
+	$(PYTEST) -m slow
+
+golden: setup
+	$(BIN)/coresweep run tests/headlines/golden.toml --out results/runs/golden --no-figures
+	cp $(patsubst %,results/runs/golden/%.csv,points flows cores components drops) tests/headlines
 lint: .venv/.installed-lint
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci

@@ -1,5 +1,5 @@
 /* The plan: a loaded Microkit system, a machine and a load, as lines of words. The harness works
- * it out from a .system file and its ELFs (bench/coresweep/sim/loader.py).
+ * it out from a .system file and its ELFs (bench/coresweep/targets/sim/loader.py).
  *
  *   set NAME NUMBER                        all of these come first, and then:
  *   machine

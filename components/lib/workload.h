@@ -1,4 +1,4 @@
-/* What an application is told beyond `replies` and `work`. The grammar is that of config.h. */
+/* What an application is told beyond `replies` and `work`. */
 #pragma once
 
 #include <stdint.h>

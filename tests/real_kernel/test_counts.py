@@ -28,7 +28,7 @@ def test_with_the_same_library_the_muxes_and_copier_agree_closely(qemu, monkeypa
     system = System(kernel="uniprocessor", kernel_config="release")
     monkeypatch.setattr(
         "coresweep.targets.sim.target.build_components",
-        lambda board, **_: sdk_programs(system, board),
+        lambda board, variants, **_: sdk_programs(system, board, variants=variants),
     )
     simulated, emulated = both_sides("release", packets=200)
     for name in ("rx_mux", "a_copier", "tx_mux"):

@@ -1,124 +1,66 @@
-"""The components' ELFs. A sweep's points share them, but for `barriers` and a user's own parts."""
+"""The components' ELFs. Every source is compiled once, and a variant is linked when first used."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from coresweep.build import lwip
 from coresweep.build.parts import staged
+from coresweep.build.programs import (
+    OWN_RUNTIME,
+    Runtime,
+    compile_objects,
+    compiler_flags,
+    library_sources,
+    link_command,
+    object_files,
+    sources_matching,
+)
 from coresweep.model.board import Board
-from coresweep.model.roles import ROLES
+from coresweep.model.roles import MODES, ROLES
 from coresweep.model.user_code import Parts, digests
 from coresweep.support.compiler import (
-    GUEST_FLAGS,
-    WARNINGS,
     cached_build,
-    compile_all,
     digest,
-    package_folder,
+    shared_build,
+    text_digest,
+    zig,
 )
 from coresweep.support.paths import COMPONENTS
-
-SET_BY_MICROKIT = ("config", "drop_counts", "ledger")
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """What a program is linked with: components/runtime/, or the SDK's libmicrokit."""
-
-    include: Path
-    linker_script: Path
-    sources: tuple[Path, ...] = ()
-    libraries: tuple[Path, ...] = ()
-
-
-OWN_RUNTIME = Runtime(
-    include=COMPONENTS / "runtime",
-    linker_script=COMPONENTS / "runtime/runtime.ld",
-    sources=(COMPONENTS / "runtime/runtime.c",),
-)
-
-
-def compiler_flags(runtime: Runtime, lwip_dir: Path) -> list[str]:
-    return [
-        *GUEST_FLAGS,
-        "-mfix-cortex-a53-835769",
-        "-mgeneral-regs-only",
-        "-O2",
-        "-fomit-frame-pointer",
-        "-falign-loops=4",  # padding is executed too, and few loops run long enough to repay it
-        "-ffunction-sections",
-        "-fdata-sections",
-        *WARNINGS,
-        f"-I{COMPONENTS}",
-        f"-I{COMPONENTS / 'client'}",
-        f"-I{COMPONENTS / 'lib/libc'}",
-        f"-isystem{runtime.include}",
-        f"-isystem{lwip_dir / 'src/include'}",
-        f"-isystem{package_folder('ziglang') / 'lib/include'}",
-    ]
-
-
-def _sources(*patterns: str) -> list[Path]:
-    return [path for pattern in patterns for path in sorted(COMPONENTS.glob(pattern))]
+from coresweep.system.modes import ProgramVariant
 
 
 def _programs(board: Board, lwip_dir: Path) -> dict[str, list[Path]]:
+    """Each one's sources, but for its modes."""
+
     def matching(pattern: str) -> list[Path]:
         if pattern == "{lwip}":
             return [lwip_dir / "src" / name for name in lwip.SOURCES]
-        return _sources(pattern.format_map({k: each.kind for k, each in board.devices.items()}))
+        return sources_matching(
+            pattern.format_map({k: each.kind for k, each in board.devices.items()})
+        )
 
     programs = {}
     for role in (role for role in ROLES.values() if not role.runs):
         paths = dict.fromkeys(path for pattern in role.sources for path in matching(pattern))
-        programs[role.program] = [path for path in paths if path not in _sources(*role.without)]
+        programs[role.program] = [
+            path for path in paths if path not in sources_matching(*role.without)
+        ]
     return programs
 
 
-def build_programs(
-    programs: Mapping[str, Sequence[Path]],
-    runtime: Runtime,
-    out: Path,
-    *,
-    whole: bool = False,
-    barriers: bool = True,
-) -> None:
-    """Compile each source once, and link NAME.elf for each program with components/lib/.
-    If `whole`, each is optimised as it is linked, and Microkit can set only SET_BY_MICROKIT."""
-    flags = compiler_flags(runtime, lwip.find_lwip()) + ([] if barriers else ["-DNO_BARRIERS"])
-    # The optimiser itself makes calls to libc, and the loader writes to the runtime.
-    apart = {*_sources("lib/libc/*.c"), *runtime.sources}
-    common = [*_sources("lib/**/*.c"), *runtime.sources]
-    sources = dict.fromkeys(path for paths in (common, *programs.values()) for path in paths)
-    with tempfile.TemporaryDirectory() as scratch:
-        objects = {path: Path(scratch) / f"{i}.o" for i, path in enumerate(sources)}
-        compile_all(
-            ("clang", *flags, *["-flto"] * (whole and path not in apart), "-c", path, "-o", made)
-            for path, made in objects.items()
-        )
-        compile_all(
-            (
-                "ld.lld",
-                "--gc-sections",
-                "--fix-cortex-a53-843419",
-                *(f"--undefined={symbol}" for symbol in SET_BY_MICROKIT),
-                f"--script={runtime.linker_script}",
-                *(objects[path] for path in (*own, *common)),
-                *runtime.libraries,
-                "-o",
-                out / f"{name}.elf",
-            )
-            for name, own in programs.items()
-        )
-
-
 def build_components(
-    board: Board, runtime: Runtime = OWN_RUNTIME, *, barriers: bool = True, parts: Parts = ()
+    board: Board,
+    runtime: Runtime = OWN_RUNTIME,
+    *,
+    barriers: bool = True,
+    parts: Parts = (),
+    variants: Iterable[ProgramVariant] | None = None,
 ) -> Path:
-    """The folder that holds the ELFs."""
+    """A folder that holds the variants' ELFs; by default, every program's in its default modes."""
     lwip_dir = lwip.find_lwip()
     inputs = (
         board.nic.kind,
@@ -128,36 +70,46 @@ def build_components(
         lwip.source_digest(lwip_dir),
         digest(runtime.include.parent, ".h", ".a", ".ld"),
     )
-    programs = _programs(board, lwip_dir)
-    ours = cached_build(
-        "components",
+    programs, library = _programs(board, lwip_dir), library_sources(runtime)
+    modes = sources_matching(*(f"{folder}/*.c" for folder in MODES))
+    every_source = [path for paths in (library, modes, *programs.values()) for path in paths]
+    compiled = cached_build(
+        "objects",
         inputs,
-        lambda out: build_programs(programs, runtime, out, whole=True, barriers=barriers),
+        lambda out: compile_objects(object_files(every_source, out), runtime, True, barriers),
     )
+    objects = object_files(every_source, compiled)
 
-    def with_own(alike: Parts) -> Path:
-        """Only the programs that hold our parts of this kind."""
-        folder = COMPONENTS / alike[0].kind.ours
+    def linked(variant: ProgramVariant) -> Path:
+        sources = programs[variant.program] + [COMPONENTS / name for name in variant.mode_files]
+        folders = {path.parent for path in sources}
+        own = tuple(part for part in parts if COMPONENTS / part.kind.ours in folders)
 
-        def make(out: Path) -> None:
-            with staged(alike, compiler_flags(runtime, lwip_dir)) as own:
-                hosts = {
-                    name: sources + own
-                    for name, sources in programs.items()
-                    if any(path.parent == folder for path in sources)
-                }
-                build_programs(hosts, runtime, out, whole=True, barriers=barriers)
+        def link(out: Path, own_objects: Iterable[Path] = ()) -> None:
+            every = [*map(objects.__getitem__, sources), *own_objects]
+            every += map(objects.__getitem__, library)
+            zig(*link_command(every, runtime, out / variant.elf))
 
-        return cached_build(alike[0].kind.folder, (inputs, digests(alike)), make)
+        def link_with_own(out: Path) -> None:
+            with (
+                staged(own, compiler_flags(runtime, lwip_dir)) as own_sources,
+                tempfile.TemporaryDirectory() as scratch,
+            ):
+                own_objects = object_files(own_sources, Path(scratch))
+                compile_objects(own_objects, runtime, True, barriers)
+                link(out, own_objects.values())
 
-    kinds = dict.fromkeys(part.kind for part in parts)
-    layers = [ours, *(with_own(tuple(p for p in parts if p.kind == kind)) for kind in kinds)]
-    return _overlaid("components", layers) if parts else ours
+        key = text_digest(repr([compiled.name, variant.mode_files, digests(own)]))
+        return shared_build(f"{variant.name}-{key[:20]}", link_with_own if own else link)
+
+    wanted = map(ProgramVariant, programs) if variants is None else variants
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return _overlaid(sorted(pool.map(linked, dict.fromkeys(wanted))))
 
 
-def _overlaid(name: str, layers: list[Path]) -> Path:
+def _overlaid(layers: list[Path]) -> Path:
     def make(out: Path) -> None:
         for layer in layers:
             shutil.copytree(layer, out, dirs_exist_ok=True)
 
-    return cached_build(name, [layer.name for layer in layers], make)
+    return cached_build("programs", [layer.name for layer in layers], make)

@@ -2,6 +2,7 @@
 
 from operator import attrgetter
 from types import SimpleNamespace
+from typing import Any
 
 from coresweep.model.experiment import Experiment
 from coresweep.model.roles import PIPELINES, ROLES, Job, Role
@@ -11,9 +12,13 @@ from coresweep.support.errors import InputError
 RESERVED = {"monitor", *(role.name for role in ROLES.values() if not role.when)}
 
 
-def holds(conditions: dict[str, object], experiment: Experiment, **more: object) -> bool:
+def holds(conditions: dict[str, Any], experiment: Experiment, **more: object) -> bool:
+    """Each is a dotted path with the value that it must have, or a list of such values."""
     facts = SimpleNamespace(system=experiment.system, supervised=experiment.supervised, **more)
-    return all(attrgetter(path)(facts) == value for path, value in conditions.items())
+    return all(
+        attrgetter(path)(facts) in (wanted if isinstance(wanted, list) else [wanted])
+        for path, wanted in conditions.items()
+    )
 
 
 class Graph:

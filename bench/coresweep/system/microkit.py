@@ -8,6 +8,7 @@ from coresweep.model.board import PAGE_SIZE
 from coresweep.model.components import Component
 from coresweep.model.roles import Role
 from coresweep.system.layout import CType, struct_of
+from coresweep.system.modes import ProgramVariant
 
 FIRST_ADDRESS = 0x1000_0000
 
@@ -27,6 +28,7 @@ class Region:
 @dataclass
 class Domain:
     component: Component
+    program: ProgramVariant
     core: int
     maps: dict[Region, dict[str, str]] = field(default_factory=dict)
     irqs: dict[int, int] = field(default_factory=dict)
@@ -141,7 +143,7 @@ def _domain_element(name: str, domain: Domain) -> ET.Element:
         cpu=str(domain.core),
         fpu="false",  # none is used, and the kernel then has none to switch
     )
-    ET.SubElement(element, "program_image", path=f"{domain.role.program}.elf")
+    ET.SubElement(element, "program_image", path=domain.program.elf)
     for region, attributes in domain.maps.items():
         ET.SubElement(
             element, "map", {"mr": region.name, "vaddr": hex(region.address), **attributes}

@@ -12,6 +12,7 @@ from coresweep.support.errors import InputError
 from coresweep.system.layout import constant, offset_of, struct_of
 from coresweep.system.links import LinkedSystem
 from coresweep.system.microkit import Domain, Region
+from coresweep.system.modes import ProgramVariant
 
 NO_PROBES: dict[str, Any] = {"window": 0, "probe_count": 0, "probes": []}
 
@@ -58,7 +59,11 @@ def add_probes(
     links = []
     for core in range(cores):
         probe = PROBE.name.format(core=core)
-        system.domains[probe] = Domain(replace(Component.of(PROBE, probe), priority=priority), core)
+        system.domains[probe] = Domain(
+            replace(Component.of(PROBE, probe), priority=priority),
+            ProgramVariant(PROBE.program),
+            core,
+        )
         report = system.region(report_region(core), constant("REPORT_SIZE"))
         system.map(probe, window, "r")
         system.map(probe, report, "rw")
@@ -98,7 +103,9 @@ def add_probes(
 
 def _add_idle_counter(system: LinkedSystem, board: Board, probe: str, core: int) -> int:
     name = IDLE_COUNTER.name.format(core=core)
-    system.domains[name] = Domain(Component.of(IDLE_COUNTER, name), core)
+    system.domains[name] = Domain(
+        Component.of(IDLE_COUNTER, name), ProgramVariant(IDLE_COUNTER.program), core
+    )
     counter = system.region(f"{name}.counter", PAGE_SIZE)
     system.map(name, counter, "rw")
     system.map(probe, counter, "r")

@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-from coresweep.model.board import Nic
 from coresweep.model.roles import Job
 from coresweep.system.links import Link, LinkedSystem, Pool, Side
 
@@ -20,7 +19,7 @@ def direct_rx(system: LinkedSystem) -> Link:
     return system.link(Side.whole(driver), Side.whole(name), pool, key, name="rx")
 
 
-def muxed_rx(system: LinkedSystem, nic: Nic) -> tuple[Link, dict[str, Link]]:
+def muxed_rx(system: LinkedSystem) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
     experiment, graph, mux = system.experiment, system.graph, system.mux(Job.DEMULTIPLEX)
     settings, resolver = experiment.system, graph.doing(Job.RESOLVE)
@@ -43,7 +42,7 @@ def muxed_rx(system: LinkedSystem, nic: Nic) -> tuple[Link, dict[str, Link]]:
         mac: system.link(mux, Side.whole(name), pool, key, most_lent=quota)
         for name, mac, quota, key in ports
     }
-    _configure_mux(system, mux, pool, from_driver, lent, nic)
+    _configure_mux(system, mux, pool, from_driver, lent)
     paths[resolver] = [resolver]
     return from_driver, {
         name: _through_stages(system, path, link)
@@ -52,15 +51,13 @@ def muxed_rx(system: LinkedSystem, nic: Nic) -> tuple[Link, dict[str, Link]]:
 
 
 def _configure_mux(
-    system: LinkedSystem, mux: Side, pool: Pool, from_driver: Link, lent: dict[int, Link], nic: Nic
+    system: LinkedSystem, mux: Side, pool: Pool, from_driver: Link, lent: dict[int, Link]
 ) -> None:
     dropped = system.shortcut(mux, from_driver) if mux.is_split else None
     counts = {mac: system.credits(mux, link) for mac, link in lent.items() if mux.is_split}
     system.configure(
         mux.frames,
         driver=system.end(mux.frames, from_driver, dropped),
-        split=mux.is_split,
-        nic_never_drops=nic.never_drops,
         port_count=len(lent),
         ports=[
             {
@@ -102,5 +99,5 @@ def _through_stages(system: LinkedSystem, path: list[str], link: Link) -> Link:
             link = system.link(*sides, pool, f"clients.{client}.rx_queue", owned=True)
         else:
             link = system.link(*sides, source.pool, source.size_key, most_lent=source.most_lent)
-        system.configure_stage(stage, source, link, stock_source=False, sender=None)
+        system.configure_stage(stage, source, link, sender=None)
     return link

@@ -1,0 +1,48 @@
+"""The modes that a program is linked with. Each is one C file, in a folder of its alternatives."""
+
+from dataclasses import dataclass
+
+from coresweep.model.board import Board
+from coresweep.model.graph import holds
+from coresweep.model.roles import MODES, ROLES
+from coresweep.model.sweep import Point
+
+
+@dataclass(frozen=True)
+class ProgramVariant:
+    """One ELF, such as rx_mux-on_demand-mux_drops.elf."""
+
+    program: str
+    modes: tuple[str, ...] = ()  # those that are not defaults
+
+    @property
+    def name(self) -> str:
+        return "-".join((self.program, *self.modes))
+
+    @property
+    def elf(self) -> str:
+        return f"{self.name}.elf"
+
+    @property
+    def mode_files(self) -> list[str]:
+        return [f"{folder}/{self._mode_in(folder)}.c" for folder in ROLES[self.program].modes]
+
+    def _mode_in(self, folder: str) -> str:
+        return next(m for m, cases in MODES[folder].items() if m in self.modes or not cases)
+
+
+def program_variants(point: Point, board: Board) -> dict[str, ProgramVariant]:
+    """By component."""
+    experiment, variants = point.experiment, {}
+    for name, role in point.graph.roles.items():
+        app = experiment.clients[name].app if name in experiment.clients else ""
+        facts = {"component": point.components[name], "nic": board.nic, "app": app}
+        modes: list[str] = []
+        for folder in ROLES[role.program].modes:
+            modes += [
+                mode
+                for mode, cases in MODES[folder].items()
+                if any(holds(case, experiment, **facts) for case in cases)
+            ][:1]
+        variants[name] = ProgramVariant(role.program, tuple(modes))
+    return variants
