@@ -1,5 +1,5 @@
 /* What a window has seen so far, and whether a far longer one would tell the same.
- * docs/windows.md gives the rules. */
+ * docs/design/windows.md gives the rules. */
 #pragma once
 
 #include "base.h"

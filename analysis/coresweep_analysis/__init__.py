@@ -1,4 +1,4 @@
-"""From a result folder to its figures, its report and its answer. See docs/figures.md."""
+"""From a result folder to its figures, its report and its answer. See docs/reference/figures.md."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-/* What the UDP applications share. docs/workloads.md has their messages. */
+/* What the UDP applications share. docs/reference/workloads.md has their messages. */
 #pragma once
 
 #include "lib/config.h"

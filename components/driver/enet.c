@@ -1,5 +1,6 @@
 /* The i.MX ENET, with legacy buffer descriptors. Names are the reference manual's. The PHY and
- * the clocks are left as the boot loader set them: RGMII, full duplex. See docs/hardware.md. */
+ * the clocks are left as the boot loader set them: RGMII, full duplex.
+ * See docs/reference/hardware.md. */
 #include "driver/enet_registers.h"
 #include "driver/nic.h"
 #include "lib/clock.h"

@@ -1,4 +1,4 @@
-/* The i.MX ENET's registers and their bits. docs/hardware.md names the sources. */
+/* The i.MX ENET's registers and their bits. docs/reference/hardware.md names the sources. */
 #pragma once
 
 enum enet_register {

@@ -2,7 +2,7 @@
  *
  * A device interrupts the sender for each frame. The sender passes it on as the Tx mux does, and
  * the receiver returns its buffer. One search covers every signalling mode, with every wake mode
- * at each end. See docs/model_checking.md.
+ * at each end. See docs/design/model_checking.md.
  *
  * Stands for:
  *   lib/queue.h: queue_put queue_poll queue_await queue_take queue_release

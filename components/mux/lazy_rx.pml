@@ -4,7 +4,7 @@
  * batches, and rests from Rx interrupts while it lacks buffers or a Tx interrupt is due. Port 0
  * returns what it is lent; the others may keep theirs for ever. Whenever all is still, every frame
  * must have been routed and the NIC must have a buffer for the next. Traffic has no end.
- * See docs/model_checking.md.
+ * See docs/design/model_checking.md.
  *
  * Stands for:
  *   driver/driver.c: driver_step receive refill reap

@@ -2,7 +2,7 @@
  *
  * The mux asks for returned buffers only when it needs them, and the NIC interrupts only while an
  * awaited frame is on its ring. Whenever all is still, every frame must have left and every client
- * must have a buffer to send in. Traffic has no end. See docs/model_checking.md.
+ * must have a buffer to send in. Traffic has no end. See docs/design/model_checking.md.
  *
  * Stands for:
  *   mux/tx_mux.c: step send tx_waiting

@@ -1,4 +1,4 @@
-/* What each application sends us. docs/workloads.md has the messages. */
+/* What each application sends us. docs/reference/workloads.md has the messages. */
 #pragma once
 
 #include "flow.h"

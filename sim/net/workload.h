@@ -1,4 +1,4 @@
-/* What crosses the wire for a flow's requests. docs/workloads.md has the messages. */
+/* What crosses the wire for a flow's requests. docs/reference/workloads.md has the messages. */
 #pragma once
 
 #include "net/load.h"

@@ -1,4 +1,4 @@
-/* The checking mode's parts. docs/checking.md has its rules.
+/* The checking mode's parts. docs/reference/checking.md has its rules.
  *
  *   observe checker memory ADDRESS SIZE      the NIC may use it; ignored unless it is RAM
  *   observe checker pool ADDRESS BUFFERS BUFFER_SIZE FIRST_OWNER

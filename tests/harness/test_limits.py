@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, at them and past them, and names that can't be cells."""
+"""The limits of docs/reference/limits.md, at them and past them, and names that can't be cells."""
 
 import csv
 import shlex

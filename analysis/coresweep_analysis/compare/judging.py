@@ -1,4 +1,4 @@
-"""Whether a difference is more than chance. docs/statistics.md has the rules."""
+"""Whether a difference is more than chance. docs/design/statistics.md has the rules."""
 
 import math
 import statistics

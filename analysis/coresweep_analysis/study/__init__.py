@@ -1,4 +1,4 @@
-"""From a study's folder to its figures, its findings and its report. See docs/thesis.md."""
+"""From a study's folder to its figures, findings and report. See docs/reference/studies.md."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The tables that say what happens during a run. docs/restart.md explains them."""
+"""The tables that say what happens during a run. docs/reference/restart.md explains them."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""An experiment's [figure], [[published]] and [[findings]]. docs/thesis.md explains each key."""
+"""An experiment's [figure], [[published]] and [[findings]]. See docs/reference/studies.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Faults on the simulator's wire and in its NIC. docs/faults.md explains them."""
+"""Faults on the simulator's wire and in its NIC. docs/reference/faults.md explains them."""
 
 from typing import Annotated, Literal, Self
 

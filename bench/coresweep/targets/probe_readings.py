@@ -1,4 +1,4 @@
-"""The probes' figures, from the text that they serve. docs/probes.md has the format."""
+"""The probes' figures, from the text that they serve. docs/design/probes.md has the format."""
 
 import re
 from dataclasses import dataclass, field

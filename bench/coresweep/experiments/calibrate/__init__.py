@@ -1,1 +1,1 @@
-"""Fitting a machine profile to measurements. See docs/calibration.md."""
+"""Fitting a machine profile to measurements. See docs/reference/calibration.md."""

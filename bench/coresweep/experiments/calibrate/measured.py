@@ -92,7 +92,7 @@ def read_results(folder: Path) -> list[Measurement]:
     if manifest["target"] == "imported":
         raise InputError(
             f"{folder}: an import does not say what system was measured; name it in a plan, as "
-            "docs/calibration.md shows"
+            "docs/reference/calibration.md shows"
         )
     resolved = dict(manifest["experiment"])
     axes, scheduling = resolved.pop("sweep", {}), resolved.pop("components", {})

@@ -40,7 +40,7 @@ def load_plan(sources: Sequence[Path], out: Path, machine: str | None, fit: list
         if path.suffix.lower() == ".csv":
             raise InputError(
                 f"{path}: a CSV file does not say what system was measured; name it in a plan, as "
-                "docs/calibration.md shows"
+                "docs/reference/calibration.md shows"
             )
     if len(files) > 1:
         raise InputError(f"{files[1]}: give one plan, and any number of result folders")

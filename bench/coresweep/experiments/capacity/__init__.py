@@ -1,1 +1,1 @@
-"""The highest load that a point carries, found by trials. See docs/statistics.md."""
+"""The highest load that a point carries, found by trials. See docs/design/statistics.md."""

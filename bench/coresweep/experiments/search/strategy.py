@@ -1,4 +1,4 @@
-"""Which points to try next. docs/search.md gives the method."""
+"""Which points to try next. docs/design/search.md gives the method."""
 
 import random
 from collections.abc import Callable, Sequence

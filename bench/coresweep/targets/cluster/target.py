@@ -1,4 +1,4 @@
-"""The simulator as a target whose points run on a Dask cluster. See docs/clusters.md."""
+"""The simulator as a target whose points run on a Dask cluster. See docs/reference/clusters.md."""
 
 import hashlib
 import logging

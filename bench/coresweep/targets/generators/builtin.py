@@ -1,4 +1,4 @@
-"""The built-in generator: running it, and judging its counts. docs/generator.md has the rules."""
+"""The built-in generator: running it, and judging its counts. See docs/reference/generator.md."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""What a load generator is asked for, and what it reports. docs/results.md has the meanings."""
+"""What a load generator is asked for, and what it reports. See docs/reference/results.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

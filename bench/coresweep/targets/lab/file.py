@@ -1,4 +1,4 @@
-"""A lab file: the user's own commands for one board. docs/boards.md explains each key."""
+"""A lab file: the user's own commands for one board. docs/reference/labs.md explains each key."""
 
 from pathlib import Path
 from typing import Annotated, Self

@@ -1,4 +1,4 @@
-"""What limits a point, from what was measured in its window. docs/bottlenecks.md gives the rules.
+"""What limits a point, from what was measured in its window. See docs/design/bottlenecks.md.
 
 The fullest resource need not be the limit: batching lets a core that is always busy take more. So
 this starts from where requests were lost, and follows the back-pressure to its source.

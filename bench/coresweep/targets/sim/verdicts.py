@@ -1,4 +1,4 @@
-"""Whether a simulated point is steady and carried, and if not, why. See docs/windows.md."""
+"""Whether a simulated point is steady and carried, and if not, why. See docs/design/windows.md."""
 
 from coresweep.model.ceilings import limit_mbps, overloads_limit, overloads_wire, wire_loss
 from coresweep.model.experiment import Experiment
