@@ -26,7 +26,7 @@ def commands_page() -> Page:
         "[Experiments](experiments.md#commands) says where to read more of each. An "
         "experiment or lab file under `configs/` that is not there is "
         "[taken from the installed copy](experiments.md#the-shipped-experiments)",
-        "the commands' help, starting from bench/coresweep/cli.py",
+        "the commands' help, starting from bench/coresweep/cli/app.py",
         ("argument", "default", "range", "meaning"),
         sections,
     )

@@ -33,7 +33,7 @@ def keys_page() -> Page:
     return Page(
         "Keys",
         "Every key of an [experiment](experiments.md). A flag is `true` or `false`",
-        "the keys' descriptions in bench/coresweep/config/",
+        "the keys' descriptions in bench/coresweep/model/",
         ("key", "type", "default", "range", "meaning"),
         [*sections_of(Experiment), *(Section(title, text, []) for title, text in OUTSIDE.items())],
     )
