@@ -11,7 +11,7 @@ static struct producer rejected;
 void init(void) {
     serving_open(&config->serving);
     nic_attach(&config->nic);
-    if (config->tx.free.address) {
+    if (config->tx.free.address) { /* only for a direct client */
         producer_open(&rejected, &config->tx.free);
     }
     transmit_open(&config->tx, &config->tx_slots, &rejected);

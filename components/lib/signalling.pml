@@ -255,7 +255,7 @@ inline look_again() {
 
 /* A poller that moved nothing would repeat its turn until something that it reads changes. It
  * blocks instead, so that the search sees a standstill. Adaptive polling may end at any turn. */
-inline keeps_polling() {
+inline wake_keeps_polling() {
     if
     :: wake == POLL && !moved ->
         fence();
@@ -297,7 +297,7 @@ inline serve() {
        :: else -> more = false
        fi;
        send_now(owed & ~IRQ);
-       keeps_polling();
+       wake_keeps_polling();
        moved = false
     od;
     send_before_sleep()

@@ -4,7 +4,7 @@
 #include "lib/queue.h"
 
 struct tx_frame {
-    uint32_t dma_address; /* lies where a struct buffer's offset does */
+    uint32_t dma_address; /* reclaiming reads it as a struct buffer's offset */
     uint16_t length;
     bool awaited; /* somebody is waiting for this buffer to come back */
 };

@@ -19,16 +19,17 @@ static struct tx_mux mux;
 static uint64_t retry_ns = NEVER;
 static uint64_t held_until_ns; /* when a limit first frees a frame that pick was denied */
 
-uint32_t tx_waiting(int port) {
+uint32_t tx_waiting(int index) {
+    struct tx_port *port = &mux.ports[index];
     struct buffer frame;
     /* One that was empty earlier in this step is left for serve() to look at again. */
-    if (mux.ports[port].next.length == 0 && !mux.ports[port].link.active.awaited &&
-        receiver_take(&mux.ports[port].link, &frame)) {
-        mux.ports[port].next = frame;
+    if (port->next.length == 0 && !port->link.active.awaited &&
+        receiver_take(&port->link, &frame)) {
+        port->next = frame;
     }
-    bool held = mux.ports[port].next.length && mux.ports[port].limit.kbps &&
-                !limit_allows(&mux.ports[port].limit, &held_until_ns);
-    return held ? 0 : mux.ports[port].next.length;
+    bool held =
+        port->next.length && port->limit.kbps && !limit_allows(&port->limit, &held_until_ns);
+    return held ? 0 : port->next.length;
 }
 
 void tx_retry_at(uint64_t deadline_ns) {

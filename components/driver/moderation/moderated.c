@@ -59,7 +59,7 @@ void moderation_kick_doubted(void) {
 
 void moderation_frame_reaped(struct ring_slot slot) {
     ring.frames--;
-    if (state & TX_ONLY) { /* else the other counts are 0 */
+    if (state & TX_ONLY) { /* else no frame is watched */
         ring.awaited -= ring.is_awaited[slot.index];
         ring.pressing -= ring.pressing != 0;
         ring.doubted -= ring.doubted != 0;
