@@ -7,7 +7,7 @@ import pytest
 from coresweep.build.components import build_components
 from coresweep.errors import InputError
 from coresweep.sim.process import BOARD
-from coresweep.system.modes import program_variants
+from coresweep.system.modes import variants_to_link
 from coresweep.system.topology import Topology
 from harness_rig import achieved, coresweep, points_of, results_of, table
 
@@ -21,7 +21,7 @@ def export(tmp_path):
 
     def write(text="", *edits):
         (point,) = points_of(text)
-        built = build_components(BOARD, variants=program_variants(point, BOARD).values())
+        built = build_components(BOARD, variants=variants_to_link(point, BOARD))
         elfs = {path.name: path.read_bytes() for path in built.iterdir()}
         for name, content in (elfs | Topology(point, BOARD).files()).items():
             (tmp_path / name).write_bytes(content)

@@ -13,7 +13,7 @@ from coresweep.config.schema import System
 from coresweep.config.sweep import Point
 from coresweep.errors import InputError
 from coresweep.system.boards import Board
-from coresweep.system.modes import ProgramVariant, program_variants
+from coresweep.system.modes import ProgramVariant, variants_to_link
 from coresweep.system.topology import Topology
 
 
@@ -53,7 +53,7 @@ def build_image(point: Point, board: Board, out: Path) -> int:
     """Write the ELFs, coresweep.system, the components' configs and loader.img, for a point from
     `for_image`. Returns the number that the image prints, by which a stale one is told from it."""
     sdk, config = fetch_sdk(), _sdk_config(point.experiment.system)
-    variants = program_variants(point, board).values()
+    variants = variants_to_link(point, board)
     elfs = sdk_programs(point.experiment.system, board, point.parts, variants)
     number = int(text_digest(variant_of(point, board) + elfs.name)[:10], 16)
     topology = Topology(point, board, image_number=number)

@@ -27,7 +27,7 @@ from coresweep.sim.tables import tabulate
 from coresweep.sim.timeline import add_timeline
 from coresweep.system import probes
 from coresweep.system.microkit import Region
-from coresweep.system.modes import program_variants
+from coresweep.system.modes import variants_to_link
 from coresweep.system.topology import Topology
 
 Builds = dict[tuple[bool, Parts], dict[str, bytes]]  # the ELFs, by `barriers` and own parts
@@ -70,7 +70,7 @@ class SimTarget:
         """At least those that this point runs."""
         key = barriers, parts = point.experiment.system.barriers, point.parts
         elfs = self._builds.setdefault(key, {})
-        variants = program_variants(point, BOARD).values()
+        variants = variants_to_link(point, BOARD)
         if missing := [each for each in variants if each.elf not in elfs]:
             folder = build_components(BOARD, barriers=barriers, parts=parts, variants=missing)
             elfs.update({path.name: path.read_bytes() for path in folder.iterdir()})

@@ -82,6 +82,14 @@ def program_variants(point: Point, board: Board) -> dict[str, ProgramVariant]:
     return variants
 
 
+def variants_to_link(point: Point, board: Board) -> list[ProgramVariant]:
+    """The components', and those of the probes."""
+    system = point.experiment.system
+    probes = ("probe", "idle") if system.kernel_config == "benchmark" else ("probe",)
+    variants = list(program_variants(point, board).values())
+    return variants + [ProgramVariant(name) for name in probes if system.probes]
+
+
 def _chosen_modes(point: Point, board: Board, component: Component) -> dict[str, str]:
     system = point.experiment.system
     lazy, direct = system.signalling == "lazy", "rx_mux" not in point.components

@@ -96,7 +96,9 @@ def add_probes(
 
 
 def _add_domain(system: MicrokitSystem, component: Component, core: int) -> None:
-    system.domains[component.name] = Domain(component, component.role, core)
+    system.domains[component.name] = Domain(
+        component, component.role, f"{component.role}.elf", core
+    )
 
 
 def _add_idle_counter(system: MicrokitSystem, board: Board, probe: str, core: int) -> int:
