@@ -104,7 +104,8 @@ def test_buffers_and_cpu_are_accounted_to_the_client(target, points):
     busy = {row["component"]: row["busy_percent"] for row in result.components}
     good, bad = result.flows
     assert good["own_cpu_percent"] == pytest.approx(busy["good"] + busy["good_copier"])
-    assert bad["own_cpu_percent"] == pytest.approx(100 * 50 / 600, rel=0.15)
+    budget_percent = 100 * 50 / 600  # it is preempted, and gets 82 to 92% of that by the seed
+    assert 0.75 * budget_percent < bad["own_cpu_percent"] <= budget_percent
     assert (bad["shared_buffers_held"], good["shared_buffers_held"] < 32) == (512, True)
 
 
