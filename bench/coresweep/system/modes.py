@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from coresweep.model.board import Board
 from coresweep.model.graph import holds
-from coresweep.model.roles import MODES, ROLES
+from coresweep.model.roles import MODES, ROLES, Job, role_for
 from coresweep.model.sweep import Point
 
 
@@ -46,3 +46,11 @@ def program_variants(point: Point, board: Board) -> dict[str, ProgramVariant]:
             ][:1]
         variants[name] = ProgramVariant(role.program, tuple(modes))
     return variants
+
+
+def variants_to_link(point: Point, board: Board) -> list[ProgramVariant]:
+    """The components', and those of the probes."""
+    system = point.experiment.system
+    jobs = (Job.MEASURE, Job.COUNT_IDLE) if system.kernel_config == "benchmark" else (Job.MEASURE,)
+    probes = [ProgramVariant(role_for(job).program) for job in jobs if system.probes]
+    return [*program_variants(point, board).values(), *probes]

@@ -20,7 +20,7 @@ from coresweep.model.user_code import Parts
 from coresweep.support.errors import InputError, prefixed
 from coresweep.system import probes
 from coresweep.system.microkit import Region
-from coresweep.system.modes import program_variants
+from coresweep.system.modes import variants_to_link
 from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import parse_readings
 from coresweep.targets.sim import audit, checking, diagnosis
@@ -70,7 +70,7 @@ class SimTarget:
         """At least those that this point runs."""
         board, barriers, parts = point.board, point.experiment.system.barriers, point.parts
         elfs = self._builds.setdefault((barriers, parts, board.nic.kind, board.timer.kind), {})
-        variants = program_variants(point, board).values()
+        variants = variants_to_link(point, board)
         if missing := [each for each in variants if each.elf not in elfs]:
             folder = build_components(board, barriers=barriers, parts=parts, variants=missing)
             elfs.update({path.name: path.read_bytes() for path in folder.iterdir()})
