@@ -8,7 +8,6 @@ from coresweep.build.components import build_components
 from coresweep.support.errors import InputError
 from coresweep.system.modes import variants_to_link
 from coresweep.system.topology import Topology
-from coresweep.targets.sim.process import BOARD
 from harness_rig import BOARD, achieved, coresweep, points_of, results_of, table
 
 TWO_CLIENTS = "clients = {a = {}, b = {}}\n"
