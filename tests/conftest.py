@@ -52,3 +52,13 @@ def sddf():
 def mark_child_processes(monkeypatch, tmp_path):
     """For lab_rig.left_running."""
     monkeypatch.setenv("STARTED_BY_TEST", str(tmp_path))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = set()
+    for item in items:
+        if item.get_closest_marker("sampled"):
+            if item.function in seen:
+                item.add_marker("slow")
+            seen.add(item.function)

@@ -32,11 +32,13 @@ def test_each_named_test_exists():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guard", QUICK, ids=label)
 def test_taking_it_out_fails_its_test(guard, tree):
     assert problem_with(guard, tree) == ""
 
 
+@pytest.mark.slow
 def test_a_mutant_that_survives_or_does_not_compile_is_not_called_caught(tree):
     guard = next(guard for guard in QUICK if guard.file.endswith(".c"))
     assert problem_with(replace(guard, replacement=guard.text), tree) == "the test passed"

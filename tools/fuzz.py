@@ -65,9 +65,11 @@ TARGETS = {
     ),
     "client_service": _component("ipbench", *CLIENT),
     "host_service": Target("ipbench", ("host/echo/service.c", "host/echo/utilisation.c")),
-    "ipbench_text": _python("ipbench", "load.ipbench_output", "readings"),
+    "ipbench_text": _python(
+        "ipbench", "targets.generators.ipbench_output", "targets.probe_readings"
+    ),
     "system_file": _python(
-        "system", "config.description", "config.external", "sim.loader", "sim.elf"
+        "system", "model.system_file", "model.external", "targets.sim.loader", "targets.sim.elf"
     ),
 }
 

@@ -92,6 +92,7 @@ def test_the_keyboard_sorts_filters_and_pages_every_row(page):
     assert shown(page) == [36, 37, 38, 39]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("point", [0, 19], ids=["in the HTML", "in the JSON"])
 def test_markup_in_a_name_is_text_and_a_point_opens_its_command(page, point):
     box(page, "Point").send_keys(str(point))

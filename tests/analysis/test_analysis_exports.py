@@ -60,6 +60,7 @@ def test_latex_compiles(tables):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 def test_column_figures_are_a_column_wide_and_never_stale(tmp_path, monkeypatch):
     monkeypatch.setattr(figures, "KINDS", ("throughput",))
     write_report(write_folder(tmp_path, {LOAD: [100, 200]}), column_width=True)

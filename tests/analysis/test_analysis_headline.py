@@ -42,6 +42,7 @@ def test_an_older_folder_leads_with_the_mean_that_it_has(tmp_path):
     assert "left out of the fit, CPU is off by 6.5% on average; the worst case was not" in text
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("kind", "has_rtt", "has_cpu"),
     [

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from synthetic_results import LOAD, PLACEMENT, edit, write_folder
 
 from coresweep_analysis import figures, write_report
@@ -58,6 +59,7 @@ def test_what_was_not_measured_gets_no_figure(tmp_path):
     assert sorted(drawn(folder)) == ["throughput.pdf", "throughput.png"]
 
 
+@pytest.mark.slow
 def test_figures_above_the_cap_are_listed_instead(tmp_path, monkeypatch):
     monkeypatch.setattr(figures, "KINDS", ("ranking",))
     monkeypatch.setattr(figures, "MAX_FIGURES", 2)

@@ -43,6 +43,7 @@ def verdicts(folder):
     return {verdict.entry.name: verdict for verdict in found.verdicts}
 
 
+@pytest.mark.slow
 def test_a_place_that_hangs_on_a_constant_is_named_with_it(folder):
     assert len(table(folder, "reruns")) == 3 * 2
     best, *_ = verdicts(folder).values()
@@ -75,6 +76,7 @@ def test_it_holds_within_a_tie_and_is_unknown_without_a_result(folder):
     path.write_bytes(saved)
 
 
+@pytest.mark.slow
 def test_a_later_run_leaves_no_stale_reruns(folder, tmp_path):
     (tmp_path / "x").mkdir()
     for name in ("manifest.json", "reruns.csv", "journal.jsonl"):
@@ -84,6 +86,7 @@ def test_a_later_run_leaves_no_stale_reruns(folder, tmp_path):
     assert not (tmp_path / "x/reruns.csv").exists()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("text", "beyond"),
     [

@@ -3,11 +3,14 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from coresweep_analysis import write_report
 
 SAVED = Path(__file__).with_name("format_1")
 
 
+@pytest.mark.slow
 def test_a_saved_folder_opens_whole(tmp_path):
     folder = shutil.copytree(SAVED, tmp_path / "saved")
     answer = " ".join(write_report(folder))

@@ -16,6 +16,7 @@ from harness_rig import table
 SAVED = Path(__file__).with_name("saved_by_0.1.0")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "said", "figures"),
     [
@@ -41,6 +42,7 @@ def test_report_gives_the_answer_and_the_figures(name, said, figures, tmp_path):
     assert "own policy" in (folder / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_compare_matches_its_points_and_sees_a_change(tmp_path):
     same = command("compare", SAVED / "search", SAVED / "sweep")
     assert same.returncode == 0 and "Points matched: 3. Figures: 0 worse" in same.stdout

@@ -36,6 +36,7 @@ def calibrated(tmp_path_factory):
     return folder / "fit", command
 
 
+@pytest.mark.slow
 def test_it_recovers_them_or_says_that_it_cant(calibrated):
     out, command = calibrated
     rows = {row["constant"]: row for row in table(out, "constants")}

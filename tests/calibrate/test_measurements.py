@@ -101,6 +101,7 @@ def test_a_plan_that_cant_work_is_refused(tmp_path, plan, fit, message):
         read(tmp_path, plan=plan, fit=fit)
 
 
+@pytest.mark.slow
 def test_an_import_is_read_once_a_plan_says_what_it_is_of(tmp_path):
     runs = "".join(
         f"{n}00000000,{n}00000000,{n}00000000,1472,90,200,900,9,180\n,{i},100\n"

@@ -114,6 +114,7 @@ def test_a_budget_can_be_set(target, export):
     assert not result.point["carried"]
 
 
+@pytest.mark.slow
 def test_a_changed_elf_is_run_again(export, tmp_path):
     (tmp_path / "x.toml").write_text(export() + 'clients.a.pd = "a"\ntraffic.packets = 100')
     command = ("run", tmp_path / "x.toml", "--out", tmp_path / "out", "--no-figures")
@@ -123,6 +124,7 @@ def test_a_changed_elf_is_run_again(export, tmp_path):
     assert "already" in coresweep(*command).stderr
 
 
+@pytest.mark.slow
 def test_an_unmodelled_register_stops_the_run_and_is_named(export, tmp_path):
     moved = (f'phys_addr="{BOARD.timer.address:#x}"', 'phys_addr="0x30200000"')
     (tmp_path / "x.toml").write_text(export("", moved) + 'clients.a.pd = "a"')
@@ -196,6 +198,7 @@ def test_its_keys_need_it_and_it_needs_the_simulator(export, tmp_path):
     assert (done.returncode, "runs on --target sim only" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_search_writes_the_description_with_its_winners_cores(export, tmp_path):
     text = export() + 'clients.a.pd = "a"\ntraffic = {load_mbps = 50, packets = 200}\n'
     (tmp_path / "x.toml").write_text(text)

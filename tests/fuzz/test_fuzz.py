@@ -9,6 +9,7 @@ from fuzz import TARGETS, TARGETS_FOLDER, fuzz
 SLOW = {"client_frames": 5000, "client_service": 3000, "ipbench_text": 3000, "system_file": 1500}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", TARGETS)
 def test_nothing_is_found(name, tmp_path):
     (tmp_path / name).mkdir()

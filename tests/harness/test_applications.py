@@ -17,10 +17,12 @@ def client(app, more=""):
     return f'clients.a.app = "{app}"\nclients.a.ratio = 200\n{more}'
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("app", APPS)
 def test_the_load_is_of_one_direction_and_takes_fewer_instructions_than_echo(target, app):
-    (echo,) = results_of(target, "")
-    (point,) = points_of(client(app))
+    unthrottled = "components.driver.budget_us = 400"  # or the few RTTs would scatter widely
+    (echo,) = results_of(target, unthrottled)
+    (point,) = points_of(client(app, unthrottled))
     result, output = target.perform(target.stage(point))
     (flow,) = result.flows
     assert result.status == "ok" and result.point["carried"]
@@ -61,6 +63,7 @@ def test_the_thesis_ratio_is_the_default_and_a_window_has_whole_bursts(target):
     assert achieved(result) == [approx(1, rel=0.001)]
 
 
+@pytest.mark.slow
 def test_all_four_share_a_system_with_one_tx_buffer_each(target):
     tables = (
         f'clients.{app} = {{app = "{app}", ratio = 50, tx_queue = 1}}' for app in (*APPS, "echo")

@@ -43,6 +43,7 @@ def diagnosed(target, text, limits=QUICK):
     return point, result, Diagnosis(usage_of(stage, output, result)).binding()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("text", "where"),
     [
@@ -77,6 +78,7 @@ def test_a_little_damage_is_named_beside_a_flood_of_broadcasts(target):
     assert (result.point["bottleneck"], result.point["bottleneck_where"]) == ("wire", "loss")
 
 
+@pytest.mark.slow
 def test_a_policy_that_starves_a_client_is_named_second(target):
     point, result, named = diagnosed(target, STARVED)
     assert result.point["second_bottleneck_where"] == "system.tx_policy"
@@ -98,6 +100,7 @@ def test_the_command_prints_what_each_suspect_gains(tmp_path):
     assert done.stdout.endswith(f"Relaxing {next(iter(gains))} gains the most.\n")
 
 
+@pytest.mark.slow
 def test_the_command_says_when_there_is_nothing_to_relax(tmp_path):
     sweep = 'sweep."traffic.load_mbps" = [100, 1200]'
     assert "No client falls behind" in run(tmp_path, sweep, "--point", 0).stdout

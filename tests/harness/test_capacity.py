@@ -19,7 +19,7 @@ from harness_rig import points_of, table
 
 def seen(load, achieved, carried):
     flow = {"offered_mbps": load, "demand_mbps": load, "achieved_mbps": achieved, "corrupt": 0}
-    flow["loss_percent"] = 100 * (1 - achieved / load)
+    flow |= {"client": "a", "loss_percent": 100 * (1 - achieved / load)}
     return Result("ok", point={"steady": True, "carried": carried}, flows=[flow])
 
 
@@ -103,6 +103,7 @@ def test_a_generators_limit_does_not_pass_for_the_systems():
     assert found.point["capacity_mbps"] == pytest.approx(300, rel=0.01)
 
 
+@pytest.mark.slow
 def test_in_the_simulator_loads_keep_their_ratio_and_1_percent_more_is_too_much(tmp_path, target):
     config, out = tmp_path / "x.toml", tmp_path / "out"
     config.write_text(
@@ -124,6 +125,7 @@ def test_in_the_simulator_loads_keep_their_ratio_and_1_percent_more_is_too_much(
     assert (out / "journal.jsonl").read_text().count("\n") == journal.count("\n")
 
 
+@pytest.mark.slow
 def test_a_system_that_is_slow_to_settle_keeps_its_capacity(target):
     """From cold, this driver falls far behind at loads that it then carries."""
     (point,) = points_of(

@@ -83,6 +83,7 @@ SHORT = "system.check = true\ntraffic.packets = 300\ntraffic.max_warmup_packets 
 SHORT += "traffic.max_window_packets = 1000\n"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", SOUND)
 def test_our_components_pass(name, target):
     results = results_of(target, SHORT + SOUND[name])
@@ -91,6 +92,7 @@ def test_our_components_pass(name, target):
         assert all(any(row["drops"] for row in result.drops) for result in results)
 
 
+@pytest.mark.slow
 def test_each_kind_of_signalling_and_of_reuse_passes_with_a_cpu_overloaded(target):
     results = results_of(
         target,
@@ -173,6 +175,7 @@ WRITERS = {
 CLEANERS = {"copier-tx": "a_tx_copier in step", "client": "b in transmit"}
 
 
+@pytest.mark.slow
 def test_taking_out_any_cache_operation_fails():
     found, readers = set(), set()
     (point,) = points_of(EVERY_PART)
@@ -200,6 +203,7 @@ def test_taking_out_any_cache_operation_fails():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "pipeline"),
     [(ProgramVariant("client", ("direct",)), "direct"), (ProgramVariant("monolith"), "monolithic")],
@@ -303,6 +307,7 @@ def faulty(tmp_path_factory):
     return lambda name: {elf: path.read_bytes() for elf, path in elfs[name].items()}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_seeded_fault_is_found(name, faulty):
     program, *_, expected = FAULTS[name]

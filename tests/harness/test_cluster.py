@@ -88,6 +88,7 @@ def tables(folder):
     return {name: (folder / name).read_bytes() for name in FILES}
 
 
+@pytest.mark.slow
 def test_workers_give_the_local_tables_and_one_may_die_but_not_differ(tmp_path, target):
     with closing(ProcessGroup()) as group:
         cluster = Cluster(tmp_path, group)

@@ -26,6 +26,7 @@ def compared(old, new, tolerance=0.02):
     return compare_folders(Side(old), Side(new), tolerance)
 
 
+@pytest.mark.slow
 def test_a_slower_clock_fails_the_gate_and_another_seed_does_not(tmp_path, target):
     (tmp_path / "clock.toml").write_text('extends = "imx8mm"\nclock_mhz = 1140')
     light = "traffic = {load_mbps = 50, packets = 500, repeats = 3, seed = %d}\n"
@@ -43,6 +44,7 @@ def test_a_slower_clock_fails_the_gate_and_another_seed_does_not(tmp_path, targe
     assert (done.returncode, "no such folder" in done.stderr) == (2, True)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("repeats", [1, 5])
 def test_many_points_raise_no_false_alarm_but_a_5_percent_slowdown_shows(tmp_path, repeats):
     def folder(seed, slowdown):
@@ -130,6 +132,7 @@ tx_inflight = %d
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wire", ["", "traffic.wire_loss_percent = 0.5"])
 def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, target, wire):
     text = wire + CONTROL_AND_BULK

@@ -92,6 +92,7 @@ def copy(tmp_path):
     return Copy(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_pipeline_stage_is_one_file_and_one_line(copy, tmp_path):
     (tmp_path / "components/stages").mkdir(exist_ok=True)
     (tmp_path / "components/stages/sieve.c").write_text(DROPS_SHORT_FRAMES)
@@ -121,6 +122,7 @@ def test_a_pipeline_stage_is_one_file_and_one_line(copy, tmp_path):
     assert len(copy.coresweep("placements all.toml").split()) == 2**5
 
 
+@pytest.mark.slow
 def test_a_result_column_is_one_entry_and_one_line(copy, tmp_path):
     with (tmp_path / "bench/coresweep/model/metrics.toml").open("a") as file:
         file.write(

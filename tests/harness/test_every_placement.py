@@ -8,6 +8,7 @@ from harness_rig import points_of, results_of
 SHARES = 4
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("share", range(SHARES))
 @pytest.mark.parametrize(("driver", "count"), [("single", 51), ("split", 187)])
 def test_every_placement_echoes(driver, count, share, target):

@@ -37,6 +37,7 @@ def named(result):
     return tuple(result.point[f"bottleneck{end}"] for end in ("", "_where", "_binds"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("kind", "where", "text", "relief", "no_relief"),
     [

@@ -33,7 +33,7 @@ def files(folder):
 
 
 def load_in(folder):
-    return read_folder(folder).points[0].flows["a"]["offered_mbps"]
+    return read_folder(folder).points[0].flow("a", "offered_mbps")
 
 
 def invoke(*words):

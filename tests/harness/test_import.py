@@ -79,6 +79,7 @@ def test_what_could_be_misread_is_refused(text, message):
         parse_runs(text)
 
 
+@pytest.mark.slow
 def test_the_command_keeps_failures_overload_and_sums_over_cores(tmp_path):
     overload = "60000000,41000000,60000200,1472,21,900,2950,80.00,880,0,0,1200"
     impossible = "90000000,41000000,90000000,1472,21,900,2950,80.00,880,0,1300,1200"
@@ -106,6 +107,7 @@ def test_our_own_probes_figures_come_with_the_run(tmp_path):
     assert result.point["cpu_percent"] == 125
 
 
+@pytest.mark.slow
 def test_one_bad_file_writes_nothing(tmp_path):
     (tmp_path / "good.txt").write_text(PLAIN)
     (tmp_path / "notes.txt").write_text("nothing here")

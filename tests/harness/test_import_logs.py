@@ -292,6 +292,7 @@ def test_equal_files_are_repeats_with_a_warning(imported):
     assert imported.said("out1 line 2 has exactly the figures of out0 line 2")
 
 
+@pytest.mark.slow
 def test_a_file_given_twice_is_read_once(tmp_path):
     (path := tmp_path / "x.csv").write_text(sheet(*ROWS))
     done = coresweep("import", path, "x.csv", "--out", "out", "--no-figures", cwd=tmp_path)
@@ -317,6 +318,7 @@ def test_files_can_be_kept_apart_as_curves(imported):
     ]
 
 
+@pytest.mark.slow
 def test_two_batches_are_compared_by_load(imported, tmp_path):
     for out, extra in (("old", 0), ("same", 1), ("worse", 50)):
         sweeps = (sheet(row(30, 900 - extra - n), row(60, 800 - extra - n)) for n in (0, 2, 4))

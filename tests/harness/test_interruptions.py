@@ -60,6 +60,7 @@ def next_simulator(sweep, journal, points_done):
     raise AssertionError("the sweep ended first")
 
 
+@pytest.mark.slow
 def test_a_sweep_that_is_killed_again_and_again_gives_the_same_tables(tmp_path):
     stages = ["running", "writing"]
     assert KILLS["check"](tmp_path, 2, stages, ["--no-figures"], 1).total() == 2
@@ -81,6 +82,7 @@ def test_what_a_killed_build_left_is_removed_a_day_later(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {".making-in-use", "build"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 130)])
 def test_a_long_point_ends_with_the_harness(tmp_path, how, status):
     journal = tmp_path / "out/journal.jsonl"
@@ -93,6 +95,7 @@ def test_a_long_point_ends_with_the_harness(tmp_path, how, status):
     assert journal.read_bytes().count(b"\n") == 1
 
 
+@pytest.mark.slow
 def test_a_simulator_that_dies_fails_one_point_which_is_then_run_again(tmp_path):
     command = arguments(tmp_path, 'sweep."traffic.packets" = [1000, 20_000, 1001]')
     with started(*command, stderr=subprocess.PIPE) as sweep:
@@ -107,6 +110,7 @@ def with_room_for(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_sweep_goes_on_afterwards(tmp_path, left_alone):
     command, out = arguments(tmp_path), tmp_path / "out"
     manifest_size = (left_alone / "out/manifest.json").stat().st_size
@@ -136,6 +140,7 @@ def unread():
     os.close(writing)
 
 
+@pytest.mark.slow
 def test_a_sweep_goes_on_when_nobody_reads_its_progress(tmp_path, left_alone, unread):
     assert subprocess.run([COMMAND, *arguments(tmp_path)], stderr=unread).returncode == 0
     assert tables(tmp_path) == tables(left_alone)

@@ -27,6 +27,7 @@ def clients(count):
     return "".join(f"clients.c{n} = {{}}\n" for n in range(count))
 
 
+@pytest.mark.slow
 def test_the_most_clients_are_served_on_the_most_cores(target):
     cores = ", ".join(f"c{n} = {n + 1}" for n in range(MAX_CLIENTS))
     system = f"system = {{cores = 32, pipeline = 'no_copier', placement = {{{cores}}}}}\n"

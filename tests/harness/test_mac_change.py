@@ -9,6 +9,7 @@ EACH_WAY = 'sweep."wire.mac_change_arp" = ["gratuitous_request", "gratuitous_rep
 PIPELINES = ("full", "forwarder", "no_copier", "direct", "monolithic")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "text",
     [

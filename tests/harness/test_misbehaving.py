@@ -40,6 +40,7 @@ def test_the_experiment_has_every_breach(points):
     assert {app for app, _, _ in points} == {"echo", *APPS}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("app", APPS)
 def test_a_neighbour_is_unharmed(target, points, p99_alone, app):
     for cores in (1, 2):
@@ -67,6 +68,7 @@ SIGNS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("app", APPS)
 def test_with_no_tx_copier_no_trusted_component_faults(target, points, app):
     point = points[app, False, 1]
@@ -117,6 +119,7 @@ def test_a_corrupt_reply_to_a_protected_neighbour_is_invalid(target, points):
     assert "corrupt" in audit.find_problem(stage.topology, output)
 
 
+@pytest.mark.slow
 def test_a_run_names_the_client_that_did_harm(tmp_path):
     (tmp_path / "x.toml").write_text("""
     clients = {a = {}, b = {}}

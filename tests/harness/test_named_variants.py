@@ -79,6 +79,7 @@ def test_extending_merges_tables_but_replaces_a_placement():
     assert (point.placement["a"], point.placement["rx_mux"]) == (0, 2)
 
 
+@pytest.mark.slow
 def test_a_folder_never_gives_one_variants_setting_as_everybodys(tmp_path):
     config, out = tmp_path / "x.toml", tmp_path / "out"
     config.write_text(

@@ -45,6 +45,7 @@ def test_init_makes_the_folder_and_gives_the_next_command(tmp_path):
     assert out == "new/my project/results/first"
 
 
+@pytest.mark.slow
 def test_init_overwrites_nothing(project):
     (project / "first.toml").write_text("mine")
     (project / "apps/inspect.c").unlink()
@@ -56,6 +57,7 @@ def test_init_overwrites_nothing(project):
     assert not (project / "policies/elsewhere.c").exists()
 
 
+@pytest.mark.slow
 def test_init_writes_nothing_if_a_file_is_in_a_folders_place(tmp_path):
     (tmp_path / "policies").write_text("notes")
     done = coresweep("init", tmp_path)
@@ -63,6 +65,7 @@ def test_init_writes_nothing_if_a_file_is_in_a_folders_place(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["policies"]
 
 
+@pytest.mark.slow
 def test_the_users_code_is_what_runs_and_an_edit_reruns_only_its_points(project):
     def run():
         options = ("--set", "traffic.load_mbps=300", "--no-figures", "--jobs", 1)
@@ -107,6 +110,7 @@ def test_a_header_counts_as_source_and_an_unnamed_file_does_not(project):
     assert [new == old for new, old in zip(keys(), before, strict=True)] == [True, False]
 
 
+@pytest.mark.slow
 def test_what_was_read_is_built_and_a_worker_needs_no_file(project, target, tmp_path):
     """The policy is saved as Windows does, and has a header."""
     text = '#include "more/none.h"\n' + SHORTEST.replace("UINT32_MAX", "NONE")
@@ -142,6 +146,7 @@ def test_a_file_that_does_not_build_is_explained(project, target, old, new, mess
         target.build(points(project, OWN_POLICY))
 
 
+@pytest.mark.slow
 def test_a_compile_error_is_bad_input_and_writes_no_folder(project):
     edit(project / "apps/inspect.c", "APP(inspect", "APP(inspector")
     done = coresweep("run", "first.toml", "--out", "out", cwd=project)

@@ -29,6 +29,7 @@ def throughput_and_cpu(result):
     return [*achieved(result), result.point["cpu_percent"]]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("placement", PLACEMENTS)
 @pytest.mark.parametrize(
     ("payload", "load", "client"),
@@ -49,6 +50,7 @@ def test_overload_stays_within_the_wire_and_the_cores(placement, payload, load, 
     )
 
 
+@pytest.mark.slow
 def test_a_saturated_core_is_accounted_in_full(target):
     result = one(target, "single_core", client="work = 20", load_mbps=900)
     assert [core["busy_percent"] for core in result.cores] == pytest.approx([100, 0, 0, 0])
@@ -74,6 +76,7 @@ def test_one_core_has_no_ipis_no_shared_lines_and_no_lock_wait(core, target):
     assert one(target, "two_core").point["ipis_per_packet"] > 0
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("placement", PLACEMENTS)
 def test_batching_makes_a_packet_cheaper_as_load_rises(placement, target):
     points = [one(target, placement, load_mbps=load).point for load in (100, 500, 957)]
@@ -116,6 +119,7 @@ def test_with_free_ipis_a_split_still_costs_in_step_with_the_lines_shared(target
     assert all(0.25 * 50 * n <= more <= 50 * n for n, more in zip(lines, extra, strict=True))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("placement", PLACEMENTS[1:])
 @pytest.mark.parametrize(("payload", "load"), [(1472, 300), (1472, 600), (1472, 900), (64, 300)])
 def test_halving_the_quantum_changes_little(placement, payload, load, target):
@@ -135,10 +139,11 @@ def test_a_quantum_above_the_time_that_a_signal_takes_does_delay_a_spinning_core
 
 
 def capacity_mbps(target, placement, **settings):
-    (point,) = points_of(experiment(placement, max_warmup_packets=8000, **settings))
+    (point,) = points_of(experiment(placement, **settings))
     return capacity_of(point, target.run).point["capacity_mbps"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("placement", PLACEMENTS[:2])
 @pytest.mark.parametrize(("payload", "client"), [(1472, ""), (1472, "work = 10"), (64, "")])
 def test_a_window_ten_times_longer_changes_little(placement, payload, client, target):
@@ -154,6 +159,7 @@ def test_a_window_ten_times_longer_changes_little(placement, payload, client, ta
         assert {each.point["carried"] for each in (*usual, longer)} == {share < 1}
 
 
+@pytest.mark.slow
 def test_overload_that_the_queues_still_hide_is_not_called_carried(target):
     settings = {"placement": "single_core", "client": "work = 10"}
     load = 1.05 * capacity_mbps(target, **settings)

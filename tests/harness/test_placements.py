@@ -12,6 +12,7 @@ DATA_PATH = ["a", "a_copier", "driver", "rx_mux", "tx_mux"]
 NAMES = [*DATA_PATH, "arp", "timer"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("text", "count"),
     [

@@ -34,15 +34,18 @@ def frame_mbps(result):
     return [f["achieved_mbps"] * (f["payload"] + HEADERS) / f["payload"] for f in result.flows]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("policy", ["round_robin", "deficit"])
 def test_alike_clients_get_half_each(policy, target):
     assert achieved(contest(target, policy)) == pytest.approx([478, 478], rel=0.03)
 
 
+@pytest.mark.slow
 def test_fifo_fills_the_link(target):
     assert sum(achieved(contest(target, "fifo"))) == pytest.approx(WIRE_MBPS, rel=0.01)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("winner", [0, 1])
 def test_priority_gives_the_higher_its_demand_and_the_other_the_rest(winner, target):
     rates = achieved(contest(target, "priority", **{"ab"[winner]: "tx_priority = 1"}))
@@ -64,6 +67,7 @@ def test_deficit_is_fair_in_bytes_where_round_robin_is_fair_in_frames(target):
     assert small / 642 == pytest.approx(large / 1514, rel=0.03)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("seed", "generators"), [(1, 4), (2, 4), (5, 4), (1, 1)])
 def test_a_full_switch_favours_neither_of_two_alike_clients(seed, generators, target):
     (result,) = results_of(
@@ -74,6 +78,7 @@ def test_a_full_switch_favours_neither_of_two_alike_clients(seed, generators, ta
     assert achieved(result) == pytest.approx([478, 478], rel=0.03)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("limit", "load", "carried"), [(10, 11, False), (1, 2, False), (10, 5, True)]
 )

@@ -18,6 +18,7 @@ def cores(target, system, client="", load=500):
     return [(row["busy_percent"], row["probe_busy_percent"]) for row in result.cores]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("system", "client", "load", "about"),
     [

@@ -29,6 +29,7 @@ def test_plain_lines_are_few_unless_the_run_is_long(step_s, lines):
     assert (printed[0], printed[-1]) == ("x: 0/1000 done", f"x: 1000/1000 done in {now:.0f} s")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "said"),
     [

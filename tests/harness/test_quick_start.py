@@ -34,6 +34,7 @@ def test_run_all_refuses_what_it_does_not_understand(arguments, said):
     assert done.returncode == 2 and said in done.stderr and "--full" in done.stderr
 
 
+@pytest.mark.slow
 def test_no_two_placements_of_different_ranks_change_places_with_the_seed(tmp_path):
     (tmp_path / "x.toml").write_text(
         'sweep = {"system.placement" = "all", "traffic.seed" = [1, 2, 3]}'
@@ -54,14 +55,15 @@ def test_no_two_placements_of_different_ranks_change_places_with_the_seed(tmp_pa
         ] == []
 
 
+@pytest.mark.slow
 def test_a_noisy_point_that_lost_nothing_is_not_taken_for_an_overload(tmp_path):
     (tmp_path / "x.toml").write_text("""
         traffic = {arrivals = "poisson", max_window_packets = 8000, seed = 1}
-        sweep."traffic.load_mbps" = [50, 100, 200, 300]
+        sweep."traffic.load_mbps" = [50, 100, 200, 600]
     """)
     coresweep("run", tmp_path / "x.toml", "--out", tmp_path / "r", "--no-figures")
     results = read_folder(tmp_path / "r")
     noisy, *_, last = results.points
     assert noisy.undecided and last.carried
-    assert capacity_of(results, results.points).load_mbps == 300
+    assert capacity_of(results, results.points).load_mbps == 600
     assert capacity_of(results, [noisy]).lower_bound

@@ -24,6 +24,7 @@ def test_neighbouring_seeds_share_no_repeat():
     assert len({each for seed in range(100) for each in seeds_of(seed, 20)}) == 2000
 
 
+@pytest.mark.slow
 def test_95_intervals_in_100_hold_the_true_mean(tmp_path):
     text = f'traffic.repeats = 3\n[sweep]\n"traffic.seed" = {list(range(600))}'
     rows = table(folder_of(tmp_path / "out", text), "intervals")
@@ -90,7 +91,7 @@ def test_simulated_tables_hold_means_that_still_add_up(tmp_path, target):
     assert (tuple(rtts), list(rtts.values())) == (PERCENTILES, sorted(rtts.values()))
     for percentile, name in ((0, "min"), (50, "p50"), (99, "p99"), (100, "max")):
         assert rtts[percentile] == pytest.approx(float(flow[f"rtt_{name}_us"]), abs=0.001)
-    assert not point.keys() & set(TABLES["flows"])
+    assert not point.keys() & TABLES["flows"].columns.keys()
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ def events_of(result, client):
 
 
 # 1,000 in all.
+@pytest.mark.sampled
 @pytest.mark.parametrize("placement", ['"single_core"', SPREAD])
 @pytest.mark.parametrize(
     ("victim", "tx_copier"),
@@ -48,6 +49,7 @@ def test_a_hundred_crashes_lose_no_buffer_and_traffic_comes_back(
     assert b["received"] == b["sent"] or victim == "driver"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("signalling", ["lazy", "on_demand"])
 @pytest.mark.parametrize("others", [[], ["driver"]])
 def test_crashes_that_overlap_lose_no_buffer(target, signalling, others):
@@ -60,6 +62,7 @@ def test_crashes_that_overlap_lose_no_buffer(target, signalling, others):
     assert result.flows[1]["loss_percent"] == 0 or others
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("victim", ["a", "a_copier", "driver"])
 def test_a_system_that_is_overloaded_or_polls_recovers_too(target, victim):
     (result,) = results_of(
@@ -126,6 +129,7 @@ def test_an_event_that_did_not_happen_has_a_caveat(target, text, caveat):
     assert "".join(said) == caveat
 
 
+@pytest.mark.slow
 def test_changes_at_one_time_are_told_together_and_can_be_traced(tmp_path):
     (tmp_path / "x.toml").write_text(
         "changes.x = {at_ms = 10, tx_limits = true}\n"
@@ -175,6 +179,7 @@ def test_a_supervisor_with_nothing_to_do_costs_little(target):
     assert supervised.point["cpu_percent"] == pytest.approx(plain.point["cpu_percent"], rel=0.04)
 
 
+@pytest.mark.slow
 def test_a_run_draws_and_tells_its_outages(tmp_path):
     (tmp_path / "x.toml").write_text("crashes.driver.at_ms = 15\ntraffic.repeats = 2")
     done = coresweep("run", tmp_path / "x.toml", "--out", tmp_path / "out", "--jobs", 1)

@@ -44,6 +44,7 @@ def test_a_loop_is_not_blamed_on_those_whom_it_starves():
     assert (result.status, result.reason.startswith("component a loops")) == ("timeout", True)
 
 
+@pytest.mark.slow
 def test_a_neighbour_that_is_still_served_keeps_its_figures():
     text = (
         "clients = {a = {}, b = {tx_copier = true}}\n"

@@ -34,6 +34,7 @@ relation = "above"
 """
 
 
+@pytest.mark.slow
 def test_a_study_shares_points_resumes_and_draws_from_its_own_tables(tmp_path):
     one, two, out = tmp_path / "one.toml", tmp_path / "two.toml", tmp_path / "out"
     one.write_text(SMALL)
@@ -86,8 +87,8 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, name):
         ('"heavy", at', '"heavvy", at', "findings.0.ours: no variant is called 'heavvy'; did you"),
         ('"heavy", at = 100', '"heavy", at = 75', "findings.0.ours.at: 75 is not swept"),
         ('variant = "heavy", ', "", "name one variant"),
-        ('["cpu_percent"]', '["cpu"]', "no measure is called 'cpu'"),
-        ('["cpu_percent"]', '["rtt_p50_us"]', "needs a client"),
+        ('["cpu_percent"]', '["cpu"]', "no column is called 'cpu'"),
+        ('["cpu_percent"]', '["payload"]', "needs a client"),
         ('["cpu_percent"]', '["rtt_p50_us.b"]', "there is no client b"),
         ('["cpu_percent"]', '["busy_percent.4"]', "there is no core 4"),
         ('["cpu_percent"]', '["cpu_percent", "achieved_mbps"]', "one y axis"),

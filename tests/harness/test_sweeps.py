@@ -43,6 +43,7 @@ def finished(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_folder_has_format_1(finished):
     required = {
         "points": "status reason steady carried target placement system.placement "
@@ -64,17 +65,20 @@ def test_the_folder_has_format_1(finished):
     assert (manifest["format"], manifest["target"], manifest["complete"]) == (1, "sim", True)
 
 
+@pytest.mark.slow
 def test_tables_do_not_depend_on_jobs(finished, tmp_path):
     run(tmp_path, SWEEP, "--jobs", 5)
     assert tables(tmp_path) == tables(finished)
 
 
+@pytest.mark.slow
 def test_another_seed_gives_other_arrivals(tmp_path):
     run(tmp_path, ONE_POINT + '[sweep]\n"traffic.seed" = [1, 2]')
     first, second = table(tmp_path / "out", "flows")
     assert first["rtt_mean_us"] != second["rtt_mean_us"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
 def test_an_interrupted_sweep_goes_on_where_it_stopped(how, finished, tmp_path):
     journal = tmp_path / "out/journal.jsonl"
@@ -95,6 +99,7 @@ def test_an_interrupted_sweep_goes_on_where_it_stopped(how, finished, tmp_path):
     assert tables(tmp_path) == tables(finished)
 
 
+@pytest.mark.slow
 def test_a_placement_edited_in_place_is_the_one_that_runs(tmp_path):
     (tmp_path / "placements").mkdir()
     for core in (1, 2):
@@ -104,6 +109,7 @@ def test_a_placement_edited_in_place_is_the_one_that_runs(tmp_path):
         assert [int(row["core"]) for row in busy] == [0, core]
 
 
+@pytest.mark.slow
 def test_a_profile_edited_in_place_is_the_one_that_runs(tmp_path):
     cpu = []
     for mhz in (1200, 2400):
@@ -113,6 +119,7 @@ def test_a_profile_edited_in_place_is_the_one_that_runs(tmp_path):
     assert cpu[1] < 0.9 * cpu[0]
 
 
+@pytest.mark.slow
 def test_a_folder_with_another_experiment_or_writer_is_left_alone(tmp_path):
     run(tmp_path, ONE_POINT)
     before = tables(tmp_path)
@@ -123,6 +130,7 @@ def test_a_folder_with_another_experiment_or_writer_is_left_alone(tmp_path):
     assert tables(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_link_that_does_not_exist_is_labelled_a_what_if(tmp_path):
     run(tmp_path, ONE_POINT + '[sweep]\n"system.link_mbps" = [1000, 2500]')
     assert [row["what_if"] for row in table(tmp_path / "out", "points")] == ["", "2500 Mb/s link"]
@@ -148,6 +156,7 @@ def test_run_ends_with_the_answer_and_the_report(tmp_path):
     assert list((tmp_path / "out/figures").glob("*.png"))
 
 
+@pytest.mark.slow
 def test_a_caption_gives_a_table_placement_in_the_order_of_its_cores(tmp_path):
     coresweep(*arguments(tmp_path, ONE_POINT + "[system]\nplacement = {a = 2}")[:-1])
     assert "a_copier+driver+rx_mux+tx_mux||a" in (tmp_path / "out/report.html").read_text()

@@ -24,6 +24,7 @@ def drops(result):
     return {(row["where"], row["cause"]): row["drops"] for row in result.drops}
 
 
+@pytest.mark.slow
 def test_100_mb_come_back_byte_for_byte_with_and_without_loss(target):
     clean, lossy = map(target.run, load_sweep(ROOT / "configs/tcp_100mb.toml").points)
     for result in (clean, lossy):
@@ -71,6 +72,7 @@ def test_one_wrong_bit_is_caught_though_the_nic_gives_it_a_good_checksum(target,
         assert (result.status, result.flows[0]["corrupt"]) == ("invalid", 1)
 
 
+@pytest.mark.slow
 def test_three_protocols_share_a_system_under_poisson_arrivals_of_mixed_sizes(target):
     clients = "".join(f'clients.{each}.protocol = "{each}"\n' for each in ("udp", "tcp", "ping"))
     traffic = 'traffic = {load_mbps = 20, arrivals = "poisson", payload_mix = "64:1,1400:1"}'

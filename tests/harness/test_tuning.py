@@ -56,6 +56,7 @@ def test_a_smaller_batch_and_a_colder_buffer_each_cost_more(target):
     assert cold.point["cpu_percent"] > 1.05 * usual.point["cpu_percent"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("placement", ["single_core", "two_core"])
 @pytest.mark.parametrize(("payload", "work"), [(64, 0), (1472, 10)])
 def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, payload, work):
@@ -77,6 +78,7 @@ def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, p
 SIZES = st.sampled_from([1, 2, 3, 8, 64])
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     signalling=st.sampled_from(["lazy", "lazy", "always"]),
@@ -114,6 +116,7 @@ def test_no_choice_of_sizes_stalls_or_loses_a_buffer(
     assert min(achieved(result)) > 0
 
 
+@pytest.mark.slow
 def test_the_thesis_protocol_drops_at_the_mux_and_ours_at_the_nic_only_if_all_are_full(target):
     text = "traffic = {load_mbps = 400, packets = 500, max_warmup_packets = 4000}\n"
     text += "clients.a.work = 100\n"

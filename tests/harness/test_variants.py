@@ -28,6 +28,7 @@ def test_each_step_out_of_the_pipeline_saves_cpu(target):
     assert list(map(round, entries)) == [8, 8, 7, 5, 2]
 
 
+@pytest.mark.slow
 def test_a_uniprocessor_without_barriers_does_the_same_for_less(target):
     text = 'system.kernel = "uniprocessor"\ntraffic.load_mbps = 20\n'
     fenced, bare = results_of(target, text + 'sweep."system.barriers" = [true, false]')
@@ -62,6 +63,7 @@ def test_a_limit_holds_under_every_policy_even_for_the_highest_priority(target, 
     assert result.point["bottleneck_where"] == "clients.a.tx_limit_mbps"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "key",
     [
@@ -83,6 +85,7 @@ def test_each_queue_alone_can_hold_a_client_back(target, key):
     assert 0 < achieved(one)[0] < 0.7 * achieved(many)[0]
 
 
+@pytest.mark.slow
 def test_an_unprotected_pool_lets_a_slow_client_starve_a_quick_one(target):
     text = """
     traffic = {packets = 1000, max_warmup_packets = 6000}
@@ -98,6 +101,7 @@ def test_an_unprotected_pool_lets_a_slow_client_starve_a_quick_one(target):
     assert unprotected.point["bottleneck_where"] == "system.rx_pool"
 
 
+@pytest.mark.slow
 def test_the_usual_pool_outlasts_two_slow_clients(target):
     text = f"""{SHORT}
     system = {{signalling = "on_demand", rx_ring = 32}}
@@ -116,6 +120,7 @@ def test_a_client_whose_own_backlog_holds_the_pool_is_limited_by_what_causes_tha
     assert result.point["bottleneck_where"] == "clients.a.tx_queue"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("pipeline", PIPELINES[1:])
 def test_the_bottleneck_of_a_shorter_pipeline_is_its_busy_client(target, pipeline):
     text = f'{SHORT}system.pipeline = "{pipeline}"\nsystem.placement = {{a = 1}}\n'
@@ -215,6 +220,7 @@ def variants(draw):
     return text + f"system.placement = {{{cores}}}\n"
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(text=variants())
 def test_no_valid_mix_corrupts_a_reply_loses_a_buffer_or_stalls(target, text):

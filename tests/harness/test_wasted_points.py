@@ -122,6 +122,7 @@ DUPLICATES = """traffic.packets = 200
 """
 
 
+@pytest.mark.slow
 def test_a_value_that_is_spelt_twice_is_run_once(tmp_path):
     sweep, out = without_duplicates(sweep_of(tmp_path, DUPLICATES)), tmp_path / "out"
     assert sweep.axes == {"traffic.load_mbps": [300, 100], PLACEMENT: ["single_core", "two_core"]}

@@ -39,6 +39,7 @@ def test_a_quiet_client_above_its_limit_is_not_carried_though_it_has_lost_nothin
     assert result.flows[1]["loss_percent"] == 0
 
 
+@pytest.mark.slow
 def test_a_quiet_clients_limit_sets_the_capacity(target):
     clients = "clients = {a.load_mbps = 200, b = {load_mbps = 4, tx_limit_mbps = 2}}\n"
     (point,) = points_of(LIMITED + clients + "traffic.packets = 200")
@@ -69,6 +70,7 @@ def test_the_wires_own_rate_is_carried(target):
     assert verdict(result) == (True, True)
 
 
+@pytest.mark.slow
 def test_random_arrivals_just_above_the_wire_lose_what_they_must(target):
     (result,) = results_of(target, 'traffic = {arrivals = "poisson", load_mbps = 965, seed = 4}')
     assert not result.carried
@@ -98,6 +100,7 @@ def test_a_stream_that_hardly_ever_resends_is_carried(target, fault):
     assert verdict(result) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_quiet_client_that_loses_only_what_the_wire_takes_is_carried(target):
     text = """
         clients = {a.load_mbps = 200, b.load_mbps = 20}
@@ -113,6 +116,7 @@ def test_a_run_of_set_length_can_be_carried(target):
     assert [result.carried for result in results_of(target, text)] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_load_that_a_small_burst_would_lose_for_good_is_not_carried(target):
     text = """
         system = {tx_ring = 8, placement = "driver|a+b+b_copier|rx_mux+tx_mux+arp+a_copier"}
@@ -137,6 +141,7 @@ def test_a_window_that_may_not_grow_says_that_it_is_too_short(target):
     assert grown.flows[0]["sent"] >= 1000 and verdict(grown) == (True, True)
 
 
+@pytest.mark.slow
 def test_the_check_of_random_experiments_passes_a_sound_one_and_sees_each_disagreement(target):
     light, heavy = results_of(target, 'sweep."traffic.load_mbps" = [100, 1200]')
     said = " ".join(check_windows.disagreements(light, heavy))

@@ -127,6 +127,7 @@ def test_a_load_that_starts_after_the_end_is_no_result(target):
     assert (result.status, "raise timeline.duration_ms" in result.reason) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_placements_are_not_ranked_by_an_outage(tmp_path):
     (tmp_path / "x.toml").write_text(
         "wire = {link_down_ms = 10, link_up_ms = 20}\ntraffic.load_mbps = 100\n"
@@ -137,6 +138,7 @@ def test_placements_are_not_ranked_by_an_outage(tmp_path):
     assert "Best" not in done.stdout
 
 
+@pytest.mark.slow
 def test_the_points_without_an_outage_are_told_too(tmp_path):
     (tmp_path / "x.toml").write_text(
         "traffic.load_mbps = 100\n[variants]\nclean = {}\n"
@@ -146,6 +148,7 @@ def test_the_points_without_an_outage_are_told_too(tmp_path):
     assert "down: the link dropped" in done.stdout and "clean: 100 Mb/s" in done.stdout
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "text",
     [

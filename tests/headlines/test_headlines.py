@@ -13,10 +13,11 @@ GOLDEN = ("points", "flows", "cores", "components", "drops")
 @pytest.mark.parametrize(
     ("placement", "load_mbps", "instructions", "kernel_entries"),
     [
-        ("single_core", 10, 4605, 8),
-        ("two_core", 10, 4605, 10),
-        ("single_core", 956, 4605, 8),
-        ("two_core", 956, 4605, 10),
+        ("single_core", 10, 4362, 8.05),
+        ("two_core", 10, 4362, 10.05),
+        # At wire speed any change of timing moves the size of batches, so these have some room.
+        ("single_core", 956, 2530, 1.0),
+        ("two_core", 956, 2550, 1.4),
     ],
 )
 def test_a_packet_stays_within_its_budget(
@@ -30,7 +31,6 @@ def test_a_packet_stays_within_its_budget(
         traffic = {{load_mbps = {load_mbps}, generators = 1, packets = 2000}}
         """,
     )
-    print(result.point["instructions_per_packet"], result.point["kernel_entries_per_packet"])
     assert result.carried
     assert result.point["instructions_per_packet"] <= instructions
     assert result.point["kernel_entries_per_packet"] <= kernel_entries

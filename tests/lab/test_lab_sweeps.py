@@ -55,6 +55,7 @@ def test_a_dialogue_answers_each_prompt_once(tmp_path):
     assert (tmp_path / "typed").read_text() == "tftp go\n"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("console", "boot", "status", "reason"),
     [
@@ -81,6 +82,7 @@ def test_a_second_attempt_can_succeed(tmp_path):
     assert sweep_in(linux_lab(console), tmp_path, BUILTIN)[0].status == "ok"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("fault", "status", "reason"),
     [
@@ -116,7 +118,7 @@ def test_a_board_that_was_not_acquired_is_not_touched_or_released(tmp_path):
 
 def test_children_end_even_when_the_harness_is_killed(tmp_path):
     script = (
-        "from coresweep.processes import ProcessGroup\n"
+        "from coresweep.support.processes import ProcessGroup\n"
         "group = ProcessGroup()\n"
         "group.start(['sh', '-c', 'sleep 600 & echo up; sleep 600']).wait()"
     )
@@ -127,6 +129,7 @@ def test_children_end_even_when_the_harness_is_killed(tmp_path):
     assert not left_running(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_host_target_measures_linux_once_whatever_the_placement(tmp_path):
     (tmp_path / "x.toml").write_text(BUILTIN + '[sweep]\n"system.placement" = "all"')
     done = coresweep("run", tmp_path / "x.toml", "--target", "host", "--out", tmp_path / "out")
@@ -137,6 +140,7 @@ def test_the_host_target_measures_linux_once_whatever_the_placement(tmp_path):
     assert json.loads((tmp_path / "out/manifest.json").read_text())["machine_profiles"] == {}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("text", "target", "message"),
     [
@@ -200,6 +204,7 @@ def test_what_acquire_leaves_running_outlasts_a_hung_command(tmp_path):
     assert "sleeping" in (tmp_path / "state").read_text()
 
 
+@pytest.mark.slow
 def test_a_client_that_reach_does_not_cover_is_refused(tmp_path):
     (tmp_path / "x.toml").write_text("[clients.a]\n[clients.b]\n[clients.c]")
     lab = ("--target", "board", "--lab", LABS / "stand_in.toml")

@@ -77,6 +77,7 @@ def test_a_wait_that_times_out_is_cancelled(server):
     assert (result.status, left_on(server)) == ("timeout", {"lock": ANOTHERS})
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_wait_is_cancelled_when_the_harness_is_ended(server, ending):
     (server / "lock").write_text(ANOTHERS)
@@ -85,6 +86,7 @@ def test_a_wait_is_cancelled_when_the_harness_is_ended(server, ending):
     assert left_on(server) == {"lock": ANOTHERS}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_the_lock_can_expire_and_goes_with_the_image_when_the_harness_is_ended(server, ending):
     with harness_until(server / "image") as harness:

@@ -103,6 +103,7 @@ def test_the_generator_sends_bursts_of_mixed_sizes_and_counts_their_bytes():
     assert sorted(np.argsort(np.diff(times))[-3:]) == [99, 199, 299]
 
 
+@pytest.mark.slow
 def test_the_simulator_counts_the_bytes_of_a_mix_and_burstier_load_waits_longer(target):
     text = 'traffic.load_mbps = 200\nsweep."traffic.arrivals" = ["even", "poisson", "on_off"]\n'
     results = results_of(target, MIX_KEY + text + "system.link_mbps = 300\ntraffic.off_us = 3000")

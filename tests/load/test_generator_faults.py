@@ -42,6 +42,7 @@ def test_a_generator_stopped_in_the_window_is_behind_and_its_rtts_show_it():
     assert min(result.lag_p99_us, result.rtt_us["p99"]) > 350_000
 
 
+@pytest.mark.slow
 def test_an_impossible_rate_is_behind():
     host = own_address()
     with baseline(host):
@@ -64,6 +65,7 @@ def test_replies_that_this_host_drops_are_not_blamed_on_the_peer():
     assert "socket dropped" in load.problem
 
 
+@pytest.mark.slow
 def test_a_peer_that_never_finishes_is_cut_off():
     def trickle(number, payload):
         return [(0.2 * i, payload) for i in range(200)]

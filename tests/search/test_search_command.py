@@ -48,6 +48,7 @@ def test_the_winner_is_the_cheapest_that_is_carried_and_its_file_runs_the_same(f
     assert json.loads((folder / "out/best/placement.json").read_text()) == point.placement
 
 
+@pytest.mark.slow
 def test_a_larger_budget_goes_on_from_there_and_can_prove_the_best(folder):
     shutil.copytree(folder / "out", folder / "more")
     assert search(folder, "more", "--minimise", "cpu_percent", "--budget", 99).returncode == 0
@@ -55,6 +56,7 @@ def test_a_larger_budget_goes_on_from_there_and_can_prove_the_best(folder):
     assert len((folder / "more/journal.jsonl").read_text().splitlines()) == 16
 
 
+@pytest.mark.slow
 def test_when_nothing_meets_the_limits_it_says_so_and_leaves_no_winner(folder):
     shutil.copytree(folder / "out", folder / "none")
     limit = ("--require", "rtt_p99_us<=1")
@@ -63,6 +65,7 @@ def test_when_nothing_meets_the_limits_it_says_so_and_leaves_no_winner(folder):
     assert summary(folder / "none")["best"] == [] and not any((folder / "none/best").iterdir())
 
 
+@pytest.mark.slow
 def test_capacity_is_found_when_asked_for_and_an_edit_stops_a_shortlist(tmp_path):
     done = search(tmp_path, "out", "--maximise", "capacity_mbps", "--budget", 1)
     assert done.returncode == 0, done.stderr
@@ -73,12 +76,13 @@ def test_capacity_is_found_when_asked_for_and_an_edit_stops_a_shortlist(tmp_path
     assert done.returncode == 2 and "has changed since" in done.stderr
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
         (("--budget", 5), "give one column"),
         (("--minimise", "cpu_percent", "--maximise", "cpu_percent"), "two different ones"),
-        (("--minimise", "cpu"), "no such column"),
+        (("--minimise", "cpu"), "no column is called"),
     ],
 )
 def test_bad_input_writes_nothing(tmp_path, arguments, said):
@@ -87,6 +91,7 @@ def test_bad_input_writes_nothing(tmp_path, arguments, said):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_shortlist_is_of_a_simulated_folder_for_a_real_target(folder, tmp_path):
     for source, target, said in [
         (folder / "out", "sim", "qemu or"),

@@ -68,6 +68,7 @@ UNEVEN = "clients = {a.work = 75, b.work = 50}\n"
 LIGHT = "clients = {a.work = 30, b.work = 20}\n"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("require", [(), ["rtt_mean_us.b<=150"]])
 def test_a_twentieth_of_the_points_finds_what_random_ones_seldom_do(require):
     whole = searched(UNEVEN, 715, require=require)
@@ -84,6 +85,7 @@ def test_it_chooses_other_swept_keys_too_even_if_they_change_the_components():
     assert front(searched(text, 30))[0] == pytest.approx(front(searched(text, 1000))[0], rel=0.01)
 
 
+@pytest.mark.slow
 def test_two_columns_give_most_of_their_front():
     both = ("cpu_percent", "rtt_mean_us")
     true, found = (front(searched(LIGHT, budget, both)) for budget in (715, 70))

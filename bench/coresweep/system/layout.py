@@ -3,7 +3,6 @@
 import io
 import re
 import struct
-import tempfile
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 from elftools.dwarf.die import DIE
 from elftools.elf.elffile import ELFFile
 
-from coresweep.support.compiler import GUEST_FLAGS, package_folder, zig
+from coresweep.support.compiler import GUEST_FLAGS, cached_build, digest, package_folder, zig
 from coresweep.support.paths import COMPONENTS
 
 HEADERS = ("lib/config.h", "lib/link.h", "lib/mailbox.h", "probe/window.h")
@@ -58,12 +57,15 @@ def compile_layout(*headers: Path) -> Layout:
     lines = [f'#include "{header}"' for header in headers]
     lines += (f"enum {{ value_of_{name} = {name} }};" for name in macros)
     includes = (COMPONENTS, COMPONENTS / "runtime", package_folder("ziglang") / "lib/include")
-    with tempfile.TemporaryDirectory() as scratch:
-        source, made = Path(scratch, "layout.c"), Path(scratch, "layout.o")
-        source.write_text("\n".join(lines))
-        flags = (*(f"-I{path}" for path in includes), "-g", "-fno-eliminate-unused-debug-types")
-        zig("clang", *GUEST_FLAGS, *flags, "-c", source, "-o", made)
-        (unit,) = ELFFile(io.BytesIO(made.read_bytes())).get_dwarf_info().iter_CUs()
+    flags = (*(f"-I{path}" for path in includes), "-g", "-fno-eliminate-unused-debug-types")
+
+    def make(out: Path) -> None:
+        (source := out / "layout.c").write_text("\n".join(lines))
+        zig("clang", *GUEST_FLAGS, *flags, "-c", source, "-o", out / "layout.o")
+
+    texts = [header.read_text() for header in headers]
+    made = cached_build("layout", [digest(COMPONENTS, ".h"), *texts, flags[-2:]], make) / "layout.o"
+    (unit,) = ELFFile(io.BytesIO(made.read_bytes())).get_dwarf_info().iter_CUs()
     layout = Layout({}, {})
     for entry in unit.iter_DIEs():
         if entry.tag == "DW_TAG_structure_type":
