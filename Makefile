@@ -4,6 +4,8 @@ TABULATE := $(BIN)/python tools/tabulate_experiments.py
 PEER_OPTIONS ?= --ends
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 C_FILES = $(shell find components host sim starter tests -path tests/released -prune -o -name '*.[ch]' -print)
+# The libraries are installed without bytecode. Unless Python may keep it, each start takes seconds.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup test test-all golden lint check-install manual bench qemu kernel-traces reference thesis profiles peer tables
 

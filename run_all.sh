@@ -29,7 +29,7 @@ if [[ ! -e .venv/.installed ]]; then
     echo "Installing coresweep and its compiler in .venv" >&2
 fi
 make --silent setup
-
+unset PYTHONDONTWRITEBYTECODE # as in the Makefile
 status=0
 answered=()
 drawing=()
