@@ -10,6 +10,7 @@ def drawn(folder):
     return {path.name: path.read_bytes() for path in (folder / "figures").iterdir()}
 
 
+@pytest.mark.slow
 def test_a_redraw_is_identical_and_removes_only_its_own_stale_files(tmp_path):
     folder = write_folder(tmp_path, {})
     lines = write_report(folder)

@@ -55,6 +55,7 @@ def test_a_place_that_hangs_on_a_constant_is_named_with_it(folder):
     assert "Beaten by single_core with kernel.smp.ipi_send_cycles = 900000" in page
 
 
+@pytest.mark.slow
 def test_it_holds_within_a_tie_and_is_unknown_without_a_result(folder):
     path, rows = folder / "reruns.csv", table(folder, "reruns")
     saved = path.read_bytes()

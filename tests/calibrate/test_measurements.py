@@ -117,6 +117,7 @@ def test_an_import_is_read_once_a_plan_says_what_it_is_of(tmp_path):
         assert "does not say what system was measured" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_result_folder_gives_back_the_points_that_were_run(tmp_path):
     (tmp_path / "x.toml").write_text(
         """

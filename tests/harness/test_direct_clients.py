@@ -33,7 +33,7 @@ MISBEHAVING_APP(careless, breach)
 """
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "checker"), list(zip(SYSTEMS, ["driver", "driver_tx", "a"], strict=True))
 )

@@ -11,7 +11,7 @@ sweep."system.signalling" = ["lazy", "on_demand", "always"]
 """
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "window_ns"),
     [

@@ -87,6 +87,7 @@ def test_the_users_code_is_what_runs_and_an_edit_reruns_only_its_points(project)
     }
 
 
+@pytest.mark.slow
 def test_the_users_application_is_what_costs_time(project, target):
     own, echo = (
         target.run(points(project, {"traffic.load_mbps": 50, "clients.b.app": app})[0])

@@ -130,6 +130,7 @@ def test_halving_the_quantum_changes_little(placement, payload, load, target):
     assert halved == pytest.approx(usual, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_quantum_above_the_time_that_a_signal_takes_does_delay_a_spinning_core(target):
     usual, coarse = (
         one(target, "two_core", system=f"probes = true\ncores = 2\n{quantum}", packets=1000)

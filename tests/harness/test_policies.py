@@ -60,6 +60,7 @@ def test_bandwidth_holds_one_to_its_limit_and_leaves_the_other_its_demand(target
     assert result.flows[1]["loss_percent"] == 0
 
 
+@pytest.mark.slow
 def test_deficit_is_fair_in_bytes_where_round_robin_is_fair_in_frames(target):
     small, large = frame_mbps(contest(target, "deficit", a="payload = 600"))
     assert small == pytest.approx(large, rel=0.03)

@@ -70,7 +70,7 @@ def test_each_component_polls_among_others_that_sleep(target, name, split, wake)
     assert polling_of(result).keys() == {name}
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize("wake", ["poll", "adaptive"])
 @pytest.mark.parametrize("policy", POLICIES)
 def test_all_poll_at_once_under_each_policy(target, policy, wake):
@@ -105,7 +105,7 @@ def test_adaptive_sleeps_at_a_light_load_and_not_at_a_heavy_one(target):
     assert copier_at(500)[0]["busy_percent"] == pytest.approx(100)
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize(("wake", "load"), [("poll", 150), ("poll", 900), ("adaptive", 100)])
 def test_skipping_turns_moves_no_mean_by_a_hundredth(target, wake, load):
     more = f"traffic.load_mbps = {load}\ntraffic.max_warmup_packets = 0\n"

@@ -136,6 +136,7 @@ def test_a_link_that_does_not_exist_is_labelled_a_what_if(tmp_path):
     assert [row["what_if"] for row in table(tmp_path / "out", "points")] == ["", "2500 Mb/s link"]
 
 
+@pytest.mark.slow
 def test_a_point_that_fails_exits_1_and_the_others_still_run(tmp_path):
     (tmp_path / "stuck.toml").write_text(
         'extends = "imx8mm"\nposted_write_cycles = 1e6\nclock_mhz = 100'

@@ -19,6 +19,7 @@ def cpu(result):
     return result.point["cpu_percent"]
 
 
+@pytest.mark.slow
 def test_each_step_out_of_the_pipeline_saves_cpu(target):
     results = results_of(target, f'traffic.load_mbps = 20\nsweep."system.pipeline" = {PIPELINES}')
     assert all(result.point["carried"] for result in results)

@@ -78,6 +78,7 @@ def test_time_alone():
     assert time_alone_s([10, 10], [6, 1], warmup_s=2, cooldown_s=2) == pytest.approx((3.6, 0))
 
 
+@pytest.mark.slow
 def test_a_flow_that_ends_early_is_run_again_with_a_longer_cool_down(stand_in, tmp_path):
     body = (
         "slow = 'slow' in sys.argv\n"

@@ -82,7 +82,7 @@ def test_a_second_attempt_can_succeed(tmp_path):
     assert sweep_in(linux_lab(console), tmp_path, BUILTIN)[0].status == "ok"
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "status", "reason"),
     [
@@ -116,6 +116,7 @@ def test_a_board_that_was_not_acquired_is_not_touched_or_released(tmp_path):
     assert not (tmp_path / "log").exists()
 
 
+@pytest.mark.slow
 def test_children_end_even_when_the_harness_is_killed(tmp_path):
     script = (
         "from coresweep.support.processes import ProcessGroup\n"
@@ -192,6 +193,7 @@ def test_the_example_labs_load_and_their_commands_parse(path):
             assert subprocess.run(["sh", "-n", "-c", command], cwd=ROOT).returncode == 0
 
 
+@pytest.mark.slow
 def test_what_acquire_leaves_running_outlasts_a_hung_command(tmp_path):
     lab = linux_lab(
         SERVER,

@@ -71,6 +71,7 @@ def test_a_job_that_is_refused_is_seen_to_end(server):
     assert result.reason == "the console command exited with status 1"
 
 
+@pytest.mark.slow
 def test_a_wait_that_times_out_is_cancelled(server):
     (server / "lock").write_text(ANOTHERS)
     (result,) = sweep_in(queued_lab(acquire_s=2), server.parent, BUILTIN)

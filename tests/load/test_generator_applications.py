@@ -2,6 +2,7 @@
 
 import struct
 
+import pytest
 from load_peers import Peer, until_valid
 from pytest import approx
 
@@ -17,6 +18,7 @@ def measure(answer, app):
         return run_builtin([Flow(*peer.address, SIZE, 1, RATE, app, RATIO)], Timing(0.25, 1))
 
 
+@pytest.mark.slow
 def test_reports_give_what_was_received_of_a_count_that_began_earlier():
     def lose_every_fifth(number, payload):
         count = 5000 + number + 1 - (number + 1) // 5

@@ -112,6 +112,7 @@ def test_a_stall_delays_every_request_that_was_due_in_it():
     assert result.rtt_us["mean"] >= 0.5 * 150_000  # half of them wait 150 ms on average
 
 
+@pytest.mark.slow
 def test_silence_and_a_closed_port_are_only_loss():
     with Peer(lambda n, payload: []) as peer:
         flows = [Flow(*peer.address, 64, 1, RATE), Flow(own_address(), 1235, 64, 1, RATE)]
@@ -129,6 +130,7 @@ def test_a_filling_queue_is_not_steady_and_the_load_stays_on_behind_the_window()
     assert len(peer.requests) >= 1.4 * RATE * (0.1 + 0.6)
 
 
+@pytest.mark.slow
 def test_a_full_queue_is_steady():
     load, _ = measure(queue(2 / RATE, slots=10), timing=Timing(0.5, 1))
     assert load.steady

@@ -76,6 +76,7 @@ def test_a_peer_that_never_finishes_is_cut_off():
     assert 0 < load.flows[0].received < 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "reason"), [(signal.SIGKILL, "killed by signal 9"), (signal.SIGSTOP, "in time")]
 )
