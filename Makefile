@@ -32,6 +32,7 @@ test-all: .venv/.installed-test
 golden: setup
 	$(BIN)/coresweep run tests/headlines/golden.toml --out results/runs/golden --no-figures
 	cp $(patsubst %,results/runs/golden/%.csv,points flows cores components drops) tests/headlines
+
 lint: .venv/.installed-lint
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci
@@ -62,11 +63,15 @@ kernel-traces: setup
 
 reference: setup
 	$(BIN)/coresweep run configs/layouts.toml --out results/reference
+	cp results/reference/figures/throughput.png results/shown
 
 thesis: setup
 	$(BIN)/coresweep study configs/thesis/7.*.toml configs/thesis/11.*.toml \
 	    --out results/thesis --tuned
 	$(BIN)/coresweep study configs/split.toml --out results/split
+	for name in thesis split; do \
+	    cp results/$$name/findings.csv results/$$name/figures/*.png results/shown/$$name || exit; \
+	done
 	$(TABULATE) thesis_verdicts thesis_findings thesis_budget split_findings
 
 profiles: setup

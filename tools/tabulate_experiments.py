@@ -77,7 +77,7 @@ def restarts() -> Iterator[Row]:
 def thesis_verdicts() -> Iterator[Row]:
     findings = files("thesis/findings.csv").query("~follow_up")
     for figure, own in [*findings.groupby("figure", sort=False), ("", findings)]:
-        link = f"[{figure}](../../results/thesis/figures/{figure}.png)" if figure else "all"
+        link = f"[{figure}](../../results/shown/thesis/{figure}.png)" if figure else "all"
         counts = {each: sum(own.verdict == each) for each in findings.verdict.value_counts().index}
         yield {"figure": link, **counts, "holds when tuned": sum(own.tuned_verdict == "holds")}
 
