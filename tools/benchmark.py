@@ -9,36 +9,33 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from coresweep.model.sweep import load_sweep
 from coresweep.support.paths import ROOT
 from coresweep.targets.sim.target import SimTarget
-from evaluation import COMMAND, Row, host, write_table
+from evaluation import COMMAND, Row, host, point_of, write_table
 
 REPEATS, JOBS = 3, 2
+PLACEMENTS = ("single_core", "two_core", "a|a_copier|driver+tx_mux|rx_mux")
 WIRE_SPEED = """
 [traffic]
 load_mbps = 956  # at 957, the wire is so nearly full that a queue takes seconds to settle
 packets = 81_300  # a simulated second
-[sweep]
-"system.placement" = ["single_core", "two_core", "a|a_copier|driver+tx_mux|rx_mux"]
 """
 
 
-def simulator_speed(scratch: Path) -> Iterator[Row]:
+def simulator_speed() -> Iterator[Row]:
     target = SimTarget()
-    target.build([])
-    (scratch / "wire.toml").write_text(WIRE_SPEED)
-    for point in load_sweep(scratch / "wire.toml").points:
+    for placement in PLACEMENTS:
+        target.build([point := point_of(f'system.placement = "{placement}"{WIRE_SPEED}')])
         ratios = []
         for _ in range(REPEATS):
             started = time.perf_counter()
             result = target.run(point)
             host_seconds = time.perf_counter() - started
-            if result.status != "ok" or not result.point["carried"]:
-                sys.exit(f"{point.swept} did not carry wire speed {result.reason}")
+            if not result.carried:
+                sys.exit(f"{placement} did not carry wire speed {result.reason}")
             simulated_us = result.point["warmup_us"] + result.point["window_us"]
             ratios.append(host_seconds / (simulated_us / 1e6))
-        what = f"host seconds per simulated second, `{point.swept['system.placement']}`"
+        what = f"host seconds per simulated second, `{placement}`"
         yield {"measure": what, "result": f"{statistics.median(ratios):.1f}", "goal": "at most 4"}
 
 
@@ -56,4 +53,4 @@ def sweep_speed(scratch: Path) -> Iterator[Row]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        write_table("speed", [*simulator_speed(Path(folder)), *sweep_speed(Path(folder))], host())
+        write_table("speed", [*simulator_speed(), *sweep_speed(Path(folder))], host())

@@ -65,13 +65,13 @@ def examine(target: SimTarget, seed: int, most: int | None, number: int) -> Find
     text, point = drawn(seed, number)
     stage = target.stage(point)
     result, output = target.perform(stage)
-    if result.status != "ok":
+    if not result.ok:
         return Finding(number, text, f"{result.status}: {result.reason}")
     finding = Finding(number, text, "", result.point["caveat"], result.point["steady"])
     if finding.steady:
         used = max(flow["sent"] for flow in result.flows)
         long = target.run(_with_long_window(point, used, most))
-        if long.status == "ok":
+        if long.ok:
             finding.disagreements = list(disagreements(result, long))
         else:
             finding.failure = f"{long.status} in the long window: {long.reason}"

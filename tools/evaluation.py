@@ -6,11 +6,14 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from coresweep.model.sweep import Point, sweep_of
 from coresweep.store.frames import Frames, read_frames
 from coresweep.support.paths import ROOT
+from coresweep.targets.sim.target import SimTarget
 
 PAGES = ROOT / "docs/evaluation"
 COMMAND = (sys.executable, "-m", "coresweep")
@@ -26,6 +29,10 @@ def simulate(experiment: str, out: Path | None = None) -> Frames:
         run = [*COMMAND, "run", str(config), "--out", str(out), "--no-figures"]
         subprocess.run(run, check=True, stdout=subprocess.DEVNULL)
         return read_frames(out)
+
+
+def point_of(experiment: str) -> Point:
+    return SimTarget().adapt(sweep_of(tomllib.loads(experiment), Path("measured")).points)[0]
 
 
 def host() -> str:

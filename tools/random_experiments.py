@@ -3,13 +3,11 @@
 import json
 import math
 import random
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from coresweep.model.sweep import Point, load_sweep
+from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
-from coresweep.targets.sim.target import SimTarget
+from evaluation import point_of
 
 Settings = dict[str, Any]
 PAYLOADS = (64, 256, 576, 1024, 1472, 1472)
@@ -103,12 +101,6 @@ def _text(settings: Settings) -> str:
     return "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
 
 
-def _point(text: str) -> Point:
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "drawn.toml").write_text(text)
-        return SimTarget().adapt(load_sweep(Path(scratch, "drawn.toml")).points)[0]
-
-
 def _placement(draw: Draw, point: Point) -> str:
     cores: list[list[str]] = [[] for _ in range(1 + draw.randrange(4))]
     for name in point.components:
@@ -122,7 +114,7 @@ def drawn(seed: int, number: int) -> tuple[str, Point]:
     while True:
         settings = _settings(draw)
         try:
-            settings["system.placement"] = _placement(draw, _point(_text(settings)))
-            return _text(settings), _point(_text(settings))
+            settings["system.placement"] = _placement(draw, point_of(_text(settings)))
+            return _text(settings), point_of(_text(settings))
         except InputError:
             continue

@@ -95,7 +95,7 @@ def least_mbps(layout: Layout) -> float:
     except InputError:  # a poller would starve its neighbour
         return 0
     result = TARGET.run(point)
-    if result.status != "ok":
+    if not result.ok:
         return 0
     return min(flow["achieved_mbps"] or 0 for flow in result.flows)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.model.keys import OS, PLACEMENT, POLICY, VARIANT
-from coresweep.store.reading import numeric_axes, read_manifest, read_records
+from coresweep.store.reading import axis_types, read_manifest, read_records
 from coresweep.store.record import LINUX, Record
 from coresweep.support.errors import FolderError
 from coresweep_analysis.results import Results, grouped
@@ -28,7 +28,7 @@ def read_folder(folder: Path) -> Results:
         points=placed,
         unplaced=unplaced,
         clients=_clients(folder / "flows.csv", placed),
-        numeric=numeric_axes(manifest),
+        numeric={key for key, kind in axis_types(manifest).items() if kind == "number"},
         search=read_search(folder, manifest["search"], points) if "search" in manifest else None,
     )
     for point in placed:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -11,7 +11,7 @@ from coresweep.model.keys import PLACEMENT
 from coresweep.model.statistics import TIE
 from coresweep.store.record import Record
 from coresweep_analysis.results import Results, grouped
-from coresweep_analysis.ties import are_tied, tie_rule, within_noise
+from coresweep_analysis.ties import Valued, are_tied, tie_rule, within_noise
 
 TIE_MARK = "“=” marks a tie with the first of that rank, or with the one above"
 
@@ -106,7 +106,8 @@ def rank_placements(results: Results, points: Sequence[Record]) -> list[Ranked]:
         # Compared with the tie's first, not its last: a chain of small steps is no tie.
         # But noise could swap two neighbours, so no new rank starts between those.
         tied = bool(ranks) and (
-            _ties(capacities[ranks[-1] - 1], capacity) or _may_swap(capacities[place - 2], capacity)
+            _ties(capacities[ranks[-1] - 1], capacity)
+            or _ties(capacities[place - 2], capacity, within_noise)
         )
         ranks.append(ranks[-1] if tied else place)
     sharing = Counter(ranks)
@@ -149,18 +150,12 @@ def _order(capacity: Capacity) -> tuple[float, float]:
     return -capacity.load_mbps, math.inf if math.isnan(cost) else cost
 
 
-def _may_swap(first: Capacity, other: Capacity) -> bool:
-    one, two, column = first.deciding, other.deciding, first.decided_by
-    if not (one and two) or column != other.decided_by:
-        return False
-    comparable = first.searched or first.load_mbps == other.load_mbps
-    return comparable and within_noise(column, (one, column(one)), (two, column(two)))
-
-
-def _ties(first: Capacity, other: Capacity) -> bool:
+def _ties(
+    first: Capacity, other: Capacity, alike: Callable[[Column, Valued, Valued], bool] = are_tied
+) -> bool:
     one, two, column = first.deciding, other.deciding, first.decided_by
     if not (one and two):
         return one is two
     if column != other.decided_by or (not first.searched and first.load_mbps != other.load_mbps):
         return False
-    return are_tied(column, (one, column(one)), (two, column(two)))
+    return alike(column, (one, column(one)), (two, column(two)))

@@ -5,7 +5,7 @@ from functools import cache
 import traces
 from scenario import HERE, PLAYER, Platform
 
-from coresweep.build.programs import OWN_RUNTIME, build_programs
+from coresweep.build.programs import OWN_RUNTIME
 from coresweep.build.simulator import build_with_simulator
 from coresweep.model.board import DEFAULT_BOARD, load_board
 from coresweep.model.experiment import System
@@ -15,6 +15,7 @@ from coresweep.support.paths import COMPONENTS, SIM
 from coresweep.targets.sim.elf import read_program
 from coresweep.targets.sim.loader import LoadedSystem
 from coresweep.targets.sim.process import machine_plan, simulate
+from own_programs import build_programs
 
 BOARD = load_board(DEFAULT_BOARD)
 PLATFORM = Platform(irq=BOARD.timer.irq, beacon=BOARD.dma_base, gpt=BOARD.timer.address)

@@ -12,7 +12,7 @@ import traces
 from scenario import PLAYER, Platform
 from scenarios import RUNS, SCENARIOS
 
-from coresweep.build.programs import Runtime, build_programs
+from coresweep.build.programs import Runtime
 from coresweep.build.sdk import fetch_sdk
 from coresweep.model.board import load_board
 from coresweep.support.compiler import cached_build, digest, run_tool
@@ -20,6 +20,7 @@ from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS
 from coresweep.targets.lab.local import CPU, QEMU_BOARD, find_qemu
 from coresweep.targets.sim.elf import read_program
+from own_programs import build_programs
 
 # The beacon is a page of virtio transports with nothing behind them, which ignore what is written.
 QEMU_VIRT = load_board(QEMU_BOARD)

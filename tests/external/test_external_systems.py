@@ -20,9 +20,9 @@ def export(tmp_path):
 
     def write(text="", *edits):
         (point,) = points_of(text)
-        built = build_components(BOARD, variants=variants_to_link(point, BOARD))
+        built = build_components(BOARD, variants=variants_to_link(point))
         elfs = {path.name: path.read_bytes() for path in built.iterdir()}
-        for name, content in (elfs | Topology(point, BOARD).files()).items():
+        for name, content in (elfs | Topology(point).files()).items():
             (tmp_path / name).write_bytes(content)
         description = tmp_path / "coresweep.system"
         for old, new in edits:

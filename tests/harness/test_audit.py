@@ -7,13 +7,13 @@ import pytest
 
 from coresweep.system.topology import Topology
 from coresweep.targets.sim import audit
-from harness_rig import BOARD, points_of
+from harness_rig import points_of
 
 
 @pytest.fixture(scope="module")
 def run(target):
     (point,) = points_of("[clients.a]\ntx_copier = true\n[traffic]\npackets = 1000")
-    topology = Topology(point, BOARD)
+    topology = Topology(point)
     output = target.simulate(point, topology, audit.regions_needed(topology))
     assert audit.find_problem(topology, output) is None
     return topology, output

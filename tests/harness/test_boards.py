@@ -41,7 +41,7 @@ def test_a_new_board_takes_one_file_and_gives_the_same_throughput(target):
 
 def test_an_image_for_a_new_board_has_its_addresses_and_interrupts():
     (point,) = points_of(ON_IT + "system.cores = 2", mine=NEW_BOARD)
-    description = Topology(for_image(point, point.board), point.board).to_xml()
+    description = Topology(for_image(point, point.board)).to_xml()
     fixed = dict(re.findall(r'name="([\w.]+)".*phys_addr="(\w+)"', description))
     assert fixed["nic.registers"] == "0xff3f0000"
     assert fixed["timer.registers"] == "0xff3f1000"
@@ -141,7 +141,7 @@ def test_buffers_must_fit_in_the_boards_ram():
     (point,) = points_of("")
     board = point.board.model_copy(update={"dma_base": point.board.ram.stop - 0x10000})
     with pytest.raises(InputError, match="dma_base: the NIC's buffers would end at 0xc0"):
-        Topology(replace(point, board=board), board)
+        Topology(replace(point, board=board))
 
 
 def test_an_image_has_no_more_cores_than_its_board(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from coresweep.build.components import build_components
-from coresweep.build.programs import OWN_RUNTIME, build_programs
+from coresweep.build.programs import OWN_RUNTIME
 from coresweep.model.adaptation import changed
 from coresweep.support.paths import COMPONENTS, stems
 from coresweep.system.modes import ProgramVariant, program_variants
@@ -17,6 +17,7 @@ from coresweep.targets.sim.checking import NO_OWNERSHIP, judge
 from coresweep.targets.sim.elf import read_program
 from coresweep.targets.sim.target import SimTarget
 from harness_rig import BOARD, points_of, results_of
+from own_programs import build_programs
 
 SPREAD = "a+b_copier|a_copier+driver_tx+tx_mux|a_tx_copier+driver|b+rx_mux"
 
@@ -179,7 +180,7 @@ CLEANERS = {"copier-tx": "a_tx_copier in step", "client": "b in transmit"}
 def test_taking_out_any_cache_operation_fails():
     found, readers = set(), set()
     (point,) = points_of(EVERY_PART)
-    for path in built(*program_variants(point, BOARD).values()):
+    for path in built(*program_variants(point).values()):
         for kind, function, image in cache_operations(path.read_bytes()):
             if (path.stem, function) == ("copier", "step"):
                 continue  # an Rx copier's, which never writes to memory that the NIC reads

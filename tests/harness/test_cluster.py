@@ -77,7 +77,7 @@ class Cluster:
 def write_experiment(folder):
     (folder / "theirs").mkdir(parents=True)
     elfs = {path.name: path.read_bytes() for path in build_components(BOARD).iterdir()}
-    for name, content in (elfs | Topology(points_of("")[0], BOARD).files()).items():
+    for name, content in (elfs | Topology(points_of("")[0]).files()).items():
         (folder / "theirs" / name).write_bytes(content)
     (folder / "slow.toml").write_text('extends = "imx8mm"\nclock_mhz = 1000')
     (folder / "x.toml").write_text(SWEEP)

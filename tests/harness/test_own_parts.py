@@ -183,7 +183,7 @@ def test_a_policy_that_is_only_changed_to_is_built_too(project):
 def test_an_image_has_the_users_policy_and_a_number_of_its_own(sdk, project, tmp_path):
     def number():
         (point,) = points(project, OWN_POLICY)
-        return build_image(for_image(point, BOARD), BOARD, tmp_path / "image")
+        return build_image(for_image(point, BOARD), tmp_path / "image")
 
     before = number()
     assert b"shortest\0" in (tmp_path / "image/tx_mux.elf").read_bytes()

@@ -9,7 +9,7 @@ from coresweep.system import probes
 from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import add_readings, parse_readings
 from coresweep.targets.sim.tables import drops_by_place
-from harness_rig import BOARD, points_of, results_of
+from harness_rig import points_of, results_of
 
 
 def cores(target, system, client="", load=500):
@@ -49,7 +49,7 @@ def test_the_nics_counters_give_the_simulators_own_account_past_their_16_bits(ta
         wire = {runt_percent = 1, oversize_percent = 0.1, bad_fcs_percent = 2}
         """
     )
-    topology = Topology(point, BOARD)
+    topology = Topology(point)
     topology.prefills[probes.WINDOW_REGION] = probes.window_between(1_000_000, 120_000_000)
     report = topology.regions[probes.report_region(0)]
     point = replace(point, window_packets=100_000)

@@ -6,13 +6,13 @@ import pytest
 
 from coresweep.system import layout
 from coresweep.system.topology import Topology
-from harness_rig import BOARD, points_of
+from harness_rig import points_of
 
 TWO_CLIENTS = "[clients.a]\ntx_copier = true\n[clients.b]\n"
 
 
 def files(text):
-    return Topology(points_of(text)[0], BOARD).files()
+    return Topology(points_of(text)[0]).files()
 
 
 def access(text):

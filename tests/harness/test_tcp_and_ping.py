@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from coresweep.build.programs import OWN_RUNTIME, build_programs
+from coresweep.build.programs import OWN_RUNTIME
 from coresweep.model.adaptation import for_image, for_linux
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
@@ -11,6 +11,7 @@ from coresweep.support.paths import COMPONENTS, ROOT
 from coresweep.system.modes import ProgramVariant
 from coresweep.targets.sim.target import SimTarget
 from harness_rig import QEMU_VIRT, achieved, points_of, results_of
+from own_programs import build_programs
 
 TCP = 'traffic.protocol = "tcp"\ntraffic.payload = 1460\n'
 PING = 'traffic.protocol = "ping"\n'

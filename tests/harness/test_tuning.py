@@ -1,5 +1,7 @@
 """The keys that trade signals for latency, and what overload may cost."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,9 +36,9 @@ def test_coalescing_delays_a_lone_packet_and_saves_interrupts_in_a_stream(target
 
 
 def test_coalescing_is_refused_where_the_nic_has_none():
-    Topology(*points_of("system.tx_coalesce_frames = 1"), QEMU_VIRT)
+    Topology(replace(*points_of("system.tx_coalesce_frames = 1"), board=QEMU_VIRT))
     with pytest.raises(InputError, match="rx_coalesce_frames: the virtio NIC has no"):
-        Topology(*points_of("system.rx_coalesce_frames = 8"), QEMU_VIRT)
+        Topology(replace(*points_of("system.rx_coalesce_frames = 8"), board=QEMU_VIRT))
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from coresweep.model.study import Declaration
 from coresweep.model.sweep import load_sweep
 from coresweep.support.paths import ROOT
 from coresweep.targets.lab.file import Lab
+from manual import PAGES
 from manual.keys import sections_of
-from manual.pages import PAGES
 
 DOCS, REFERENCE = ROOT / "docs", ROOT / "docs/reference"
 TEXTS = {path: path.read_text() for path in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]}
@@ -31,7 +31,9 @@ def test_a_reference_page_is_current(name):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_everything_has_a_description(name):
-    assert PAGES[name]().undescribed() == []
+    for section in PAGES[name]().sections:
+        assert section.about, section.title
+        assert [row[0] for row in section.rows if not row[-1]] == []
 
 
 def test_any_model_is_walked():

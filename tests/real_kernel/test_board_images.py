@@ -3,6 +3,7 @@
 import json
 import re
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -42,7 +43,7 @@ def test_an_image_builds_with_its_dma_in_free_memory(board, folder, tmp_path):
         f"cores = {cores}\nplacement = {{a = {cores - 1}}}\n"
     )
     (point,) = load_sweep(tmp_path / "x.toml").points
-    build_image(point, board, tmp_path)
+    build_image(replace(point, board=board), tmp_path)
     image_size = (tmp_path / "loader.img").stat().st_size
     assert image_size > 1_000_000
     assert (board.load_address or 0) + image_size < board.dma_base

@@ -2,13 +2,13 @@
 
 import pytest
 
+from compare_counts import SYSTEMS, both_sides
 from coresweep.build.image import build_image, sdk_programs
 from coresweep.model.adaptation import for_image
 from coresweep.model.experiment import System
 from coresweep.support.errors import InputError
 from coresweep.targets.count.packets import count_packets
 from coresweep.targets.count.table import UNKNOWN
-from count_comparison import SYSTEMS, both_sides
 from harness_rig import QEMU_VIRT, points_of
 
 
@@ -38,7 +38,7 @@ def test_with_the_same_library_the_muxes_and_copier_agree_closely(qemu, monkeypa
 
 def test_bursts_share_their_kernel_entries_and_an_image_alone_will_do(qemu, tmp_path):
     (point,) = points_of('system = {kernel = "uniprocessor", probes = false}')
-    build_image(for_image(point, QEMU_VIRT), QEMU_VIRT, tmp_path / "a,b")
+    build_image(for_image(point, QEMU_VIRT), tmp_path / "a,b")
     (tmp_path / "a,b/report.txt").unlink()
     counts = count_packets(tmp_path / "a,b/loader.img", packets=128)
     assert list(counts[1].by_domain("user_instructions")) == [UNKNOWN]

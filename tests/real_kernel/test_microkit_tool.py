@@ -1,6 +1,7 @@
 """The real Microkit tool, on the system descriptions that the simulator runs."""
 
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 
 import pytest
 
@@ -17,11 +18,11 @@ from harness_rig import BOARD, coresweep
 def test_the_tool_accepts_every_system_of_the_shipped_experiments(config, probes, sdk, tmp_path):
     points = [changed(point, probes=probes) for point in load_sweep(config).points]
     fitting = [point for point in points if point.experiment.system.usable_cores <= BOARD.cores]
-    variants = {variant_of(point, BOARD): point for point in fitting}
+    variants = {variant_of(p): p for p in (replace(each, board=BOARD) for each in fitting)}
     assert variants
     for point in variants.values():
-        build_image(point, BOARD, tmp_path)
-        description = Topology(point, BOARD).to_xml()
+        build_image(point, tmp_path)
+        description = Topology(point).to_xml()
         assert (tmp_path / "coresweep.system").read_text() == description
         assert (tmp_path / "loader.img").stat().st_size > 1_000_000
         (tmp_path / "loader.img").unlink()

@@ -138,7 +138,7 @@ def test_an_interrupted_sweep_releases_the_board(how, tmp_path):
 def guest(folder):
     lab = qemu_lab(1)
     session = Session(lab, folder, folder / "console")
-    number = build_image(for_image(points_of("")[0], QEMU_VIRT), QEMU_VIRT, folder)
+    number = build_image(for_image(points_of("")[0], QEMU_VIRT), folder)
     variables = {"IMAGE": str(folder / "loader.img")}
     with session.acquired():
         yield session.boot(

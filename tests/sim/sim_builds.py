@@ -5,13 +5,14 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from coresweep.build.programs import OWN_RUNTIME, build_programs
+from coresweep.build.programs import OWN_RUNTIME
 from coresweep.build.simulator import build_with_simulator, compiler_flags
 from coresweep.model.experiment import System
 from coresweep.model.machine import load_machine
 from coresweep.support.compiler import cached_build, digest, package_folder, zig
 from coresweep.support.paths import COMPONENTS, SIM
 from coresweep.targets.sim.process import machine_plan
+from own_programs import build_programs
 
 HERE = Path(__file__).parent
 

@@ -52,6 +52,7 @@ def search(tmp_path):
     return run
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("model", "defines"), SEARCHES)
 def test_a_full_search_finds_no_fault(search, model, defines):
     report = search(model, defines, "-O1", "-DNOCOMP", "-DNOFAIR")
@@ -60,12 +61,14 @@ def test_a_full_search_finds_no_fault(search, model, defines):
     assert not re.search("not completed|too small|out of memory", report), report
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("model", "defines", "broken"), MUTANTS)
 def test_the_fault_in_a_mutant_is_found(search, model, defines, broken):
     report = search(model, defines, "-O0")
     assert re.search(rf"assertion violated {broken}\b", report), report
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("model", sorted(COMPONENTS.rglob("*.pml")), ids=lambda path: path.name)
 def test_a_model_names_functions_that_exist(model):
     named = re.findall(r"^ \*   (\S+\.[ch]): (.+)$", model.read_text(), flags=re.MULTILINE)

@@ -1,9 +1,9 @@
-"""python -m coresweep.manual FOLDER"""
+"""Writes the pages into the folder that it is given."""
 
 import sys
 from pathlib import Path
 
-from manual.pages import PAGES
+from manual import PAGES
 
 for name, page in PAGES.items():
     Path(sys.argv[1], name).write_text(page().markdown(), encoding="utf-8")

@@ -4,6 +4,8 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from evaluation import markdown
+
 WIDTH = 100
 # A description links to a page by its name. These are in docs/design/, and the rest beside ours.
 DESIGN = re.compile(r"(?<=\]\()(?=(components|probes|simulator|statistics|windows)\.md)")
@@ -25,17 +27,6 @@ class Page:
     headings: tuple[str, ...]
     sections: list[Section]
 
-    def undescribed(self) -> list[str]:
-        return [
-            *(each.title for each in self.sections if not each.about),
-            *(
-                f"{each.title} {row[0]}"
-                for each in self.sections
-                for row in each.rows
-                if not row[-1]
-            ),
-        ]
-
     def markdown(self) -> str:
         blocks = [
             f"<!-- Made by `make manual`. Edit {self.source}. -->",
@@ -46,16 +37,11 @@ class Page:
             blocks += [f"## {section.title}", _paragraph(section.about)]
             blocks.append(textwrap.indent(section.example, "    "))
             if section.rows:
-                rule = "|---" * len(self.headings) + "|"
-                blocks.append("\n".join([_row(self.headings), rule, *map(_row, section.rows)]))
+                rows = ([" ".join(cell.split()) for cell in row] for row in section.rows)
+                blocks.append(markdown([dict(zip(self.headings, r, strict=True)) for r in rows]))
         return DESIGN.sub("../design/", "\n\n".join(filter(None, blocks)) + "\n")
 
 
 def _paragraph(text: str) -> str:
     sentence = text and text.removesuffix(".") + "."
     return textwrap.fill(sentence, WIDTH, break_long_words=False, break_on_hyphens=False)
-
-
-def _row(cells: tuple[str, ...]) -> str:
-    escaped = (" ".join(cell.split()).replace("|", r"\|") for cell in cells)
-    return f"| {' | '.join(escaped)} |"

@@ -38,7 +38,7 @@ def ours(folder: Path, system: Document) -> Contender:
         board = load_board(name)
         settings = {"probes": False, "check_rx_checksums": False, **kernel, **system}
         (point,) = sweep_of(EQUAL_TERMS | {"system": settings}, Path("ours")).points
-        build_image(for_image(point, board), board, folder / board.name)
+        build_image(for_image(point, board), folder / board.name)
         return folder / board.name
 
     image = build(QEMU_BOARD, kernel="uniprocessor") / "loader.img"

@@ -8,13 +8,12 @@ from matplotlib.patches import Patch
 
 from coresweep.model.result import number_in
 from coresweep.store.record import LINUX, Record
-from coresweep_analysis.figures.sheet import Sheet, wrapped
+from coresweep_analysis.figures.sheet import Sheet, grid_of, wrapped
 from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, INK, ORANGE, measured
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import amount, x_text
 
-MAX_COLUMNS = 3
 SHARES = ("busy_percent", "kernel_percent", "polling_percent")
 
 views = curve_views
@@ -47,23 +46,19 @@ def draw(results: Results, view: View) -> Sheet | None:
     shown = [(s.title, point, bars_of(point)) for s in view.series if (point := s.last_ok)]
     if not measured(bar.busy_percent for _, _, bars in shown for bar in bars):
         return None
-    columns = 2 if len(shown) == 4 else min(len(shown), MAX_COLUMNS)
-    rows = math.ceil(len(shown) / columns)
+    rows, columns = grid_of(len(shown))
     slots = max(len(bars) for _, _, bars in shown)
     longest = max(len(bar.label) for _, _, bars in shown for bar in bars)
     inches = max(3.0, 7.4 / columns - 0.9)
     size = (columns * (inches + 0.075 * longest), rows * (1.3 + 0.2 * slots))
     sheet = Sheet(results, view, "utilisation of each core and component", *size)
-    panels = [axes for row in sheet.panels(rows, columns) for axes in row]
-    for axes, (label, point, bars) in zip(panels, shown, strict=False):
+    for axes, (label, point, bars) in zip(sheet.tiles(len(shown)), shown, strict=True):
         achieved = f"{amount(point.total('achieved_mbps'))} Mb/s achieved"
         achieved += " in all" if len(results.clients) > 1 else ""
         title = [label, x_text(results, point), achieved]
         axes.set_title(wrapped("\n".join(filter(None, title)), inches - 0.3), loc="left")
         _draw_bars(sheet, axes, bars, point)
         axes.set_ylim(slots - 0.4, -0.6)
-    for axes in panels[len(shown) :]:
-        axes.remove()
     sheet.notes.append("A core's bar is its total; below it are the components that ran on it.")
     return sheet
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator
 from coresweep.model.columns import Column
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import ELIGIBLE, number, scatter
-from coresweep_analysis.figures.sheet import Sheet
+from coresweep_analysis.figures.sheet import Sheet, grid_of
 from coresweep_analysis.figures.style import BLUE, INK, Style, plain_log_ticks, spans_decades
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, whole_view
@@ -29,15 +29,11 @@ def views(results: Results) -> list[View]:
 
 def draw(results: Results, view: View) -> Sheet:
     names = columns_of(view)
-    columns = 2 if len(names) == 4 else min(len(names), 3)
-    rows = math.ceil(len(names) / columns)
+    rows, columns = grid_of(len(names))
     size = columns * (PANEL_INCHES + 0.4), rows * PANEL_INCHES
     sheet = Sheet(results, view, "predicted against measured", *size)
-    panels = [axes for row in sheet.panels(rows, columns) for axes in row]
-    for axes, name in zip(panels, names, strict=False):
+    for axes, name in zip(sheet.tiles(len(names)), names, strict=True):
         draw_panel(sheet, axes, name)
-    for axes in panels[len(names) :]:
-        axes.remove()
     return sheet
 
 

@@ -8,7 +8,7 @@ from coresweep.model.result import PERCENTILES
 from coresweep.store.record import Record
 from coresweep_analysis.figures.curves import nested_style, scale_y, x_of
 from coresweep_analysis.figures.latency import NOTE
-from coresweep_analysis.figures.sheet import Sheet
+from coresweep_analysis.figures.sheet import Sheet, grid_of
 from coresweep_analysis.figures.style import HOLLOW
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
@@ -16,7 +16,6 @@ from coresweep_analysis.wording import x_text
 
 TICKS = {0: "0", 50: "50", 90: "90", 99: "99", 99.9: "99.9", 100: "max"}
 NINES_OF_MAX = 3.6
-MAX_COLUMNS = 3
 
 
 def views(results: Results) -> list[View]:
@@ -42,18 +41,14 @@ def _nines(percentile: float) -> float:
 
 def draw(results: Results, view: View) -> Sheet:
     clients = results.clients
-    columns = 2 if len(clients) == 4 else min(len(clients), MAX_COLUMNS)
-    rows = math.ceil(len(clients) / columns)
+    rows, columns = grid_of(len(clients))
     sheet = Sheet(results, view, "distribution of round-trip time", 9, 0.3 + 2.9 * rows)
-    grid = sheet.panels(rows, columns, sharey=True)
-    panels = [axes for row in grid for axes in row]
-    for axes, client in zip(panels, clients, strict=False):
+    panels = sheet.tiles(len(clients), sharey=True)
+    for axes, client in zip(panels, clients, strict=True):
         draw_panel(sheet, axes, client)
-    for axes in panels[len(clients) :]:
-        axes.remove()
-    scale_y(panels[: len(clients)], "RTT (µs)", may_be_log=True)
-    for row in grid[1:]:
-        row[0].set_ylabel(panels[0].get_ylabel())
+    scale_y(panels, "RTT (µs)", may_be_log=True)
+    for axes in panels[::columns]:
+        axes.set_ylabel(panels[0].get_ylabel())
     sheet.notes += [NOTE, "The last percentiles rest on few requests."]
     if any(point.intervals for point in view.points):
         sheet.notes.append("Each percentile is the mean of the repeats'.")

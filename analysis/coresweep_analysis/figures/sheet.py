@@ -30,6 +30,12 @@ def wrapped(text: str, inches: float, points: float = 9) -> str:
     return "\n".join(broken(text, columns))
 
 
+def grid_of(count: int) -> tuple[int, int]:
+    """The rows and columns for so many panels."""
+    columns = 2 if count == 4 else min(count, 3)
+    return -(-count // columns), columns
+
+
 class Sheet:
     def __init__(
         self, results: Results, view: View, title: str, width: float, height: float
@@ -52,6 +58,12 @@ class Sheet:
 
     def panels(self, rows: int, columns: int, **options: Any) -> list[list[Axes]]:  # noqa: ANN401
         return [list(row) for row in self.figure.subplots(rows, columns, squeeze=False, **options)]
+
+    def tiles(self, count: int, *, sharey: bool = False) -> list[Axes]:
+        panels = [axes for row in self.panels(*grid_of(count), sharey=sharey) for axes in row]
+        for spare in panels[count:]:
+            spare.remove()
+        return panels[:count]
 
     def name_line(self, label: str, style: Style) -> None:
         self.legend[label] = Line2D([], [], **style)

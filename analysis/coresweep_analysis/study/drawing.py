@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from coresweep.model.columns import Column
 from coresweep.model.study import CONFIGURED, TUNED, Panel
 from coresweep_analysis.figures import curves
-from coresweep_analysis.figures.sheet import Sheet, wrapped
+from coresweep_analysis.figures.sheet import Sheet, grid_of, wrapped
 from coresweep_analysis.figures.style import COLOURS, INK, Style, series_style
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.views import Series, View
@@ -46,8 +46,7 @@ class _Drawing:
         panels = [(panel, list(self._lines(panel))) for panel in figure.panels]
         shown = dict.fromkeys(line.variant for _, lines in panels for line in lines)
         view = View((), [self._series(name, run) for name in shown])
-        columns = len(panels) if len(panels) < 4 else 2 if len(panels) == 4 else 3
-        rows = math.ceil(len(panels) / columns)
+        rows, columns = grid_of(len(panels))
         self.sheet = sheet = Sheet(self.run.results, view, "", WIDTH, ROW_HEIGHT * rows + 0.3)
         sheet.title = figure.title + (", with the tuned defaults" if run == TUNED else "")
         sheet.columns += (line.measure.name for _, lines in panels for line in lines)
@@ -55,12 +54,10 @@ class _Drawing:
         self.styles = {label: series_style(nth) for nth, label in enumerate(labels)}
         for label, style in self.styles.items():
             sheet.name_line(label, style)
-        cells = [axes for row in sheet.panels(rows, columns) for axes in row]
-        for spare in cells[len(panels) :]:
-            spare.remove()
+        cells = sheet.tiles(len(panels))
         alike: dict[str, list[Axes]] = {}
         self.star_sources: set[str] = set()
-        for axes, (panel, lines) in zip(cells, panels, strict=False):
+        for axes, (panel, lines) in zip(cells, panels, strict=True):
             axes.set_title(wrapped(panel.title, WIDTH / columns - 0.5), loc="left")
             self._ours(axes, lines)
             self._series_published(axes, lines)
@@ -73,8 +70,8 @@ class _Drawing:
             _scale_y(same, Column(name, ""))
         xs = sorted({x for line in self.run.lines.values() for x in line})
         for start in range(0, len(panels), columns):
-            curves.scale_x(sheet, [cells[start : min(start + columns, len(panels))]])
-        for axes in cells[: len(panels)]:
+            curves.scale_x(sheet, [cells[start : start + columns]])
+        for axes in cells:
             if axes.get_xscale() == "log" and len(xs) <= MAX_TICKS:
                 axes.set_xticks(xs)
                 axes.set_xticks([], minor=True)

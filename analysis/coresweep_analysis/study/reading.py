@@ -1,6 +1,5 @@
 """Reads a study's folder: its index, and a result folder for each experiment and run."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,6 +9,7 @@ from pydantic import Field, ValidationError
 from coresweep.model.keys import VARIANT
 from coresweep.model.study import Declaration
 from coresweep.store.layout import STUDY
+from coresweep.store.reading import read_json
 from coresweep.store.record import Record
 from coresweep.support.errors import FolderError
 from coresweep.support.files import Table
@@ -43,12 +43,10 @@ class Experiment:
 def read_study(folder: Path) -> list[Experiment]:
     path = folder / STUDY
     try:
-        index = Index.model_validate(json.loads(path.read_bytes()))
+        index = Index.model_validate(read_json(path))
     except ValidationError as error:
         first = error.errors()[0]
         raise FolderError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
-    except ValueError as error:
-        raise FolderError(f"{path}: is not JSON ({error})") from error
     if not index.complete:
         raise FolderError(
             f"{path}: the study is incomplete; if it is no longer running, run it again to go on"

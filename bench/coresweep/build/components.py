@@ -22,13 +22,7 @@ from coresweep.build.programs import (
 from coresweep.model.board import Board
 from coresweep.model.roles import MODES, ROLES
 from coresweep.model.user_code import Parts, digests
-from coresweep.support.compiler import (
-    cached_build,
-    digest,
-    shared_build,
-    text_digest,
-    zig,
-)
+from coresweep.support.compiler import cached_build, digest, shared_build, text_digest, zig
 from coresweep.support.paths import COMPONENTS
 from coresweep.system.modes import ProgramVariant
 
@@ -76,7 +70,7 @@ def build_components(
     compiled = cached_build(
         "objects",
         inputs,
-        lambda out: compile_objects(object_files(every_source, out), runtime, True, barriers),
+        lambda out: compile_objects(object_files(every_source, out), runtime, barriers),
     )
     objects = object_files(every_source, compiled)
 
@@ -96,7 +90,7 @@ def build_components(
                 tempfile.TemporaryDirectory() as scratch,
             ):
                 own_objects = object_files(own_sources, Path(scratch))
-                compile_objects(own_objects, runtime, True, barriers)
+                compile_objects(own_objects, runtime, barriers)
                 link(out, own_objects.values())
 
         key = text_digest(repr([compiled.name, variant.mode_files, digests(own)]))

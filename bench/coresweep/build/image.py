@@ -43,21 +43,21 @@ def sdk_programs(
     )
 
 
-def variant_of(point: Point, board: Board) -> str:
+def variant_of(point: Point) -> str:
     """The same for points that can share an image."""
     system = point.experiment.system
-    programs = [board.name, _sdk_config(system), system.barriers, digests(point.parts)]
-    return text_digest(repr([Topology(point, board).files(), *programs]))
+    programs = [point.board.name, _sdk_config(system), system.barriers, digests(point.parts)]
+    return text_digest(repr([Topology(point).files(), *programs]))
 
 
-def build_image(point: Point, board: Board, out: Path) -> int:
+def build_image(point: Point, out: Path) -> int:
     """Write the ELFs, coresweep.system, the components' configs and loader.img, for a point from
     `for_image`. Returns the number that the image prints, by which a stale one is told from it."""
     sdk, config = fetch_sdk(), _sdk_config(point.experiment.system)
-    variants = variants_to_link(point, board)
-    elfs = sdk_programs(point.experiment.system, board, point.parts, variants)
-    number = int(text_digest(variant_of(point, board) + elfs.name)[:10], 16)
-    topology = Topology(point, board, image_number=number)
+    board = point.board
+    elfs = sdk_programs(point.experiment.system, board, point.parts, variants_to_link(point))
+    number = int(text_digest(variant_of(point) + elfs.name)[:10], 16)
+    topology = Topology(point, image_number=number)
     # Staged, so that a failure can't leave a new description beside an old image.
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch)

@@ -1,7 +1,6 @@
 """Compiling and linking a program for a protection domain."""
 
-import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def object_files(sources: Iterable[Path], folder: Path) -> dict[Path, Path]:
 
 
 def compile_objects(
-    objects: Mapping[Path, Path], runtime: Runtime, whole: bool, barriers: bool
+    objects: Mapping[Path, Path], runtime: Runtime, barriers: bool = True, whole: bool = True
 ) -> None:
     flags = compiler_flags(runtime, lwip.find_lwip()) + ([] if barriers else ["-DNO_BARRIERS"])
     # The optimiser itself makes calls to libc, and the loader writes to the runtime.
@@ -86,24 +85,3 @@ def link_command(objects: Iterable[Path], runtime: Runtime, elf: Path) -> list[s
         "-o",
         elf,
     ]
-
-
-def build_programs(
-    programs: Mapping[str, Sequence[Path]],
-    runtime: Runtime,
-    out: Path,
-    *,
-    whole: bool = False,
-    barriers: bool = True,
-) -> None:
-    """Compile each source once, and link NAME.elf for each program with components/lib/.
-    If `whole`, each is optimised as it is linked, and Microkit can set only SET_BY_MICROKIT."""
-    library = library_sources(runtime)
-    sources = (path for paths in (library, *programs.values()) for path in paths)
-    with tempfile.TemporaryDirectory() as scratch:
-        objects = object_files(sources, Path(scratch))
-        compile_objects(objects, runtime, whole, barriers)
-        compile_all(
-            link_command([objects[p] for p in (*own, *library)], runtime, out / f"{name}.elf")
-            for name, own in programs.items()
-        )

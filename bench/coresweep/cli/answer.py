@@ -23,7 +23,7 @@ def numbered(results: list[Result]) -> dict[str, Result]:
 
 
 def conclude(results: dict[str, Result], out: Path, figures: bool) -> NoReturn:
-    failures = [(name, result) for name, result in results.items() if result.status != "ok"]
+    failures = [(name, result) for name, result in results.items() if not result.ok]
     for name, result in failures[:FAILURES_SHOWN]:
         messages.print(shown(f"{name}: {result.status}: {result.reason}"))
     if failures:

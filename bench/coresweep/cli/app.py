@@ -10,10 +10,11 @@ from coresweep.cli.answer import conclude, numbered, print_report
 from coresweep.cli.bottleneck import bottleneck
 from coresweep.cli.calibrate import calibrate
 from coresweep.cli.compare import compare
-from coresweep.cli.doctor import SWEEPS, examine
+from coresweep.cli.doctor import doctor
 from coresweep.cli.exit_status import run_to_its_end
 from coresweep.cli.init import init
 from coresweep.cli.installed_configs import every_file
+from coresweep.cli.one_point import chosen_number, given_sweep
 from coresweep.cli.options import (
     Config,
     Figures,
@@ -32,14 +33,14 @@ from coresweep.cli.targets import chosen_target
 from coresweep.cli.trace import trace
 from coresweep.experiments.imports.folder import import_files
 from coresweep.experiments.reruns import rerun_leaders
+from coresweep.experiments.study.plan import plans_of
+from coresweep.experiments.study.running import run_study
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.adaptation import for_image
 from coresweep.model.board import load_board
-from coresweep.model.duplicates import without_duplicates
 from coresweep.model.experiment import REAL_LINK_MBPS
 from coresweep.model.keys import PLACEMENT
-from coresweep.model.overrides import parse_settings
-from coresweep.model.sweep import Sweep, load_sweep
+from coresweep.model.sweep import load_sweep
 from coresweep.support.console import messages
 from coresweep.support.errors import InputError, prefixed
 from coresweep.support.text import printable
@@ -77,7 +78,7 @@ def run(
     figures: Figures = True,
 ) -> None:
     """Run an experiment's points. Run it again to go on after an interruption."""
-    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+    sweep = given_sweep(config, settings)
     jobs = jobs_or_cores(jobs)
     with chosen_target(target, lab, len(sweep.points[0].experiment.clients), scheduler) as chosen:
         results = run_sweep(sweep, chosen, out, jobs, messages)
@@ -100,9 +101,6 @@ def study(
     figures: Figures = True,
 ) -> None:
     """Simulate several experiments, draw the figure that each declares, and judge its findings."""
-    from coresweep.experiments.study.plan import plans_of  # here, since pandas is slow to import
-    from coresweep.experiments.study.running import run_study
-
     with chosen_target("sim", None, 0, scheduler) as target:
         plans = plans_of(configs, target, tuned=tuned)
         sweeps = run_study(plans, target, out, jobs_or_cores(jobs), messages)
@@ -171,23 +169,12 @@ def build(
 ) -> None:
     """Build one variant's bootable image with the Microkit SDK."""
     named = None if board is None else load_board(board, key="--board")
-    sweep = without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+    sweep = given_sweep(config, settings)
     with prefixed(config):
         points = [for_image(each, named or each.board) for each in sweep.points]
-        variants = [variant_of(each, each.board) for each in points[: 1 if point else None]]
-    chosen = points[_one_variant(sweep, variants, point)]
-    build_image(chosen, chosen.board, out)
+        variants = [variant_of(each) for each in points[: 1 if point else None]]
+    build_image(points[chosen_number(sweep, point, variants)], out)
     print(out / "loader.img")
-
-
-def _one_variant(sweep: Sweep, variants: list[str], number: int | None) -> int:
-    choices = f"--point 0 to {len(sweep.points) - 1}"
-    if number is None:
-        if len(set(variants)) > 1:
-            raise InputError(f"{sweep.path}: its sweep has several variants; choose with {choices}")
-    elif number >= len(sweep.points):
-        raise InputError(f"--point {number}: {sweep.path} has {choices}")
-    return number or 0
 
 
 @app.command()
@@ -201,22 +188,8 @@ def report(
     print_report(folder, column_width=column_width)
 
 
-app.command()(search)
-app.command()(shortlist)
-app.command()(calibrate)
-app.command()(compare)
-app.command()(trace)
-app.command()(bottleneck)
-
-
-@app.command()
-def doctor() -> None:
-    """Check what this machine can do, and say how to get what is missing."""
-    findings = examine()
-    for finding in findings:
-        state = "ok" if finding.found else f"MISSING, needed for {finding.needed_for}"
-        print(f"{finding.what}: {state}: {finding.detail}")
-    raise typer.Exit(any(not f.found and f.needed_for == SWEEPS for f in findings))
+for _command in (search, shortlist, calibrate, compare, trace, bottleneck, doctor):
+    app.command()(_command)
 
 
 def main() -> None:

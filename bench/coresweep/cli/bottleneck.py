@@ -32,7 +32,7 @@ def bottleneck(
     try:
         stage = target.stage(chosen)
         result, output = target.perform(stage)
-        if result.status != "ok":
+        if not result.ok:
             fail(point, result.status, result.reason)
         if "bottleneck" not in result.point:
             raise InputError(

@@ -1,7 +1,8 @@
 """What this machine can do, and how to get the rest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+import typer
 
 from coresweep.build.components import build_components
 from coresweep.build.lwip import find_lwip
@@ -13,15 +14,6 @@ from coresweep.support.errors import InputError
 from coresweep.support.paths import CONFIGS
 from coresweep.targets.generators.ipbench import find_ipbench
 from coresweep.targets.lab.local import find_qemu
-
-
-@dataclass(frozen=True)
-class Finding:
-    what: str
-    needed_for: str
-    found: bool
-    detail: str
-
 
 SWEEPS = "sweeps"
 CHECKS: list[tuple[str, str, Callable[[], object]]] = [
@@ -36,11 +28,14 @@ CHECKS: list[tuple[str, str, Callable[[], object]]] = [
 ]
 
 
-def examine() -> list[Finding]:
-    findings = []
+def doctor() -> None:
+    """Check what this machine can do, and say how to get what is missing."""
+    can_sweep = True
     for what, needed_for, check in CHECKS:
         try:
-            findings.append(Finding(what, needed_for, True, str(check())))
+            state = f"ok: {check()}"
         except (InputError, OSError) as error:
-            findings.append(Finding(what, needed_for, False, str(error)))
-    return findings
+            state = f"MISSING, needed for {needed_for}: {error}"
+            can_sweep &= needed_for != SWEEPS
+        print(f"{what}: {state}")
+    raise typer.Exit(not can_sweep)

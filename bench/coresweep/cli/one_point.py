@@ -1,6 +1,7 @@
-"""For the commands that look into one simulated point of an experiment."""
+"""The sweep that a command is given, and one point of it."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -8,22 +9,32 @@ import typer
 
 from coresweep.model.duplicates import without_duplicates
 from coresweep.model.overrides import parse_settings
-from coresweep.model.sweep import Point, load_sweep
+from coresweep.model.sweep import Point, Sweep, load_sweep
 from coresweep.support.errors import InputError, prefixed
 from coresweep.targets.sim.target import SimTarget
+
+
+def given_sweep(config: Path, settings: list[str] | None) -> Sweep:
+    return without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+
+
+def chosen_number(sweep: Sweep, number: int | None, variants: Sequence[str] = ()) -> int:
+    """It may be left out if there is one point or, where `variants` are given, one of them."""
+    choices, what = f"--point 0 to {len(sweep.points) - 1}", "variants" if variants else "points"
+    if number is None and len(set(variants) or sweep.points) > 1:
+        raise InputError(f"{sweep.path}: its sweep has several {what}; choose with {choices}")
+    if number is not None and number >= len(sweep.points):
+        raise InputError(f"--point {number}: {sweep.path} has {choices}")
+    return number or 0
 
 
 def simulated_point(
     target: SimTarget, config: Path, number: int | None, settings: list[str] | None
 ) -> Point:
-    points = without_duplicates(load_sweep(config, settings=parse_settings(settings or ()))).points
-    choices = f"--point 0 to {len(points) - 1}"
-    if number is None and len(points) > 1:
-        raise InputError(f"{config}: its sweep has several points; choose with {choices}")
-    if number is not None and number >= len(points):
-        raise InputError(f"--point {number}: {config} has {choices}")
+    sweep = given_sweep(config, settings)
+    point = sweep.points[chosen_number(sweep, number)]
     with prefixed(config):
-        return target.adapt([points[number or 0]])[0]
+        return target.adapt([point])[0]
 
 
 def fail(number: int | None, status: str, reason: str) -> NoReturn:

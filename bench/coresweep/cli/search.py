@@ -68,10 +68,8 @@ def search(
     figures: Figures = True,
 ) -> None:
     """Look for the best placement, and value of each swept key, within a budget of points."""
-    from coresweep.experiments.search.running import (
-        Request,  # here, since SciPy is slow to import
-        run_search,  # here, since SciPy is slow to import
-    )
+    # Here, since SciPy takes a second to import.
+    from coresweep.experiments.search.running import Request, run_search
     from coresweep.experiments.search.space import data_path
 
     given = parse_settings(settings or ())
@@ -87,7 +85,7 @@ def search(
     request = Request(goal, rules, budget, at_once or usually_at_once(budget), seed)
     with chosen_target(target, lab, len(clients), scheduler) as chosen:
         results, best = run_search(sweep, request, chosen, out, jobs_or_cores(jobs), messages)
-    if failed := sum(result.status != "ok" for result in results):
+    if failed := sum(not result.ok for result in results):
         messages.print(f"{failed} of {len(results)} points are not ok; see points.csv")
     if not (figures or best):
         messages.print("No point that was tried meets the constraints.")

@@ -40,10 +40,10 @@ def trace(
     result = recording.result
     if traced := recording.output.get("traced"):
         out.write_text(json.dumps(trace_of(recording), separators=(",", ":")), encoding="utf-8")
-        if result.status == "ok":
+        if result.ok:
             print("\n".join(summary(recording)), end="\n\n")
         kept_ms = (traced["to_ps"] - traced["from_ps"]) / PS_PER_MS
         kept = f"{kept_ms:.4g} ms of a window of {result.point['window_us'] / 1000:.4g}"
         print(f"Trace: {out} ({kept}{', which is all that fits' if traced['filled'] else ''})")
-    if result.status != "ok":
+    if not result.ok:
         fail(point, result.status, result.reason)

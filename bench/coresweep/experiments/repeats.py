@@ -46,7 +46,7 @@ def combined(repeats: Sequence[Repeat]) -> Result:
         for flow in each.result.flows or [{}]
     ]
     for nth, each in enumerate(repeats):
-        if each.result.status != "ok":
+        if not each.result.ok:
             reason = f"repeat {nth} (seed {each.seed}): {each.result.reason}"
             return replace(each.result, reason=reason, repeats=rows)
     intervals = _intervals("", [result.point for result in results])

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from coresweep.experiments.measuring import Measurer
-from coresweep.model.result import Result, Row
+from coresweep.model.result import Result, Row, achieved_mbps
 from coresweep.model.sweep import Point, Sweep
 from coresweep.store.folder import open_folder
 from coresweep.store.writing import table_file
@@ -77,10 +77,9 @@ def _affordable(points: list[Point], results: Sequence[Result], rankings: list[l
 
 
 def _figures(result: Result) -> Row:
-    ok = result.status == "ok"
     return {
         "status": result.status,
         "carried": result.carried,
-        "achieved_mbps": sum(flow["achieved_mbps"] or 0 for flow in result.flows) if ok else None,
-        "cpu_percent": result.point["cpu_percent"] if ok else None,
+        "achieved_mbps": achieved_mbps(result.flows) if result.ok else None,
+        "cpu_percent": result.point["cpu_percent"] if result.ok else None,
     }

@@ -48,7 +48,9 @@ def _probed(point: Point) -> bool:
     return system.probes or "probes" not in system.model_fields_set
 
 
-def _refuse_simulated_traffic(point: Point) -> None:
+def _refuse_simulated_only(point: Point) -> None:
+    if point.external:
+        raise InputError("system.external: runs on --target sim only")
     experiment = point.experiment
     refuse_wire_faults(experiment.wire)
     if experiment.traffic.wire_loss_percent:
@@ -67,9 +69,7 @@ def for_image(point: Point, board: Board, network: Network | None = None) -> Poi
     system = point.experiment.system
     if system.os != "sel4":
         raise InputError("system.os: linux has no image; it runs on --target board or host")
-    if point.external:
-        raise InputError("system.external: runs on --target sim only")
-    _refuse_simulated_traffic(point)
+    _refuse_simulated_only(point)
     if system.check:
         raise InputError("system.check: only the simulator has a checking mode")
     if system.link_mbps != REAL_LINK_MBPS:
@@ -86,9 +86,7 @@ def for_image(point: Point, board: Board, network: Network | None = None) -> Poi
 
 def for_linux(point: Point) -> Point:
     """Points that differ only in what Linux lacks become one, and so are measured once."""
-    if point.external:
-        raise InputError("system.external: runs on --target sim only")
-    _refuse_simulated_traffic(point)
+    _refuse_simulated_only(point)
     for name, client in point.experiment.clients.items():
         if not client.echoes:
             raise InputError(f"clients.{name}.app: the Linux baseline only echoes")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coresweep.support.errors import InputError
-from coresweep.support.files import Document, flattened
+from coresweep.support.files import Document, as_table, flattened
 
 Axes = dict[str, list[Any]]
 
@@ -46,9 +46,7 @@ def take_variants(document: Document, whole: str) -> list[Variant]:
                 f"variants.{name!r}: a variant's name is one line that starts with a letter or a "
                 "digit and ends with no space"
             )
-        if not isinstance(table, dict):
-            raise InputError(f"{variant.table}: should be a table, not {table!r}")
-        for key, value in flattened(table, whole=whole):
+        for key, value in flattened(as_table(table, variant.table), whole=whole):
             if key in variant.settings:
                 raise InputError(f'{variant.table}."{key}": is given twice')
             variant.settings[key] = value

@@ -5,7 +5,7 @@ from typing import Any
 
 from coresweep.model.keys import PLACEMENT, VARIANT
 from coresweep.support.errors import InputError, suggest
-from coresweep.support.files import Document, flattened, nested, parse_toml
+from coresweep.support.files import Document, as_table, flattened, nested, parse_toml
 from coresweep.support.text import check_printable
 
 
@@ -44,12 +44,11 @@ def overridden(document: Document, settings: Mapping[str, Any]) -> Document:
             for name, table in variants.items()
         }
     document["sweep"] = axes | {key: [value] for key, value in values.items() if key in axes}
-    if not isinstance(clients := document.setdefault("clients", {"a": {}}), dict):
-        raise InputError(f"clients: should be a table, not {clients!r}")
+    clients = as_table(document.setdefault("clients", {"a": {}}), "clients")
     for key in values:
         table, name, *_ = *key.split("."), ""
-        if table == "clients" and name not in document["clients"]:
-            raise InputError(f"--set {key}: no such client; {suggest(name, document['clients'])}")
+        if table == "clients" and name not in clients:
+            raise InputError(f"--set {key}: no such client; {suggest(name, clients)}")
     try:
         return nested(values, document)
     except (TypeError, AttributeError) as error:
@@ -57,6 +56,4 @@ def overridden(document: Document, settings: Mapping[str, Any]) -> Document:
 
 
 def _flat(table: object, where: str) -> Document:
-    if not isinstance(table, dict):
-        raise InputError(f"{where}: should be a table, not {table!r}")
-    return dict(flattened(table, whole=PLACEMENT))
+    return dict(flattened(as_table(table, where), whole=PLACEMENT))

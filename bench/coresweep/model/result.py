@@ -116,6 +116,10 @@ def each_keeps_up(flows: list[Row]) -> bool:
     return all(flow.get("client_carried") for flow in flows)
 
 
+def achieved_mbps(flows: Sequence[Row]) -> float:
+    return sum(flow["achieved_mbps"] or 0 for flow in flows)
+
+
 def demand_shares(flows: Sequence[Row]) -> list[float]:
     return [(flow["achieved_mbps"] or 0) / flow["demand_mbps"] for flow in flows]
 

@@ -1,6 +1,5 @@
 """From an experiment's file to its points, all checked before anything is built."""
 
-import hashlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping
@@ -23,8 +22,9 @@ from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.overrides import overridden
 from coresweep.model.user_code import Parts, Shelf
 from coresweep.model.window import window_packets
+from coresweep.support.compiler import text_digest
 from coresweep.support.errors import InputError, prefixed, suggest
-from coresweep.support.files import Document, flattened, nested, validate
+from coresweep.support.files import Document, as_table, flattened, nested, validate
 from coresweep.support.text import check_name, check_printable
 
 MAX_POINTS = 200_000
@@ -84,7 +84,7 @@ def load_sweep(
     spread: bool = True,
 ) -> Sweep:
     written = read_experiment(path)
-    digest = hashlib.sha256(repr(written).encode()).hexdigest()
+    digest = text_digest(repr(written))
     sweep = sweep_of(overridden(written, settings or {}), path, default_placement, spread=spread)
     for key in ("load_mbps", "payload"):
         own = (getattr(c, key) for point in sweep.points for c in point.experiment.clients.values())
@@ -153,9 +153,7 @@ def _with_variants(
 
 
 def _take_axes(document: Document, default_placement: str | None) -> dict[str, list[Any]]:
-    table = document.pop("sweep", {})
-    if not isinstance(table, dict):
-        raise InputError(f"sweep: should be a table, not {table!r}")
+    table = as_table(document.pop("sweep", {}), "sweep")
     if isinstance(clients := document.get("clients"), dict) and len(clients) > MAX_CLIENTS:
         raise InputError(f"clients: {len(clients):,} is above the limit of {MAX_CLIENTS}")
     base = validate(Experiment, document)

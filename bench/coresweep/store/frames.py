@@ -7,7 +7,13 @@ from typing import Any
 import pandas as pd
 
 from coresweep.model.metrics import TABLES
-from coresweep.store.reading import axis_parsers, read_manifest, read_table, saved_tables
+from coresweep.store.reading import (
+    axis_parsers,
+    axis_types,
+    read_manifest,
+    read_table,
+    saved_tables,
+)
 
 LABELS = ("status", "target", "placement")
 
@@ -22,10 +28,7 @@ class Frames(SimpleNamespace):
 
 def read_frames(folder: Path) -> Frames:
     manifest = read_manifest(folder)
-    axes, saved = axis_parsers(manifest), saved_tables(folder)
-    swept = {
-        key: _type_of(values) for key, values in manifest["experiment"].get("sweep", {}).items()
-    }
+    axes, swept, saved = axis_parsers(manifest), axis_types(manifest), saved_tables(folder)
 
     def frame(name: str) -> pd.DataFrame:
         types = {each.name: each.type for each in TABLES[name].every_column()} | swept
@@ -38,11 +41,6 @@ def read_frames(folder: Path) -> Frames:
         labels = points[["point", *(key for key in (*LABELS, *axes) if key not in table)]]
         tables[name] = table.merge(labels, on="point", how="left")
     return Frames(manifest=manifest, **tables)
-
-
-def _type_of(values: list[Any]) -> str:
-    types = set(map(type, values))
-    return "flag" if types == {bool} else "number" if types <= {int, float} else "text"
 
 
 def _typed(cells: "pd.Series[Any]", kind: str | None) -> "pd.Series[Any]":

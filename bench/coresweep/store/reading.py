@@ -22,17 +22,21 @@ if TYPE_CHECKING:
 ORDER = {"stages": "step", "timeline": "start_ms", "events": "at_ms", "flows": "client"}
 
 
+def read_json(path: Path) -> object:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise FolderError(f"{path}: {error.strerror}; is this a result folder?") from error
+    except ValueError as error:
+        raise FolderError(f"{path}: is not JSON ({error})") from error
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     if not folder.is_dir():
         cause = "is a file, not a result folder" if folder.exists() else "no such folder"
         raise FolderError(f"{folder}: {cause}")
     path = folder / MANIFEST
-    try:
-        manifest = json.loads(path.read_bytes())
-    except OSError as error:
-        raise FolderError(f"{path}: {error.strerror}; is this a result folder?") from error
-    except ValueError as error:
-        raise FolderError(f"{path}: is not JSON ({error})") from error
+    manifest = read_json(path)
     if not isinstance(manifest, dict) or type(manifest.get("format")) is not int:
         raise FolderError(f'{path}: has no "format" number; is this a result folder?')
     if manifest["format"] != FORMAT:
@@ -54,28 +58,26 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if not isinstance(variants, dict) or not all(isinstance(v, dict) for v in variants.values()):
         raise FolderError(f'{path}: "variants" should have a table of keys for each variant')
     for key, values in sweep.items():
-        if key.endswith(".load_mbps") and _axis_parser(values) is not _quantity:
+        if key.endswith(".load_mbps") and _type_of(values) != "number":
             raise FolderError(f"{path}: the sweep's {key} should be a list of numbers")
     if not isinstance(manifest.get("settings", {}), dict):
         raise FolderError(f'{path}: "settings" should be a table of keys and their values')
     return manifest
 
 
-def axis_parsers(manifest: dict[str, Any]) -> dict[str, Parser]:
-    sweep = manifest["experiment"].get("sweep", {})
-    return {key: _axis_parser(values) for key, values in sweep.items()}
+def axis_types(manifest: dict[str, Any]) -> dict[str, str]:
+    return {k: _type_of(values) for k, values in manifest["experiment"].get("sweep", {}).items()}
 
 
-def numeric_axes(manifest: dict[str, Any]) -> set[str]:
-    return {key for key, parse in axis_parsers(manifest).items() if parse is _quantity}
-
-
-def _axis_parser(values: list[Any]) -> Parser:
-    """One spelling for each value, whatever a spreadsheet made of 100.0 or true."""
+def _type_of(values: list[Any]) -> str:
     types = set(map(type, values))
-    if types == {bool}:
-        return one_of("true", "false")
-    return _quantity if types <= {int, float} else _name
+    return "flag" if types == {bool} else "number" if types <= {int, float} else "text"
+
+
+def axis_parsers(manifest: dict[str, Any]) -> dict[str, Parser]:
+    """One spelling for each value, whatever a spreadsheet made of 100.0 or true."""
+    parsers = {"flag": one_of("true", "false"), "number": _quantity, "text": _name}
+    return {key: parsers[kind] for key, kind in axis_types(manifest).items()}
 
 
 def _name(cell: str) -> str:

@@ -73,7 +73,7 @@ def text_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
+def made_once(folder: Path, make: Callable[[Path], object]) -> Path:
     """The folder appears whole or not at all, so a killed or concurrent build does no harm."""
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -100,13 +100,13 @@ def _remove_abandoned(parent: Path) -> None:
                 shutil.rmtree(scratch)
 
 
-def cached_build(name: str, inputs: Iterable[object], make: Callable[[Path], None]) -> Path:
+def cached_build(name: str, inputs: Iterable[object], make: Callable[[Path], object]) -> Path:
     recipe = digest(PACKAGE / "build", ".py")
     key = text_digest(repr([recipe, GUEST_FLAGS, WARNINGS, zig("version"), *inputs]))
     return shared_build(f"{name}-{key[:20]}", make)
 
 
-def shared_build(name: str, make: Callable[[Path], None]) -> Path:
+def shared_build(name: str, make: Callable[[Path], object]) -> Path:
     """If several processes want it at once, one builds it and the others wait."""
     if not (folder := cache() / "builds" / name).is_dir():
         (lock := cache() / "locks" / name).parent.mkdir(parents=True, exist_ok=True)

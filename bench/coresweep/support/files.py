@@ -81,6 +81,12 @@ def parse_toml(text: str) -> Document:
     raise ValueError(f"tables or lists are nested over {MAX_DEPTH} deep")
 
 
+def as_table(value: object, where: str) -> Document:
+    if not isinstance(value, dict):
+        raise InputError(f"{where}: should be a table, not {value!r}")
+    return value
+
+
 def flattened(table: Document, prefix: str = "", whole: str = "") -> Iterator[tuple[str, Any]]:
     """Each value by its dotted path. The table at `whole` counts as one value."""
     for key, value in table.items():

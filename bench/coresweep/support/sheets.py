@@ -68,14 +68,12 @@ def read_sheet(
     A file that was `ours` may be large, and has no row with empty cells beyond the header's."""
     import pandas as pd  # here, since it is slow to import
 
-    lines = io.StringIO(
-        text := read_text(path, LARGEST_OWN_MB if ours else MAX_FILE_MB)
-    ).readlines()
+    lines = list(io.StringIO(read_text(path, LARGEST_OWN_MB if ours else MAX_FILE_MB)))
     names = {_loosely(name): name for name in parsers} | dict(aliases or {})
     try:
         start, separator, header = _find_header(lines, required, parsers, names)
         sheet = pd.read_csv(
-            io.StringIO(text[sum(map(len, lines[: start - 1])) :]),
+            io.StringIO("".join(lines[start - 1 :])),
             sep=separator,
             names=range(max(line.count(separator) for line in lines) + 1),
             dtype=object,

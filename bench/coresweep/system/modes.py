@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from coresweep.model.board import Board
 from coresweep.model.graph import holds
 from coresweep.model.roles import MODES, ROLES, Job, role_for
 from coresweep.model.sweep import Point
@@ -31,12 +30,12 @@ class ProgramVariant:
         return next(m for m, cases in MODES[folder].items() if m in self.modes or not cases)
 
 
-def program_variants(point: Point, board: Board) -> dict[str, ProgramVariant]:
+def program_variants(point: Point) -> dict[str, ProgramVariant]:
     """By component."""
     experiment, variants = point.experiment, {}
     for name, role in point.graph.roles.items():
         app = experiment.clients[name].app if name in experiment.clients else ""
-        facts = {"component": point.components[name], "nic": board.nic, "app": app}
+        facts = {"component": point.components[name], "nic": point.board.nic, "app": app}
         modes: list[str] = []
         for folder in ROLES[role.program].modes:
             modes += [
@@ -48,9 +47,9 @@ def program_variants(point: Point, board: Board) -> dict[str, ProgramVariant]:
     return variants
 
 
-def variants_to_link(point: Point, board: Board) -> list[ProgramVariant]:
+def variants_to_link(point: Point) -> list[ProgramVariant]:
     """The components', and those of the probes."""
     system = point.experiment.system
     jobs = (Job.MEASURE, Job.COUNT_IDLE) if system.kernel_config == "benchmark" else (Job.MEASURE,)
     probes = [ProgramVariant(role_for(job).program) for job in jobs if system.probes]
-    return [*program_variants(point, board).values(), *probes]
+    return [*program_variants(point).values(), *probes]

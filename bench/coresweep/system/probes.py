@@ -42,11 +42,11 @@ def _check(point: Point, cores: int, counts_idle: bool) -> None:
 def add_probes(
     system: LinkedSystem,
     point: Point,
-    board: Board,
     counters: dict[str, Region],
     console_for: Callable[[str], dict[str, Any]],
 ) -> dict[str, Any]:
     """Returns the fields of the first client's config, since that client serves their figures."""
+    board = point.board
     cores = point.experiment.system.usable_cores
     counts_idle = point.experiment.system.kernel_config == "benchmark"
     _check(point, cores, counts_idle)

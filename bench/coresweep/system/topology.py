@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from coresweep.model.board import DMA_END, PAGE_SIZE, Board, Nic
+from coresweep.model.board import DMA_END, PAGE_SIZE, Nic
 from coresweep.model.experiment import System
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
@@ -30,19 +30,19 @@ def _refuse_coalescing(settings: System, nic: Nic) -> None:
 
 
 class Topology(LinkedSystem):
-    def __init__(self, point: Point, board: Board, image_number: int = 0) -> None:
-        super().__init__(experiment := point.experiment, board.dma_base)
+    def __init__(self, point: Point, image_number: int = 0) -> None:
+        super().__init__(experiment := point.experiment, point.board.dma_base)
         self.settings = settings = experiment.system
         graph = self.graph
         parent, self._resolver = graph.doing(Job.SUPERVISE), graph.doing(Job.RESOLVE)
-        self.board = board
+        self.board = board = point.board
         self.network = experiment.network
         self.hosts = {
             name: {"mac": self.network.mac_of(i), "ip": int(self.network.address_of(i))}
             for i, name in enumerate(experiment.clients)
         }
         self.counters = {}
-        for name, variant in program_variants(point, board).items():
+        for name, variant in program_variants(point).items():
             component, core = point.components[name], point.placement[name]
             self.domains[name] = Domain(component, variant, core)
             self.counters[name] = self.region(f"{name}.counters", PAGE_SIZE)
@@ -71,7 +71,7 @@ class Topology(LinkedSystem):
             self._arp(inward[self._resolver], outward[self._resolver])
         probes = NO_PROBES
         if settings.probes:
-            probes = add_probes(self, point, board, self.counters, self._console)
+            probes = add_probes(self, point, self.counters, self._console)
         for name in experiment.clients:
             config = self._client(name, inward[name], outward[name]) | probes
             if name == driver:

@@ -35,7 +35,7 @@ def try_relaxing(target: SimTarget, point: Point, base: Result, limits: Sequence
         hows.append(step.how)
     result, _ = target.perform(target.stage(point))
     before = furthest_behind(base.flows)
-    after = {row["client"]: throughput_mbps(row) for row in result.flows if result.status == "ok"}
+    after = {row["client"]: throughput_mbps(row) for row in result.flows if result.ok}
     mbps, gain = after.get(before["client"]), None
     if mbps is not None:
         had = throughput_mbps(before)

@@ -88,7 +88,7 @@ class Calibrator:
         points = [_on(point, machine, arrivals) for point in self._points]
         results = self._measurer.measure(points, "")
         for measurement, result in zip(self._plan.measurements, results, strict=True):
-            if result.status != "ok":
+            if not result.ok:
                 load = measurement.point.experiment.traffic.load_mbps
                 raise InputError(
                     f"{measurement.series} at {load:g} Mb/s: {result.status}: {result.reason}"

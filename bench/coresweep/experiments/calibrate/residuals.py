@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from coresweep.experiments.calibrate.measured import Measurement
-from coresweep.model.result import Result
+from coresweep.model.result import Result, achieved_mbps
 from coresweep.targets.sim.extrapolation import is_overloaded, requests_per_s
 
 CPU, RTT = "cpu_percent", "rtt_mean_us"
@@ -60,7 +60,7 @@ def _figures(measured: Measurement, result: Result) -> Iterator[tuple[str, float
         yield (
             "achieved_mbps",
             achieved,
-            sum(f["achieved_mbps"] or 0 for f in result.flows),
+            achieved_mbps(result.flows),
             tolerance,
         )
     if measured.rtt_mean_us is not None:

@@ -12,6 +12,7 @@ from coresweep.model.result import (
     NEVER_ANSWERED,
     UNREPORTED,
     Result,
+    achieved_mbps,
     demand_shares,
     each_keeps_up,
 )
@@ -51,7 +52,7 @@ def find_capacity(point: Point, simulated: bool) -> Generator[Point, Result, Res
         if result.carried:
             best = result
             bracket.carried(load)
-        elif result.status == "ok" or _swamped(result) or (not simulated and _spoilt(result)):
+        elif result.ok or _swamped(result) or (not simulated and _spoilt(result)):
             above = result
             bracket.not_carried(load, _hints(result, load / (1 - experiment.traffic.max_loss)))
         else:
@@ -72,7 +73,7 @@ def _hastened(trial: Point) -> Point:
 
 def _is_unresolved(result: Result, max_loss: float) -> bool:
     """It kept up, and may only have lacked the time to settle."""
-    if result.status != "ok":
+    if not result.ok:
         return False
     unsettled = not result.point["steady"] and min(demand_shares(result.flows)) >= 1 - max_loss
     return unsettled or each_keeps_up(result.flows)
@@ -90,10 +91,10 @@ def _spoilt(result: Result) -> bool:
 def _hints(result: Result, load: float) -> list[float]:
     """The worst client's share is right if it has a limit of its own; the whole's, if one limit
     is shared unequally."""
-    if result.status != "ok":
+    if not result.ok:
         return []
     flows = result.flows
-    whole = sum(f["achieved_mbps"] or 0 for f in flows) / sum(f["demand_mbps"] for f in flows)
+    whole = achieved_mbps(flows) / sum(f["demand_mbps"] for f in flows)
     shares = [whole] if result.starved else [min(demand_shares(flows)), whole]
     return [load * share for share in shares if share > LEAST_HINT]
 
@@ -101,7 +102,7 @@ def _hints(result: Result, load: float) -> list[float]:
 def _concluded(
     bracket: Bracket, best: Result | None, above: Result | None, max_loss: float
 ) -> Result:
-    if above and above.status != "ok" and not _swamped(above):
+    if above and not above.ok and not _swamped(above):
         known = f"it carries {bracket.low:.5g} Mb/s, but " if best else ""
         return replace(above, reason=f"{known}at {bracket.high:.5g} Mb/s: {above.reason}")
     if best is None:
@@ -116,7 +117,7 @@ def _concluded(
         caveats += [UNRESOLVED, above.point["caveat"]]
     elif not bracket.is_within(PROMISED):
         caveats.append(LOOSE)
-    elif _achieved_mbps(above) < COLLAPSE * _achieved_mbps(best):
+    elif achieved_mbps(above.flows) < COLLAPSE * achieved_mbps(best.flows):
         caveats.append(TWO_STATES)
     found = {
         "capacity_mbps": round(sum(flow["offered_mbps"] for flow in best.flows), 6),
@@ -124,7 +125,3 @@ def _concluded(
         "caveat": " ".join(filter(None, caveats)),
     }
     return replace(best, point=best.point | found)
-
-
-def _achieved_mbps(result: Result) -> float:
-    return sum(flow["achieved_mbps"] or 0 for flow in result.flows)

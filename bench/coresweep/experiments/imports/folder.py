@@ -167,7 +167,7 @@ def _over_repeats(point: list[Entry], results: list[Result]) -> Result:
         results = [replace(result, cores=[], components=[]) for result in results]
     mean = combined([Repeat(None, None, result) for result in results])
     for entry, result in zip(point, results, strict=True):
-        if result.status != "ok":
+        if not result.ok:
             return replace(mean, reason=f"{entry.where}: {result.reason}")
     if len({"cpu_percent" in result.point for result in results}) > 1:
         caveat = "Only some repeats have a CPU figure, so there is no mean; see repeats.csv."

@@ -26,7 +26,7 @@ class Goal:
 
     def costs(self, result: Result, cores_used: int) -> tuple[float, ...] | None:
         """The objectives, with less always better. None if the point is ruled out."""
-        if result.status != "ok" or (self.carried and not result.point["carried"]):
+        if not result.ok or (self.carried and not result.carried):
             return None
         costs = []
         for aim, value in zip(self.aims, self.values(result, cores_used), strict=True):

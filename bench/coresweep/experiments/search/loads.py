@@ -69,9 +69,7 @@ class Loads:
         point = self._space.point
         if point.external:
             return {frozenset((a, b)) for a, peers in point.external.peers.items() for b in peers}
-        links = Topology(
-            replace(point, placement=dict.fromkeys(point.components, 0)), point.board
-        ).links
+        links = Topology(replace(point, placement=dict.fromkeys(point.components, 0))).links
         return {frozenset((q.producer, q.consumer)) for k in links for q in (k.active, k.free)}
 
     def shares(self, result: Result) -> dict[str, float]:

@@ -82,7 +82,7 @@ def _summary(
 ) -> dict[str, Any]:
     goal = request.goal
     at_capacity = any(space.point.experiment.traffic.find_capacity for space in spaces)
-    measured = sum(trial.result.status == "ok" for trial in search.trials)
+    measured = sum(trial.result.ok for trial in search.trials)
     return {
         "objectives": [
             {"column": str(aim.column), "sense": "minimise" if aim.sign > 0 else "maximise"}

@@ -86,7 +86,7 @@ class Search:
         for candidate, result in zip(chosen, measure(chosen), strict=True):
             used = self._spaces[candidate.setting].cores_used(candidate.layout)
             self.trials.append(Trial(candidate, result, used))
-            if result.status == "ok":
+            if result.ok:
                 self._loads[candidate.setting].learn(result)
 
     def _most_promising(self, pending: list[Candidate]) -> list[Candidate]:
@@ -214,7 +214,7 @@ class Search:
     def _headroom(self, trial: Trial) -> tuple[float, float] | None:
         """The logarithm of how much more load it could take, and how roughly that is known."""
         result = trial.result
-        if result.status != "ok":
+        if not result.ok:
             return -1, 0.3
         if result.point.get(CAPACITY.name) is not None:
             return 1, NOISE  # carried by its definition

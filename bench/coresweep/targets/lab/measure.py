@@ -55,7 +55,7 @@ def measure(point: Point, hosts: Sequence[str], lab: Lab, check: Callable[[], No
         list(experiment.clients), flows, load, timing.window_s, experiment.traffic.max_loss
     )
     result.point |= {"warmup_us": 1e6 * timing.warmup_s, "load_tool": experiment.traffic.tool}
-    if experiment.system.probes and result.status == "ok":
+    if experiment.system.probes and result.ok:
         readings = parse_readings(figures)
         answered = sum(
             row["achieved_mbps"] / row["demand_mbps"] * flow.requests_per_s

@@ -78,7 +78,7 @@ class LabTarget:
         if self.name == "qemu" and not point.experiment.network.uses_dhcp:
             network = Network()
         point = for_image(point, self.board, network)
-        variant_of(point, self.board)  # refuses what can't be built
+        variant_of(point)  # refuses what can't be built
         if not point.experiment.network.uses_dhcp:
             for i in range(clients):
                 self._lab.route_to(str(point.experiment.network.address_of(i)))
@@ -126,7 +126,7 @@ class LabTarget:
         variants: dict[object, dict[str, Point]] = {}
         for key, point in points.items():
             linux = point.experiment.system.os == "linux"
-            variant = self._server_arguments(point) if linux else variant_of(point, self.board)
+            variant = self._server_arguments(point) if linux else variant_of(point)
             variants.setdefault(variant, {})[key] = point
         if not variants:
             return
@@ -171,7 +171,7 @@ class LabTarget:
             if BUS_ERROR in (boot_text if unbootable else session.text_since(mark)):
                 result.status, result.reason = "failed", "a bus error stopped the NIC's DMA"
                 hosts = []
-            yield Outcome(key, result, time.monotonic() - started, final=result.status == "ok")
+            yield Outcome(key, result, time.monotonic() - started, final=result.ok)
 
     def _echo_server(self) -> Path:
         return build_echo_server(None if self.name == "host" else "aarch64-linux-musl")
@@ -190,7 +190,7 @@ class LabTarget:
             }
             return Bootable(linux, variables, READY, [linux.addresses[i] for i in clients])
         assert self._lab.sel4
-        number = build_image(point, self.board, folder)
+        number = build_image(point, folder)
         return Bootable(
             self._lab.sel4,
             {"IMAGE": str(folder / "loader.img")},

@@ -1,6 +1,6 @@
 """How a simulated point differs from all that its profile was compared with."""
 
-from coresweep.model.result import Row
+from coresweep.model.result import Row, achieved_mbps
 from coresweep.model.roles import Job, role_for
 from coresweep.model.sweep import Point
 
@@ -29,7 +29,7 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
     system, clients = experiment.system, experiment.clients
     cores = len(set(point.placement.values()))
     payloads = {size for name in clients for size in experiment.sizes(name)}
-    overloaded = is_overloaded(point, sum(flow["achieved_mbps"] or 0 for flow in flows))
+    overloaded = is_overloaded(point, achieved_mbps(flows))
     beyond = {
         f"{cores} cores": cores > checked.most_cores,
         f"{len(clients)} clients": len(clients) > checked.most_clients,

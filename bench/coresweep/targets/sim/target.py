@@ -59,7 +59,7 @@ class SimTarget:
         if not point.external:
             point = changed(point, network=Network())
         if point.experiment.system.probes:
-            Topology(point, point.board)  # refuses a system that has no room for them
+            Topology(point)  # refuses a system that has no room for them
         return point
 
     @cached_property
@@ -70,7 +70,7 @@ class SimTarget:
         """At least those that this point runs."""
         board, barriers, parts = point.board, point.experiment.system.barriers, point.parts
         elfs = self._builds.setdefault((barriers, parts, board.nic.kind, board.timer.kind), {})
-        variants = variants_to_link(point, board)
+        variants = variants_to_link(point)
         if missing := [each for each in variants if each.elf not in elfs]:
             folder = build_components(board, barriers=barriers, parts=parts, variants=missing)
             elfs.update({path.name: path.read_bytes() for path in folder.iterdir()})
@@ -100,7 +100,7 @@ class SimTarget:
     def run(self, point: Point) -> Result:
         """The figures are always those of a system without probes."""
         result, _ = self.perform(self.stage(point))
-        if result.status == "ok" and point.experiment.system.probes:
+        if result.ok and point.experiment.system.probes:
             self._add_probes_view(point, result)
         return result
 
@@ -108,7 +108,7 @@ class SimTarget:
         if point.external:
             return stage_external(point)
         plain = changed(point, probes=False)
-        topology = Topology(plain, point.board)
+        topology = Topology(plain)
         return stage_ours(plain, topology, self._elfs(point), audit.regions_needed(topology))
 
     def perform(self, stage: Stage, more_plan: Iterable[str] = ()) -> tuple[Result, Output]:
@@ -134,7 +134,7 @@ class SimTarget:
         """Run again with the probes in, and with their window set to the first run's."""
         open_us = result.point["warmup_us"]
         close_us = open_us + result.point["window_us"]
-        topology = Topology(point, point.board)
+        topology = Topology(point)
         topology.prefills[probes.WINDOW_REGION] = probes.window_between(
             round(1000 * open_us), round(1000 * close_us)
         )
