@@ -18,7 +18,6 @@ from coresweep.support.errors import InputError
 from coresweep.support.files import nested, read_toml
 from coresweep.support.paths import CONFIGS
 from coresweep.targets.sim.target import SimTarget
-from evaluation import write_table
 
 CLIENTS = "abcd"
 HALVES = {"driver_tx": "driver", "rx_mux_free": "rx_mux", "tx_mux_free": "tx_mux"}
@@ -130,12 +129,10 @@ def search(count: int) -> dict[str, Layout]:
 def main() -> None:
     if sys.argv[1:] not in (["4"], ["8"]):
         sys.exit("usage: search_split.py 4|8")
-    rows = []
     for variant, layout in search(int(sys.argv[1])).items():
-        keys = ", ".join(f"`{key} = {json.dumps(value)}`" for key, value in layout.keys().items())
-        rows.append({"variant": variant, "Mb/s": f"{least_mbps(layout):.1f}", "keys": keys})
-    tried = f"{least_mbps.cache_info().currsize} layouts were tried."
-    write_table(f"split_search_{sys.argv[1]}", rows, tried)
+        print(f"# {variant}: {least_mbps(layout):.1f} Mb/s")
+        print(*(f"{key} = {json.dumps(value)}" for key, value in layout.keys().items()), sep="\n")
+    print(f"# {least_mbps.cache_info().currsize} layouts were tried.")
 
 
 if __name__ == "__main__":
