@@ -138,6 +138,8 @@ def _what_echoed(results: Results) -> Section:
     """QEMU shows that a variant works. Naming a best one would be to rank its jitter."""
     ok = [point for point in results.points if point.ok]
     lines = [f"{len(ok)} of {count(len(results.points), 'point')} booted and echoed."]
+    if unsure := sum(point.status == "invalid" for point in results.points):
+        lines.append(f"{unsure} ran, but gave no valid result; points.csv says why.")
     for column, what in (("corrupt", "had a corrupt reply"), ("loss_percent", "lost a reply")):
         if counted := [total for p in ok if not math.isnan(total := p.total(column))]:
             lines.append(f"{sum(total > 0 for total in counted)} of {len(counted)} {what}.")

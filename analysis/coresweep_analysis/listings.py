@@ -235,9 +235,7 @@ def _clients(results: Results) -> Listing | None:
         of = {client: Column(name, client) for client in results.clients}
         cells = [value_text(of[client], point) for point, client in pairs]
         columns.append((Heading(Column(name).label(), "number"), cells))
-    return _listing(
-        "clients", "Each client at each point", "Totals hide one that starves.", columns
-    )
+    return _listing("clients", "Each client at each point", "Each row is one client's.", columns)
 
 
 def _failures(results: Results) -> Listing:

@@ -1,5 +1,6 @@
 /* A QEMU plugin that counts what seL4 and its threads execute. The counts go in a shared file,
- * `-plugin count.so,table=PATH`, which bench/coresweep/targets/count/ reads while the guest is paused. */
+ * `-plugin count.so,table=PATH`, which bench/coresweep/targets/count/ reads while the guest is
+ * paused. */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>

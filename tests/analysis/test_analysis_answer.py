@@ -163,3 +163,11 @@ def test_qemu_says_what_echoed_and_names_no_best(tmp_path):
         "0 of 2 had a corrupt reply.",
         "1 of 2 lost a reply.",
     ]
+
+
+def test_qemu_tells_an_invalid_point_from_one_that_did_not_boot(tmp_path):
+    def model(swept):
+        return {"status": "invalid"} if swept[PLACEMENT] == "a|b" else {}
+
+    folder = write_folder(tmp_path, {PLACEMENT: ["a|b", "a|c"]}, model, target="qemu")
+    assert "  1 ran, but gave no valid result; points.csv says why." in answer(folder)

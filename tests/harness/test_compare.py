@@ -167,7 +167,7 @@ def test_a_client_that_is_dropped_or_starved_is_a_regression_at_an_overloaded_po
     assert compared(lossy, starved, tolerance=10).losses == ["point 0: now starves client ctl"]
     assert compared(lossy, carried).notes == [
         "point 0: now carries client ctl",
-        "The latency of client a is not compared where it is overloaded.",
+        "The latency of client a is not compared under overload.",
     ]
     assert not compared(starved, starved).regressions
 

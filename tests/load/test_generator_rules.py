@@ -28,8 +28,8 @@ def test_jitter_is_no_problem(changes):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"left_in_window": 9_899}, "9899 requests left"),
-        ({"left_in_window": 10_101}, "10101 requests left"),
+        ({"left_in_window": 9_899}, "9899 requests were sent"),
+        ({"left_in_window": 10_101}, "10101 requests were sent"),
         ({"unsent": 1, "send_error": 101}, "never left; its socket said: Network is unreachable"),
         ({"lag_ms": 26}, "26.0 ms late"),
         ({"lag_ms": 6, "timing": Timing(1, 0.1)}, "6.0 ms late"),

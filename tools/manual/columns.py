@@ -5,15 +5,15 @@ from coresweep.store.layout import FORMAT
 from manual.page import Page, Section
 
 CLIENTS = {
-    "sum": " Named without a client, it is the clients' sum.",
-    "most": " Named without a client, it is the worst client's.",
+    "sum": " A search or study that names no client gets their sum.",
+    "most": " A search or study that names no client gets the worst one's.",
 }
 
 
 def _section(title: str, table: MetricTable) -> Section:
     rows: list[tuple[str, ...]] = []
     for name, each in table.columns.items():
-        combined = CLIENTS.get(str(each.clients), "") if each.subject else ""
+        combined = CLIENTS.get(str(each.clients), "") if not each.percent_of else ""
         rows.append((f"`{name}`", each.unit, each.meaning + combined))
     if included := " and ".join(f"`{name}.csv`" for name in table.includes):
         rows.append(("the others", "", f"The repeat's own values of the columns of {included}."))

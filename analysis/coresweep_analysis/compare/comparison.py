@@ -64,7 +64,7 @@ def compare_folders(before: Side, after: Side, tolerance: float) -> Comparison:
         comparison.notes.append(f"Points that are only in {after.path}: {added}")
     if untimed:
         names = clients_text(sorted(untimed))
-        comparison.notes.append(f"The latency of {names} is not compared where it is overloaded.")
+        comparison.notes.append(f"The latency of {names} is not compared under overload.")
     comparison.verdicts = judged(differences, tolerance)
     return comparison
 

@@ -77,7 +77,7 @@ def rows_of(experiment: Experiment) -> list[Row]:
 def tally(rows: list[Row], run: str) -> str:
     """Follow-ups are ours, and so are not counted."""
     counts = Counter(row.verdicts[run].word for row in rows if not row.finding.follow_up)
-    return "; ".join(f"{word}: {n}" for word, n in counts.most_common()) or "none"
+    return "; ".join(f"{word}: {n}" for word, n in sorted(counts.items())) or "none"
 
 
 def write_csv(rows: list[Row], path: Path) -> None:

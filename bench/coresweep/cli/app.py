@@ -71,8 +71,8 @@ def run(
         int | None,
         typer.Option(
             min=0,
-            help="How many of a simulated ranking's leaders to run again, with weakly known "
-            "constants at the ends of their ranges. By default up to 6; none with --no-figures.",
+            help="How many of a simulated ranking's leaders to run again, with other plausible "
+            "hardware costs. By default up to 6; none with --no-figures.",
         ),
     ] = None,
     figures: Figures = True,
@@ -167,7 +167,7 @@ def build(
     point: PointNumber = None,
     settings: Settings = None,
 ) -> None:
-    """Build one variant's bootable image with the Microkit SDK."""
+    """Build one point's bootable image with the Microkit SDK."""
     named = None if board is None else load_board(board, key="--board")
     sweep = given_sweep(config, settings)
     with prefixed(config):

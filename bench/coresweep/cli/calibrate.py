@@ -31,7 +31,9 @@ def calibrate(
     fit: Annotated[
         list[str] | None, typer.Option(help="A constant to fit; by default, all that have a range.")
     ] = None,
-    rounds: Annotated[int, typer.Option(min=2, max=20, help="How often slopes are taken.")] = 3,
+    rounds: Annotated[
+        int, typer.Option(min=2, max=20, help="The number of rounds of fitting.")
+    ] = 3,
     jobs: Annotated[int | None, typer.Option(min=1, help="By default, one a core.")] = None,
 ) -> None:
     """Fit a machine profile to measurements. Run it again to go on after an interruption."""
@@ -57,7 +59,7 @@ def calibrate(
         replaced.keep(out, files)
         measurer.folder.add(files)
         replaced.settle(out, files)
-    _show("Constants, with about 95% intervals", findings.constant_rows(plan, found))
+    _show("Constants; a fitted one has a 95% interval", findings.constant_rows(plan, found))
     errors = findings.error_rows(found)
     if headline := cpu_error_text(findings.checked_of(plan, errors[-1]).model_dump()):
         print(headline)

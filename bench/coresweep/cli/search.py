@@ -42,7 +42,7 @@ def search(
     config: Config,
     out: Out,
     minimise: Annotated[
-        list[str] | None, _repeatable("COLUMN", "With two columns, their Pareto front.")
+        list[str] | None, _repeatable("COLUMN", "Such as cpu_percent. Two give a Pareto front.")
     ] = None,
     maximise: Annotated[list[str] | None, _repeatable("COLUMN", "Such as capacity_mbps.")] = None,
     budget: Annotated[

@@ -35,14 +35,14 @@ def shortlist(
     target: Annotated[str, typer.Option(help="qemu or board")],
     top: Annotated[int, typer.Option(min=1, help="How many of the best.")] = 3,
     config: Annotated[
-        Path | None, typer.Option(help="The experiment, if it is not where it was.")
+        Path | None, typer.Option(help="The experiment, if its file has moved.")
     ] = None,
     settings: Settings = None,
     lab: LabFile = None,
     jobs: Jobs = None,
     figures: Figures = True,
 ) -> None:
-    """Measure a simulated folder's best points on a real target, and plot them as predicted."""
+    """Measure a simulated folder's best points on a real target, and plot both results."""
     if target not in ("qemu", "board"):
         raise InputError(f"--target {target}: a shortlist is measured on qemu or board")
     manifest, chosen = _leaders(folder, top)

@@ -43,7 +43,7 @@ def trace(
         if result.ok:
             print("\n".join(summary(recording)), end="\n\n")
         kept_ms = (traced["to_ps"] - traced["from_ps"]) / PS_PER_MS
-        kept = f"{kept_ms:.4g} ms of a window of {result.point['window_us'] / 1000:.4g}"
+        kept = f"{kept_ms:.4g} ms of a window of {result.point['window_us'] / 1000:.4g} ms"
         print(f"Trace: {out} ({kept}{', which is all that fits' if traced['filled'] else ''})")
     if not result.ok:
         fail(point, result.status, result.reason)

@@ -71,7 +71,8 @@ class System(Table):
     )
     cores: int = key(
         4,
-        "an image has up to the board's. The simulator labels more than that a what-if",
+        "the number of cores. An image can't have more than the board has; the simulator can, "
+        "and labels the result a what-if",
         ge=1,
         le=MAX_CORES,
     )
@@ -105,7 +106,8 @@ class System(Table):
     )
     tx_inflight: int = key(
         64,
-        "the most frames below the Tx mux at once; 0 leaves it to the queues, as the thesis does",
+        "the most frames in the driver and the NIC at once; 0 leaves it to the queues, as the "
+        "thesis does",
         ge=0,
         le=65_536,
     )
@@ -122,8 +124,8 @@ class System(Table):
     arp_queue: Buffers = key(64, "ARP's buffers, each way")
     arp_calls: bool = key(
         False,
-        "clients [register](variants.md#arps-calls) their static addresses with ARP, as they "
-        "always do leases",
+        "clients [register](variants.md#arps-calls) their static addresses with ARP. DHCP "
+        "addresses are always registered",
     )
     signalling: Literal["always", "on_demand", "lazy"] = key(
         "lazy",
@@ -146,7 +148,7 @@ class System(Table):
     rx_coalesce_us: Delay = key(50, "or after this long, if fewer frames are received")
     tx_coalesce_frames: Frames = key(128, "the ENET interrupts after this many sent frames")
     tx_coalesce_us: Delay = key(
-        131, "or after this long, if fewer are sent; the default is sDDF's 255 ticks"
+        131, "or after this long, if fewer are sent; 131 µs is sDDF's 255 ticks"
     )
     check_rx_checksums: bool = key(
         True, "whether lwIP checks them where the NIC does not, as in QEMU"
@@ -174,7 +176,7 @@ class System(Table):
     check: bool = key(False, "the simulator's [checking mode](checking.md)")
     probes: bool = key(
         False,
-        "run with the [probes](probes.md). A real target has them unless this is set to `false`",
+        "run with the [probes](probes.md). On a real target the default is `true`",
     )
     restart: bool = key(
         False,
@@ -294,15 +296,16 @@ class Traffic(Table):
     off_us: int = key(1000, "the part of an `on_off` period with none", ge=0, le=10_000_000)
     packets: int = key(
         2000,
-        "requests to the busiest client in the [window](windows.md), at least",
+        "the fewest requests that the busiest client gets in a [window](windows.md)",
         ge=10,
         le=MAX_PACKETS,
     )
     seed: int = key(1, "decides arrival times, payloads, sizes and losses", ge=0, le=2**53)
     generators: int = key(
         4,
-        "evenly paced senders a client, whose phases drift. For a lone client, 1 gives an even "
-        "stream. With ipbench, [daemons](ipbench.md). The built-in generator is one sender",
+        "the number of simulated senders for each client. Each is evenly paced, and their "
+        "phases drift. For ipbench it is the number of [daemons](ipbench.md), by default 2 on "
+        "loopback. The built-in generator ignores it",
         ge=1,
         le=16,
     )
@@ -355,9 +358,9 @@ class Experiment(Table):
     system: System = key(System(), "What is built, and the machine that it runs on")
     clients: dict[str, Client] = key(
         {"a": Client()},
-        "One table a client, up to Microkit's 63 protection domains: 29 plain clients, or 25 "
-        "beside the probes of a four-core `benchmark` image. With no table there is one, `a`. "
-        "Each echoes UDP on port 1235 and TCP on 1236",
+        "Each client has one table. Microkit's 63 protection domains allow 29 clients without "
+        "Tx copiers, or 25 in a four-core `benchmark` image with probes. With no table there "
+        "is one client, `a`. Each echoes UDP on port 1235 and TCP on 1236",
     )
     components: dict[str, Scheduling] = key(
         {},
@@ -367,9 +370,9 @@ class Experiment(Table):
     traffic: Traffic = key(Traffic(), "The load, and how it is measured")
     network: Network = key(
         Network(),
-        "For boards and `coresweep build`; a lab file's `[network]` replaces it. The simulator "
-        "uses the defaults but for an external system, and so does the `qemu` target unless this "
-        "says DHCP",
+        "For boards and `coresweep build`; a lab file's `[network]` replaces it. The "
+        "simulator ignores this table, except for an external system. The `qemu` target "
+        'ignores it unless `addresses` is `"dhcp"`',
     )
     wire: Wire = key(Wire(), "Faults on the simulator's wire and in its NIC")
     timeline: Timeline = key(Timeline(), "Figures over the time of a run")

@@ -137,12 +137,12 @@ def _how_behind(counts: Counts, timing: Timing) -> str:
     due, left = counts["due"], counts["left_in_window"]
     # However small the lag, it can carry one request over an edge of the window.
     if abs(left - due) > max(1, RATE_TOLERANCE * due):
-        return f"{left} requests left in the window, where {due} were due"
+        return f"{left} requests were sent in the window, where {due} were due"
     if counts["unsent"]:
         return f"{counts['unsent']} of the window's requests never left"
     lag_s = counts["lag_us"].get("p99", 0) / 1e6
     if lag_s > min(MOST_LAG_S, MOST_LAG_OF_WINDOW * timing.window_s):
-        return f"1% of the window's requests left {lag_s * 1e3:.1f} ms late or more"
+        return f"1% of the window's requests were sent {lag_s * 1e3:.1f} ms late or more"
     return ""
 
 
