@@ -1,12 +1,14 @@
 """Each component is linked with the modes that its experiment asks for, and no more is linked."""
 
+from dataclasses import replace
+
 import pytest
 
 from coresweep.model.roles import MODES, ROLES
 from coresweep.support.paths import COMPONENTS, stems
 from coresweep.system.modes import program_variants
 from coresweep.targets.sim.target import SimTarget
-from harness_rig import BOARD, QEMU_VIRT, points_of
+from harness_rig import QEMU_VIRT, points_of
 
 
 @pytest.mark.parametrize("folder", MODES)
@@ -35,11 +37,12 @@ def test_a_modes_name_says_which_folder_it_is_from(program):
     ],
 )
 def test_a_variant_is_named_by_its_modes(text, component, name):
-    assert program_variants(*points_of(text), BOARD)[component].name == name
+    assert program_variants(*points_of(text))[component].name == name
 
 
 def test_the_mux_drops_for_a_nic_that_never_does():
-    assert program_variants(*points_of(""), QEMU_VIRT)["rx_mux"].modes == ("mux_drops",)
+    (point,) = points_of("")
+    assert program_variants(replace(point, board=QEMU_VIRT))["rx_mux"].modes == ("mux_drops",)
 
 
 def test_only_the_variants_that_run_are_built():

@@ -11,7 +11,7 @@ from coresweep.store.writing import csv_text
 from coresweep.support.files import write_whole
 from coresweep.support.text import FORMULA_STARTS
 from coresweep_analysis.study.reading import Experiment
-from coresweep_analysis.study.verdicts import DIFFERS, Verdict, bounds, judge
+from coresweep_analysis.study.verdicts import DIFFERS, WORDS, Verdict, bounds, judge
 from coresweep_analysis.wording import amount
 
 UNSAID = ("about", "same")  # relations that a bare number stands for
@@ -77,7 +77,7 @@ def rows_of(experiment: Experiment) -> list[Row]:
 def tally(rows: list[Row], run: str) -> str:
     """Follow-ups are ours, and so are not counted."""
     counts = Counter(row.verdicts[run].word for row in rows if not row.finding.follow_up)
-    return "; ".join(f"{word}: {n}" for word, n in sorted(counts.items())) or "none"
+    return "; ".join(f"{word}: {counts[word]}" for word in WORDS if counts[word]) or "none"
 
 
 def write_csv(rows: list[Row], path: Path) -> None:

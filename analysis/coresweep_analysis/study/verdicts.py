@@ -16,6 +16,7 @@ TOLERANCE = 0.10
 TOLERANCE_POINTS = 3
 
 HOLDS, DIFFERS, UNTESTABLE, NO_RESULT = "holds", "differs", "can't be tested here", "no result"
+WORDS = (HOLDS, DIFFERS, UNTESTABLE, NO_RESULT)
 RULE = (
     f"A published number holds if ours is within {TOLERANCE:.0%} of it. If the number is itself "
     f"a percentage by which two figures differ, {TOLERANCE_POINTS} points will do too. “Same”, "
