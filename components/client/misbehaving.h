@@ -8,6 +8,7 @@
 #include "client/netif.h"
 #include "lib/link.h"
 #include "lib/signalling.h"
+#include "lib/wake.h"
 
 /* `breach` runs before each frame is taken, and at least once a step. */
 #define MISBEHAVING_APP(name, breach)                                                              \
@@ -28,19 +29,22 @@ static inline uint32_t noise(void) {
     return state >> 32;
 }
 
+/* For a breach that would soon leave its own client with nothing to wake it. */
+static inline void keep_at_it(void) { wake_insist(); }
+
 /* Mostly near enough to the truth to be believed. */
 static inline uint32_t wrong_index(uint32_t right, uint32_t slots) {
     return noise() % 4 ? right - slots + noise() % (2 * slots) : noise();
 }
 
-/* These two would soon leave their client with nothing to wake it, so the harness links such a
- * client with lib/wake/poll.c. */
 static inline void misreport_head(struct consumer *end) {
+    keep_at_it();
     end->published_head = end->head; /* so that serve() does not put it right */
     store_release(&end->queue->head, wrong_index(end->head, end->slots));
 }
 
 static inline void misreport_tail(struct producer *end) {
+    keep_at_it();
     end->published_tail = end->tail;
     store_release(&end->queue->tail, wrong_index(end->tail, end->slots));
     microkit_notify(end->channel);

@@ -145,6 +145,7 @@ struct tx_mux_config {
     uint64_t port_count;
     struct tx_port_config ports[MAX_PORTS];
     struct serving_config serving;
+    uint64_t split; /* for a user's policy to read: another component returns the buffers */
 };
 
 struct tx_free_port_config {
@@ -281,6 +282,7 @@ struct client_config {
     uint64_t probe_count;
     struct probe_link_config probes[MAX_CORES];
     struct serving_config serving;
+    uint64_t direct; /* for a user's application to read: the links are the driver's own */
 };
 
 struct monolith_config {

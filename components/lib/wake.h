@@ -5,6 +5,9 @@
 
 void wake_open(const struct serving_config *config);
 
+/* Never sleep again. Only a misbehaving client may ask this, and none of those uses notify.c. */
+void wake_insist(void);
+
 /* Does it look for work unprompted, once it has been woken? */
 bool wake_polls(void);
 

@@ -33,7 +33,7 @@ def test_a_modes_name_says_which_folder_it_is_from(program):
         ('system.muxes = "split"', "tx_mux", "tx_mux-split"),
         ('system.pipeline = "forwarder"', "a", "client-shared"),
         ("clients.a.tx_copier = true", "a_tx_copier", "copier-tx"),
-        ('clients.a.app = "bad_tx_tail"', "a", "client-poll"),
+        ('clients.a.app = "bad_tx_tail"', "a", "client-insistent"),
     ],
 )
 def test_a_variant_is_named_by_its_modes(text, component, name):

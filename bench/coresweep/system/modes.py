@@ -34,8 +34,8 @@ def program_variants(point: Point) -> dict[str, ProgramVariant]:
     """By component."""
     experiment, variants = point.experiment, {}
     for name, role in point.graph.roles.items():
-        app = experiment.clients[name].app if name in experiment.clients else ""
-        facts = {"component": point.components[name], "nic": point.board.nic, "app": app}
+        facts: dict[str, object] = {"component": point.components[name], "nic": point.board.nic}
+        facts["misbehaves"] = name in experiment.misbehaving
         modes: list[str] = []
         for folder in ROLES[role.program].modes:
             modes += [

@@ -76,7 +76,7 @@ class Topology(LinkedSystem):
             config = self._client(name, inward[name], outward[name]) | probes
             if name == driver:
                 serving = {"serving": self._serving(name)}
-                config = dict(driver=driver_config | serving, client=config | serving)  # noqa: C408
+                config = {"driver": driver_config | serving, "client": config | serving}
             self.configure(name, **config)
             probes = NO_PROBES
         if self._next_dma > min(board.ram.stop, DMA_END):
@@ -207,4 +207,5 @@ class Topology(LinkedSystem):
             "heap": heap.address,
             "arp_channel": self._arp_channel(name, self._resolver),
             "sightings": self._sightings.get(name, 0),
+            "direct": not self.settings.has_muxes,
         }

@@ -88,6 +88,7 @@ def _configure_mux(
         inflight_limit=to_driver.most_lent,
         timer_channel=timer,
         port_count=len(ports),
+        split=mux.is_split,
         **_policy(experiment, ends),
     )
     if counts:

@@ -9,6 +9,8 @@ void wake_open(const struct serving_config *config) {
     poll_ticks = rescale(config->poll_ns, NS_PER_S, counter_hz());
 }
 
+void wake_insist(void) { poll_ticks = polls_until = INT64_MAX; }
+
 bool wake_polls(void) { return true; }
 
 bool wake_keeps_polling(bool queued) {

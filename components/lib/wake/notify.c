@@ -3,6 +3,8 @@
 
 void wake_open(const struct serving_config *config) { (void)config; }
 
+void wake_insist(void) {}
+
 bool wake_polls(void) { return false; }
 
 bool wake_keeps_polling(bool queued) {
