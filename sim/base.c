@@ -45,7 +45,7 @@ time_ps setting_cycles(const char *name) {
 
 time_ps setting_us(const char *name) { return llround(setting(name) * PS_PER_US); }
 
-static void *got(void *memory) {
+void *allocated(void *memory) {
     if (!memory) {
         perror("simulator");
         exit(EXIT_FAILURE);
@@ -53,10 +53,10 @@ static void *got(void *memory) {
     return memory;
 }
 
-void *allocate(size_t count, size_t size) { return got(calloc(count ? count : 1, size)); }
+void *allocate(size_t count, size_t size) { return allocated(calloc(count ? count : 1, size)); }
 
 void *enlarge(void *memory, size_t count, size_t size) {
-    return got(realloc(memory, count * size));
+    return allocated(realloc(memory, count * size));
 }
 
 void give_up(const char *status, const char *format, ...) {

@@ -28,6 +28,7 @@ time_ps setting_cycles(const char *name);
 time_ps setting_us(const char *name);
 
 /* Zeroed, or the run ends. */
+void *allocated(void *memory); /* ends the run if that is NULL */
 void *allocate(size_t count, size_t size);
 /* Like realloc, or the run ends. */
 void *enlarge(void *memory, size_t count, size_t size);

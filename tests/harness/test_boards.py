@@ -39,6 +39,13 @@ def test_a_new_board_takes_one_file_and_gives_the_same_throughput(target):
     assert new.point["cpu_percent"] == usual.point["cpu_percent"]
 
 
+def test_a_board_may_have_more_ram_than_the_host(target):
+    (result,) = results_of(
+        target, ON_IT + LOAD, mine='extends = "imx8mm_evk"\nram_size = 0x8_0000_0000'
+    )
+    assert achieved(result) == pytest.approx([400], rel=0.01)
+
+
 def test_an_image_for_a_new_board_has_its_addresses_and_interrupts():
     (point,) = points_of(ON_IT + "system.cores = 2", mine=NEW_BOARD)
     description = Topology(for_image(point, point.board)).to_xml()
@@ -100,6 +107,9 @@ def test_a_lab_file_names_a_board_file_beside_it(tmp_path):
         ("timer.address = 0x30BE_0000", "timer.address: 0x30be0000 overlaps nic.address"),
         ("nic.address = 0x5000_0000", "nic.address: 0x50000000 overlaps RAM, which is from 0x4"),
         ("nic.address = 0x30BE_0004", "nic.address: should be a multiple of 4096"),
+        ("timer.address = 0", "timer.address: a gpt has registers"),
+        ("nic.address = 0x8000_0000_0000", "nic.address: should be less than"),
+        ('nic.model = "gpt"', "nic.model: no nic has the model 'gpt'; choose from enet"),
         ("console.irq = 152", "console.irq: 152 is nic.irq too"),
         ("nic.irq = 2000", "nic.irq: should be less than or equal to 1019"),
         ("ram_size = 0x1000_0000", "dma_base: 0x80000000 is outside RAM"),

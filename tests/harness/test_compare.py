@@ -26,6 +26,16 @@ def compared(old, new, tolerance=0.02):
     return compare_folders(Side(old), Side(new), tolerance)
 
 
+def test_an_edit_to_the_board_file_is_a_warning(tmp_path, target):
+    folders = []
+    for irq in (40, 41):
+        (tmp_path / "mine.toml").write_text(f'extends = "imx8mm_evk"\nnic.irq = {irq}')
+        text = 'system.board = "mine.toml"\ntraffic = {load_mbps = 50, packets = 100}'
+        folders.append(folder_of(tmp_path / f"irq{irq}", text, target))
+    assert "the board files differ" in " ".join(compared(*folders).warnings)
+    assert "board" not in " ".join(compared(folders[0], folders[0]).warnings)
+
+
 @pytest.mark.slow
 def test_a_slower_clock_fails_the_gate_and_another_seed_does_not(tmp_path, target):
     (tmp_path / "clock.toml").write_text('extends = "imx8mm"\nclock_mhz = 1140')

@@ -69,17 +69,20 @@ class Copy:
         assert text.count(old) == 1 and "\n" not in old + new
         (self.root / file).write_text(text.replace(old, new))
 
-    def python(self, *arguments):
+    def run(self, *arguments):
         path = os.pathsep.join(
             map(str, (self.root / "bench", self.root / "analysis", ROOT / "tools"))
         )
-        done = subprocess.run(
+        return subprocess.run(
             [sys.executable, *arguments],
             cwd=self.root,
             env=os.environ | {"PYTHONPATH": path},
             capture_output=True,
             text=True,
         )
+
+    def python(self, *arguments):
+        done = self.run(*arguments)
         assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
         return done.stdout
 
@@ -122,6 +125,27 @@ def test_a_pipeline_stage_is_one_file_and_one_line(copy, tmp_path):
     assert len(copy.coresweep("placements all.toml").split()) == 2**5
 
 
+@pytest.mark.parametrize(
+    ("stage", "listed", "message"),
+    [
+        (
+            "sieve",
+            "seive",
+            "pipelines.full: no role or stage is called 'seive'; did you mean sieve",
+        ),
+        ("arp", "forwarder", "roles.arp: this is a component already, so rename stages/arp.c"),
+    ],
+)
+def test_a_mistake_in_adding_a_stage_is_explained(copy, tmp_path, stage, listed, message):
+    (tmp_path / "components/stages").mkdir(exist_ok=True)
+    (tmp_path / f"components/stages/{stage}.c").write_text(DROPS_SHORT_FRAMES)
+    copy.edit_one_line(
+        "components/components.toml", '"rx_mux", "copier"', f'"rx_mux", "{listed}", "copier"'
+    )
+    done = copy.run("-m", "coresweep", "--help")
+    assert done.returncode == 2 and f"components.toml: {message}" in done.stderr
+
+
 @pytest.mark.slow
 def test_a_result_column_is_one_entry_and_one_line(copy, tmp_path):
     with (tmp_path / "bench/coresweep/model/metrics.toml").open("a") as file:
@@ -157,8 +181,9 @@ def test_a_result_column_is_one_entry_and_one_line(copy, tmp_path):
 
 
 def test_no_role_is_named_outside_its_definition():
-    """`client` is a column too, and system.driver and a board's timer are keys."""
-    keys = {"client", "wording.py: driver", "board.py: timer"}
+    """`client` is a column too, system.driver and a board's timer are keys, and the monolith's
+    config struct has a field called `driver`."""
+    keys = {"client", "wording.py: driver", "board.py: timer", "topology.py: driver"}
     names = {
         name for r in ROLES.values() for name in (r.id, re.sub(r"\.?\{.*\}", "", r.name)) if name
     }
@@ -178,6 +203,8 @@ def test_no_role_is_named_outside_its_definition():
         ("driver rx_mux copier forwarder client", "client tx_mux driver", "copies goes last"),
         ("driver forwarder rx_mux client", "client tx_mux driver", "behind the Rx mux"),
         ("driver rx_mux client", "client forwarder tx_mux driver", "the only Tx stage"),
+        ("driver rx_mux copeir client", "client tx_mux driver", "did you mean copier"),
+        ("driver rx_mux forwarder forwarder client", "client tx_mux driver", "listed twice"),
     ],
 )
 def test_a_pipeline_that_cannot_be_connected_is_refused(rx, tx, rule):

@@ -112,6 +112,9 @@ def _warnings(before: Side, after: Side, keys: list[str]) -> list[str]:
         one, other = old.setting(key), new.setting(key)
         if one != other and one and other:
             warnings.append(f"the {what} differ: {one} and {other}")
+    boards = [each.setting("boards") for each in (old, new)]
+    if all(boards) and boards[0] != boards[1]:
+        warnings.append("the board files differ; see `boards` in each manifest.json")
     profiles = [each.setting("machine_profiles") or {} for each in (old, new)]
     if all(profiles) and list(profiles[0].values()) != list(profiles[1].values()):
         names = " and ".join(", ".join(each) for each in profiles)

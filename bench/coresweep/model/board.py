@@ -15,12 +15,13 @@ from coresweep.support.paths import BOARDS
 
 DEFAULT_BOARD = "imx8mm_evk"
 PAGE_SIZE = 0x1000
+ADDRESS_END = 1 << 40
 DMA_END = 1 << 32  # a descriptor in a queue has 32 bits for an address
 
 
 class Device(Table):
     kind: str
-    address: int = Field(ge=0, lt=1 << 48, multiple_of=PAGE_SIZE)  # of one page; 0 if it has none
+    address: int = Field(ge=0, lt=ADDRESS_END, multiple_of=PAGE_SIZE)  # one page, or 0 for none
     irq: int = Field(ge=16, le=1019)
     model: str | None = Field(default=None, pattern=r"^\w+$")  # in sim/devices/
 
@@ -41,7 +42,7 @@ class Console(Device):
 class Board(Table):
     name: str = Field(pattern=r"^\w[\w-]*$")  # in the Microkit SDK
     cores: int = Field(ge=1, le=MAX_CORES)
-    ram_base: int = Field(ge=0, multiple_of=PAGE_SIZE)
+    ram_base: int = Field(ge=0, lt=ADDRESS_END, multiple_of=PAGE_SIZE)
     ram_size: int = Field(gt=0, le=1 << 35, multiple_of=PAGE_SIZE)
     dma_base: int = Field(gt=0, lt=DMA_END, multiple_of=PAGE_SIZE)
     load_address: int | None = None
@@ -79,7 +80,13 @@ def _with_kinds(document: Document) -> Document:
         if isinstance(device := document.get(role), dict):
             if (kind := str(device.get("kind", ""))) not in kinds:
                 raise InputError(f"{role}.kind: no {role} is a {kind!r}; {suggest(kind, kinds)}")
-            document[role] = kinds[kind] | device
+            document[role] = device = kinds[kind] | device
+            if device.get("address") == 0 != kinds[kind].get("address"):
+                raise InputError(f"{role}.address: a {kind} has registers, so this can't be 0")
+            models = [each["model"] for each in kinds.values() if "model" in each]
+            if (model := device.get("model")) not in (None, *models):
+                hint = suggest(str(model), models)
+                raise InputError(f"{role}.model: no {role} has the model {model!r}; {hint}")
     return document
 
 

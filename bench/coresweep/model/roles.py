@@ -1,12 +1,14 @@
 """The kinds of component and the pipelines, as components/components.toml defines them."""
 
 import re
+from collections.abc import Iterator
 from enum import StrEnum, auto
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from coresweep.support.files import Table, read_toml
+from coresweep.support.errors import InputError, prefixed, suggest
+from coresweep.support.files import Document, Table, read_toml, validate
 from coresweep.support.paths import COMPONENTS, stems
 
 TIME_SLICE_US = 1000
@@ -60,17 +62,23 @@ class Role(Table):
         return "{client}" in self.name
 
 
-_DEFINED = read_toml(COMPONENTS / "components.toml")
-_STAGES = {
-    key: _DEFINED["stage"] | {"name": f"{{client}}_{key}", "sources": [f"stages/{key}.c"]}
-    for key in stems(COMPONENTS / "stages", ".c")
-}
-ROLES = {
-    key: Role.model_validate(
-        {"id": key, "name": key} | _STAGES.get(key, {}) | _DEFINED["roles"].get(key, {})
-    )
-    for key in _DEFINED["roles"] | _STAGES
-}
+def _roles(defined: Document) -> Iterator[Role]:
+    """Each file in stages/ is a role too, and needs no entry."""
+    stages = stems(COMPONENTS / "stages", ".c")
+    for key in dict.fromkeys([*defined["roles"], *stages]):
+        own, fields = defined["roles"].get(key, {}), {"id": key, "name": key}
+        with prefixed(f"{FILE}: roles.{key}"):
+            if key in stages:
+                if "sources" in own or "runs" in own:
+                    raise InputError(f"this is a component already, so rename stages/{key}.c")
+                fields |= {"name": f"{{client}}_{key}"}
+                own = defined["stage"] | {"sources": [f"stages/{key}.c"]} | own
+            yield validate(Role, fields | own)
+
+
+FILE = COMPONENTS / "components.toml"
+_DEFINED = read_toml(FILE)
+ROLES = {role.id: role for role in _roles(_DEFINED)}
 MODES: dict[str, dict[str, list[dict[str, Any]]]] = _DEFINED["modes"]
 
 
@@ -88,6 +96,12 @@ class Pipeline(Table):
 
     @model_validator(mode="after")
     def _can_be_connected(self) -> Self:
+        for way in (self.rx, self.tx, self.beside):
+            for key in way:
+                if key not in ROLES:
+                    raise ValueError(f"no role or stage is called {key!r}; {suggest(key, ROLES)}")
+                if way.count(key) > 1:
+                    raise ValueError(f"{key} is listed twice")
         rx, tx = (" ".join(str(ROLES[key].job) for key in way) for way in (self.rx, self.tx))
         if not re.fullmatch("(nic (demultiplex (forward )*(copy )?)?)?endpoint", rx):
             raise ValueError("Rx stages go behind the Rx mux, and one that copies goes last")
@@ -96,6 +110,11 @@ class Pipeline(Table):
         return self
 
 
-PIPELINES = {name: Pipeline.model_validate(each) for name, each in _DEFINED["pipelines"].items()}
+class _Pipelines(Table):
+    pipelines: dict[str, Pipeline]
+
+
+with prefixed(FILE):
+    PIPELINES = validate(_Pipelines, {"pipelines": _DEFINED["pipelines"]}).pipelines
 # These take calls or faults. Unless a placement names them, they share the driver's core.
 WITH_THE_DRIVER = tuple(role_for(job).name for job in (Job.RESOLVE, Job.CLOCK, Job.SUPERVISE))

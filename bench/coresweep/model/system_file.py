@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ET
 from collections import Counter
 from collections.abc import Iterable
 
-from coresweep.model.board import PAGE_SIZE
+from coresweep.model.board import ADDRESS_END, PAGE_SIZE
 from coresweep.model.components import MAX_DOMAINS
 from coresweep.support.errors import InputError
 
@@ -39,7 +39,7 @@ FORMS = dict.fromkeys(("passive", "fpu", "cached", "pp", "notify"), "true|false"
     **dict.fromkeys((*NUMBERS, *LIMITS), "0x_*[0-9a-fA-F][0-9a-fA-F_]{0,23}|[0-9][0-9_]{0,23}"),
 }
 PAGED = ("size", "phys_addr", "vaddr", "stack_size")
-LARGEST_NUMBER = 1 << 40  # of an address, and far above any time
+LARGEST_NUMBER = ADDRESS_END  # which is far above any time too
 MAX_REGIONS = 4096
 LEAST_BUDGET_US = 20
 
