@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from coresweep.store.frames import Frames
 
 ALIASES = {
+    "coresweep.errors": "coresweep.support.errors",
+    "coresweep.load.ipbench_output": "coresweep.targets.generators.ipbench_output",
     "coresweep.load.builtin": "coresweep.targets.generators.builtin",
     "coresweep.load.flows": "coresweep.targets.generators.flows",
     "coresweep.count": "coresweep.targets.count",
@@ -40,5 +42,5 @@ class _Load(ModuleType):
 
 
 sys.modules["coresweep.load"] = load = _Load("coresweep.load")
-load.__path__ = []
+load.__path__, load.__spec__ = [], ModuleSpec(load.__name__, None, is_package=True)
 sys.meta_path.append(_Aliases())

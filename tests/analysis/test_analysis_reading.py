@@ -75,6 +75,14 @@ def test_a_bad_folder_is_refused_with_its_file_and_cause(folder, file, old, new,
     assert not (folder / "report.html").exists()
 
 
+def test_a_table_saved_with_decimal_commas_throughout_is_refused(folder):
+    """Its swept text, such as a payload mix, may have commas of its own."""
+    path = folder / "points.csv"
+    path.write_text(re.sub(r"(?<=\d)\.(?=\d)", ",", path.read_text().replace(",", ";")))
+    with pytest.raises(FolderError, match="with a decimal point"):
+        write_report(folder)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(None, "No such file"), (b"", "not a CSV|lacks"), ("point".encode("utf-16"), "not UTF-8")],

@@ -60,6 +60,20 @@ def test_what_an_overloaded_run_achieved_saves_runs():
     assert (found["capacity_runs"], found["caveat"]) == (4, "")
 
 
+def test_a_clients_own_limit_is_tried_next_though_it_leaves_that_client_starved():
+    tried = []
+
+    def system(load):
+        tried.append(load)
+        half = load / 2
+        result = seen(half, min(half, 40), half <= 40)
+        result.flows.append(seen(half, min(half, 400), True).flows[0] | {"client": "b"})
+        return result
+
+    searched(system)
+    assert 80 <= tried[1] < 100  # and not the 440 that both clients achieved
+
+
 def test_a_system_that_stays_behind_is_pointed_out():
     assert searched(limited(321, behind=0.95)).point["caveat"] == TWO_STATES
 

@@ -17,6 +17,7 @@ from coresweep.cli.app import app
 from coresweep.model.experiment import Experiment
 from coresweep.model.metrics import TABLES
 from coresweep_analysis import leading_points, read_answer
+from coresweep_analysis.folder import read_folder
 from coresweep_analysis.study.findings import rows_of, write_csv
 from coresweep_analysis.study.reading import read_study
 from harness_rig import coresweep, table
@@ -50,8 +51,10 @@ def test_every_command_flag_key_and_column_is_still_there():
 
 def test_the_documented_python_names_import():
     script = """
-import coresweep, coresweep.count.packets
+import importlib.util, coresweep, coresweep.count.packets
 from coresweep.build.host import build_echo_server
+from coresweep.errors import InputError
+from coresweep.load.ipbench_output import parse_output
 from coresweep.load.builtin import run_builtin
 from coresweep.load.flows import Flow, Timing
 from coresweep_analysis import FolderError, leading_points, write_report
@@ -61,6 +64,8 @@ from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.study import INDEX, write_study
 assert callable(coresweep.load) and callable(coresweep.count.packets.count_packets)
 assert Flow("h", port=1, payload=8, replies=1, requests_per_s=1).sizes == {8: 1}
+assert Column("rtt_p99_us", client="a") == Column("rtt_p99_us", "a") != Column("rtt_p99_us")
+assert importlib.util.find_spec("coresweep.load")
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -97,6 +102,20 @@ def test_its_result_folder_opens_whole(results):
         assert len(getattr(frames, path.stem)) == len(table(folder, path.stem)), path.name
     assert "Best: isolate_client: 800 Mb/s at 126.8% CPU" in " ".join(read_answer(folder))
     assert len(leading_points(folder)[0]) == 6
+
+
+def test_a_table_that_a_folder_lacks_is_empty(results):
+    (results / "reference/cores.csv").unlink()
+    assert package.load(results / "reference").cores.empty
+
+
+def test_a_users_figure_reads_a_points_columns_as_attributes(results):
+    point, row = (
+        read_folder(results / "reference").points[0],
+        table(results / "reference", "points")[0],
+    )
+    assert (point.cpu_percent, point.caveat) == (float(row["cpu_percent"]), row["caveat"])
+    assert point.steady is True and not hasattr(point, "cpu_precent")
 
 
 def test_its_study_gives_the_findings_that_it_gave_then(results):

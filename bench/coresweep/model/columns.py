@@ -16,6 +16,9 @@ class Column:
     name: str
     subject: str = ""  # a client, or a core's number. With none, it is of the whole point
 
+    def __init__(self, name: str, subject: str = "", *, client: str = "") -> None:
+        vars(self).update(name=name, subject=subject or client)
+
     @classmethod
     def parse(cls, text: str) -> "Column":
         """From `cpu_percent` or `rtt_p99_us.a`. Raises ValueError."""

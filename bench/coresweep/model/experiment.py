@@ -98,7 +98,7 @@ class System(Table):
         "if [split](variants.md#split-muxes), free buffers go through `rx_mux_free` and "
         "`tx_mux_free`",
     )
-    # config/parts.py checks this name and `app`, since it takes the experiment's folder.
+    # user_code.py checks this name and `app`, since it takes the experiment's folder.
     tx_policy: str = key(
         "round_robin",
         "whose frame goes next: [one of ours](components.md#tx-policies), or [your "

@@ -56,7 +56,8 @@ class Wire(Table):
     )
     mac_change_arp: Announcement = Field(
         default="gratuitous_request",
-        description="The ARP broadcast by which it says so. A `request` asks for each client.",
+        description="How the load's host announces its new MAC address. With `request`, it sends "
+        "an ordinary ARP request for each client's IP address.",
     )
     link_down_ms: SinceBoot | None = Field(
         default=None,

@@ -7,13 +7,7 @@ from typing import Any
 import pandas as pd
 
 from coresweep.model.metrics import TABLES
-from coresweep.store.reading import (
-    axis_parsers,
-    axis_types,
-    read_manifest,
-    read_table,
-    saved_tables,
-)
+from coresweep.store.reading import axis_parsers, axis_types, read_manifest, read_table
 
 LABELS = ("status", "target", "placement")
 
@@ -28,7 +22,7 @@ class Frames(SimpleNamespace):
 
 def read_frames(folder: Path) -> Frames:
     manifest = read_manifest(folder)
-    axes, swept, saved = axis_parsers(manifest), axis_types(manifest), saved_tables(folder)
+    axes, swept = axis_parsers(manifest), axis_types(manifest)
 
     def frame(name: str) -> pd.DataFrame:
         types = {each.name: each.type for each in TABLES[name].every_column()} | swept
@@ -37,7 +31,7 @@ def read_frames(folder: Path) -> Frames:
 
     tables = {"points": (points := frame("points"))}
     for name in (name for name in TABLES if name != "points"):
-        table = frame(name) if name in saved else points[["point"]].iloc[:0]
+        table = frame(name) if (folder / f"{name}.csv").exists() else points[["point"]].iloc[:0]
         labels = points[["point", *(key for key in (*LABELS, *axes) if key not in table)]]
         tables[name] = table.merge(labels, on="point", how="left")
     return Frames(manifest=manifest, **tables)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
+from coresweep.model.metrics import TABLES
 from coresweep.model.result import Result, Row, each_keeps_up, number_in
 
 LINUX = "linux"  # stands in for a placement or a policy, which Linux lacks
@@ -20,6 +22,16 @@ class Record(Result):
 
     # Two points with the same figures are still two.
     __eq__, __hash__ = object.__eq__, object.__hash__
+
+    if not TYPE_CHECKING:  # or no misspelt attribute of ours would be caught
+
+        def __getattr__(self, name: str) -> object:
+            """A user's figure may read a column of points.csv as `point.cpu_percent`."""
+            for metric in TABLES["points"].every_column():
+                if metric.name == name:
+                    readers = {"number": self.value, "text": self.text}
+                    return readers.get(metric.type, self.point.get)(name)
+            raise AttributeError(name)
 
     @property
     def target(self) -> str:

@@ -65,7 +65,7 @@ def read_sheet(
     ours: bool = False,
 ) -> "DataFrame":
     """The rows under the header, by line number. A column that has no parser stays text.
-    A file that was `ours` may be large, and has no row with empty cells beyond the header's."""
+    A file that was `ours` may be large, has decimal points, and has no cells beyond its header."""
     import pandas as pd  # here, since it is slow to import
 
     lines = list(io.StringIO(read_text(path, LARGEST_OWN_MB if ours else MAX_FILE_MB)))
@@ -86,7 +86,7 @@ def read_sheet(
         sheet = _under(header, sheet, ours)
         cells = {cell for name in sheet if name in parsers for cell in sheet[name].unique()}
         pointed = any("." in cell and NUMBER.fullmatch(cell) for cell in cells)
-        commas = not pointed and any(map(DECIMAL_COMMA.fullmatch, cells))
+        commas = not (ours or pointed) and any(map(DECIMAL_COMMA.fullmatch, cells))
         for name in filter(parsers.__contains__, header):
             values = _parsed(name, sheet[name].drop_duplicates().to_dict(), parsers[name], commas)
             sheet[name] = pd.Series([values[cell] for cell in sheet[name]], sheet.index, object)

@@ -22,6 +22,7 @@ from coresweep.support.errors import InputError
 
 OVER_THE_WIRE = 1.25  # enough to fill the queues soon
 ROUGH_WARMUP = 2000
+SHUT_OUT = 0.05  # of the whole's share; a client with less shows no limit of its own
 LEAST_HINT = 0.0025  # of the load; a system that achieves less has collapsed
 COLLAPSE = 0.98
 TWO_STATES = "Just above its capacity it achieves less, so a burst may leave it behind for good."
@@ -95,7 +96,8 @@ def _hints(result: Result, load: float) -> list[float]:
         return []
     flows = result.flows
     whole = achieved_mbps(flows) / sum(f["demand_mbps"] for f in flows)
-    shares = [whole] if result.starved else [min(demand_shares(flows)), whole]
+    worst = min(demand_shares(flows))
+    shares = [worst, whole] if worst > SHUT_OUT * whole else [whole]
     return [load * share for share in shares if share > LEAST_HINT]
 
 
