@@ -230,7 +230,8 @@ def _starves(results: Results, points: Sequence[Record]) -> str:
 
 
 def _result(results: Results, capacity: Capacity) -> str:
-    return _carries(capacity) + _starves(results, capacity.points)
+    mark = " (extrapolated)" if capacity.extrapolated else ""
+    return _carries(capacity) + mark + _starves(results, capacity.points)
 
 
 def _units(results: Results) -> str:
@@ -314,9 +315,7 @@ def _first_place(results: Results, ranking: list[Ranked]) -> str:
 
 
 def _entry(results: Results, ranking: list[Ranked], entry: Ranked) -> str:
-    mark = " (extrapolated)" if entry.capacity.extrapolated else ""
-    text = f"{entry.name}{tie_text(ranking, entry)}: {_carries(entry.capacity)}{mark}"
-    return text + _starves(results, entry.capacity.points)
+    return f"{entry.name}{tie_text(ranking, entry)}: {_result(results, entry.capacity)}"
 
 
 def _podium(results: Results, ranking: list[Ranked]) -> Iterator[str]:

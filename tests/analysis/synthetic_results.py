@@ -42,7 +42,7 @@ def write_folder(folder, sweep, model=lambda swept: {}, clients=("a",), target="
             **swept,
             cpu_percent=max(loads.values()) / 10,
             what_if="",
-            **{key: given[key] for key in ("capacity_mbps", "jain_index") if key in given},
+            **{k: given[k] for k in ("capacity_mbps", "jain_index", "extrapolated") if k in given},
             **polling,
         )
         for nth, (client, load) in enumerate(loads.items()):

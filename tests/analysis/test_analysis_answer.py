@@ -49,6 +49,13 @@ def test_close_cpu_is_a_tie_but_a_chain_of_small_steps_is_not(tmp_path):
     assert answer(folder)[3].startswith("  Tied with it: a|c")
 
 
+def test_every_placement_that_is_named_says_if_it_is_extrapolated(tmp_path):
+    cells = {"cpu_percent": 50, "extrapolated": "client work"}
+    lines = answer(placed(tmp_path, dict.fromkeys(("a|b", "a|c", ONE_CORE), cells)))
+    for start in ("  Best", "  Tied with it", "  Single core"):
+        assert next(line for line in lines if line.startswith(start)).endswith("(extrapolated)")
+
+
 def test_a_load_counts_only_if_all_lower_ones_are_carried(tmp_path):
     at = {("a|b", 200): {"carried": False}}
     folder = placed(tmp_path, {"a|b": {}, "a|c": {"capacity": 200}}, at)

@@ -89,7 +89,7 @@ def test_with_no_tx_copier_no_trusted_component_faults(target, points, app):
     assert app not in SIGNS or SIGNS[app] in seen
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize("wake", ["notify", "adaptive"])
 def test_a_users_own_misbehaving_application_keeps_at_it(target, tmp_path, wake):
     ours = (COMPONENTS / "client/apps/bad_tx_tail.c").read_text()
@@ -99,7 +99,7 @@ def test_a_users_own_misbehaving_application_keeps_at_it(target, tmp_path, wake)
     system.placement = {{b = 1}}
     clients = {{a = {{}}, b = {{app = "bad_mine", tx_copier = true}}}}
     components.b.wake = "{wake}"
-    traffic = {{load_mbps = 10, packets = 100, max_warmup_packets = 0, max_window_packets = 100}}
+    traffic = {{load_mbps = 200, packets = 100, max_warmup_packets = 0, max_window_packets = 100}}
     """)
     result = target.run(*load_sweep(tmp_path / "x.toml").points)
     assert result.cores[1]["busy_percent"] > 99

@@ -52,7 +52,7 @@ def search(tmp_path):
     return run
 
 
-@pytest.mark.sampled
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "defines"), SEARCHES)
 def test_a_full_search_finds_no_fault(search, model, defines):
     report = search(model, defines, "-O1", "-DNOCOMP", "-DNOFAIR")
