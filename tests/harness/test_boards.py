@@ -11,6 +11,7 @@ from coresweep.model.adaptation import for_image
 from coresweep.model.board import load_board
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
+from coresweep.system.layout import our_layout
 from coresweep.system.topology import Topology
 from coresweep.targets.cluster import worker
 from coresweep.targets.lab.file import load_lab
@@ -84,7 +85,7 @@ def test_an_edit_of_a_board_makes_another_point_but_a_comment_does_not():
 def test_a_worker_needs_no_board_file(target, tmp_path, monkeypatch):
     (point,) = points_of(ON_IT + "traffic.packets = 100", mine=NEW_BOARD)  # its folder is gone
     target.build([point])
-    kit = worker.Kit(target._simulator.read_bytes(), "digest", target._builds)
+    kit = worker.Kit(target._simulator.read_bytes(), "digest", target._builds, our_layout())
     monkeypatch.setenv("CORESWEEP_CACHE", str(tmp_path))
     outcome = worker.run(worker.identity(), "key", *map(pickle.dumps, (kit, point, None)))
     assert outcome.result == target.run(point)

@@ -16,6 +16,7 @@ from coresweep.model.adaptation import for_image
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
 from coresweep.support.paths import CONFIGS, STARTER
+from coresweep.system.layout import our_layout
 from coresweep.targets.cluster import worker
 from harness_rig import BOARD, achieved, coresweep, table
 
@@ -123,7 +124,7 @@ def test_what_was_read_is_built_and_a_worker_needs_no_file(project, target, tmp_
     local = target.run(point)
     assert achieved(local)[1] > 590
     program = target._simulator.read_bytes()
-    kit = worker.Kit(program, hashlib.sha256(program).hexdigest(), target._builds)
+    kit = worker.Kit(program, hashlib.sha256(program).hexdigest(), target._builds, our_layout())
     with pytest.MonkeyPatch.context() as patch:
         patch.delattr("coresweep.targets.sim.target.build_components")
         sent = worker.run(worker.identity(), "key", *map(pickle.dumps, (kit, point, None)))

@@ -4,7 +4,6 @@ import io
 import re
 import struct
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -99,17 +98,22 @@ def _type_of(entry: DIE) -> CType:
     return inner
 
 
-@cache
-def _ours() -> Layout:
-    return compile_layout(*(COMPONENTS / name for name in HEADERS))
+_known: list[Layout] = []
+
+
+def our_layout(sent: Layout | None = None) -> Layout:
+    """Compiled once. A cluster's worker compiles nothing, and is `sent` it instead."""
+    if not _known:
+        _known.append(sent or compile_layout(*(COMPONENTS / name for name in HEADERS)))
+    return _known[0]
 
 
 def constant(name: str) -> int:
-    return _ours().constants[name]
+    return our_layout().constants[name]
 
 
 def struct_of(name: str) -> CType:
-    return _ours().structs[name]
+    return our_layout().structs[name]
 
 
 def offset_of(name: str, member: str) -> int:
@@ -117,7 +121,7 @@ def offset_of(name: str, member: str) -> int:
 
 
 def drop_causes() -> list[str]:
-    names = [name for name in _ours().constants if name.startswith("DROP_")]
+    names = [name for name in our_layout().constants if name.startswith("DROP_")]
     return [name.removeprefix("DROP_").lower() for name in names[: constant("DROP_CAUSES")]]
 
 

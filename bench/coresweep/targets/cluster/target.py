@@ -17,6 +17,7 @@ from rich.console import Console
 from coresweep.model.result import Outcome, Result
 from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
+from coresweep.system.layout import our_layout
 from coresweep.targets.cluster import worker
 from coresweep.targets.sim.target import SimTarget
 
@@ -48,7 +49,8 @@ class ClusterTarget(SimTarget):
 
     def _run_all(self, points: dict[str, Point]) -> Iterator[Outcome]:
         program = self._simulator.read_bytes()
-        kit = self._send(worker.Kit(program, hashlib.sha256(program).hexdigest(), self._builds))
+        checksum = hashlib.sha256(program).hexdigest()
+        kit = self._send(worker.Kit(program, checksum, self._builds, our_layout()))
         systems = {point.external and point.external.digest: point for point in points.values()}
         externals = {digest: self._send(point.external) for digest, point in systems.items()}
         waiting = iter(points.items())

@@ -13,6 +13,7 @@ from coresweep.support.compiler import digest, made_once, text_digest
 from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS, PACKAGE
 from coresweep.support.paths import cache as cache_folder
+from coresweep.system.layout import Layout, our_layout
 from coresweep.targets.sim.target import Builds, SimTarget
 
 PROGRAM = "coresweep-sim"
@@ -27,6 +28,7 @@ class Kit:
     simulator: bytes
     simulator_digest: str
     builds: Builds
+    layout: Layout
 
 
 @cache
@@ -53,6 +55,7 @@ def run(expected: dict[str, str], key: str, kit: bytes, point: bytes, external: 
     """What is pickled is read only after the check, which a worker that joined late has not had."""
     refuse_other(identity(), expected, f"a worker on {platform.node()}")
     shipped: Kit = pickle.loads(kit)
+    our_layout(shipped.layout)
     target = SimTarget(_installed(shipped), shipped.builds)
     return target.timed(key, replace(pickle.loads(point), external=pickle.loads(external)))
 
