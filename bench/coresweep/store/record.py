@@ -23,7 +23,7 @@ class Record(Result):
     # Two points with the same figures are still two.
     __eq__, __hash__ = object.__eq__, object.__hash__
 
-    if not TYPE_CHECKING:  # or no misspelt attribute of ours would be caught
+    if not TYPE_CHECKING:  # hidden from mypy, so that it still catches misspelt attributes
 
         def __getattr__(self, name: str) -> object:
             """A user's figure may read a column of points.csv as `point.cpu_percent`."""

@@ -22,7 +22,8 @@ from coresweep.support.errors import InputError
 
 OVER_THE_WIRE = 1.25  # enough to fill the queues soon
 ROUGH_WARMUP = 2000
-SHUT_OUT = 0.05  # of the whole's share; a client with less shows no limit of its own
+# A client whose share of its demand is below this part of the overall share gives no useful hint.
+SHUT_OUT = 0.05
 LEAST_HINT = 0.0025  # of the load; a system that achieves less has collapsed
 COLLAPSE = 0.98
 TWO_STATES = "Just above its capacity it achieves less, so a burst may leave it behind for good."
