@@ -1,5 +1,6 @@
 #include "client/connections.h"
 
+#include "client/recovery.h"
 #include "client/services.h"
 #include "lwip/memp.h"
 #include "lwip/priv/tcp_priv.h"
@@ -52,6 +53,7 @@ static err_t watch(u8_t id, struct tcp_pcb_listen *listener, struct tcp_pcb *new
     (void)id;
     (void)listener;
     tcp_poll(newcomer, check_silence, 1);
+    recovery_open(newcomer);
     return ERR_OK;
 }
 

@@ -12,22 +12,27 @@
 #define IP_REASSEMBLY 0
 #define IP_FRAG 0
 
-/* One for the application. */
-#define MEMP_NUM_SYS_TIMEOUT (LWIP_NUM_SYS_TIMEOUT_INTERNAL + 1)
+/* One for the application, and one for recovery.c. */
+#define MEMP_NUM_SYS_TIMEOUT (LWIP_NUM_SYS_TIMEOUT_INTERNAL + 2)
 
 /* Conflict detection needs broadcasts, and those go to the ARP component. */
 #define LWIP_DHCP 1
 #define LWIP_DHCP_DOES_ACD_CHECK 0
 #define LWIP_NETIF_STATUS_CALLBACK 1
 
-/* Segments kept out of order would hold Rx buffers. */
-#define TCP_QUEUE_OOSEQ 0
 #define TCP_MSS 1460
 #define TCP_WND (44 * TCP_MSS)
 #define TCP_SND_BUF TCP_WND
 #define MEMP_NUM_TCP_PCB 16
 #define MEMP_NUM_TCP_SEG 512
-#define LWIP_TCP_PCB_NUM_EXT_ARGS 1 /* for a listener to be told of a SYN */
+#define LWIP_TCP_PCB_NUM_EXT_ARGS 1 /* for a listener to be told of a SYN, and for recovery.c */
+
+#define TCP_QUEUE_OOSEQ 1
+#define LWIP_TCP_SACK_OUT 1
+#define PBUF_POOL_FREE_OOSEQ 0
+#define LWIP_HOOK_FILENAME "client/recovery.h"
+#define TCP_OOSEQ_PBUFS_LIMIT(pcb) recovery_most_kept(pcb)
+#define LWIP_HOOK_TCP_INPACKET_PCB(pcb, header, ...) recovery_inspect(pcb, header)
 
 /* A region of its own: in the ELF it would be part of the image, which must end below the loader.
  * lwIP's own headers take a few bytes more than MEM_SIZE. */

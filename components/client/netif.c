@@ -20,7 +20,6 @@ struct rx_pbuf {
     uint32_t offset;
 };
 
-#define MAX_FRAMES_HELD 64
 LWIP_MEMPOOL_DECLARE(RX_PBUFS, MAX_FRAMES_HELD, sizeof(struct rx_pbuf), "Rx pbufs")
 
 static struct receiver rx;

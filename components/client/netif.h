@@ -5,6 +5,8 @@
 
 #include "lib/config.h"
 
+#define MAX_FRAMES_HELD 64 /* by lwIP and the application together */
+
 struct pbuf;
 struct receiver;
 struct sender;

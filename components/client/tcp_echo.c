@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "client/connections.h"
+#include "client/recovery.h"
 #include "client/services.h"
 
 #define TCP_ECHO_PORT 1236
@@ -21,29 +22,40 @@ static err_t close_if_done(struct tcp_pcb *pcb, bool told_of_fin) {
 }
 
 static err_t sent(void *told_of_fin, struct tcp_pcb *pcb, u16_t length) {
-    tcp_recved(pcb, length);
+    recovery_acknowledged(pcb, length);
     return close_if_done(pcb, told_of_fin);
 }
 
-/* A frame is one pbuf and none is kept out of order, so there are no chains. After ERR_MEM
- * nothing has been written, and lwIP offers the same bytes again. */
-static err_t received(void *unused, struct tcp_pcb *pcb, struct pbuf *bytes, err_t error) {
-    (void)unused;
-    (void)error;
-    if (!bytes) {
-        tcp_arg(pcb, pcb);
-        return close_if_done(pcb, true);
-    }
-    if (tcp_write(pcb, bytes->payload, bytes->len, TCP_WRITE_FLAG_COPY) != ERR_OK) {
-        return ERR_MEM;
+/* After ERR_MEM lwIP offers the same chain again, so each part is emptied once it is written. */
+static err_t echo(struct tcp_pcb *pcb, struct pbuf *bytes) {
+    for (struct pbuf *part = bytes; part; part = part->next) {
+        if (!recovery_allows_write(pcb) ||
+            tcp_write(pcb, part->payload, part->len, TCP_WRITE_FLAG_COPY) != ERR_OK) {
+            return ERR_MEM;
+        }
+        part->len = 0;
     }
     pbuf_free(bytes);
     return ERR_OK;
 }
 
+static err_t received(void *unused, struct tcp_pcb *pcb, struct pbuf *bytes, err_t error) {
+    (void)unused;
+    (void)error;
+    if (!bytes) {
+        recovery_received(pcb);
+        tcp_arg(pcb, pcb);
+        return close_if_done(pcb, true);
+    }
+    err_t result = echo(pcb, bytes);
+    recovery_received(pcb);
+    return result;
+}
+
 static err_t accepted(void *unused, struct tcp_pcb *pcb, err_t error) {
     (void)unused;
     if (error == ERR_OK) {
+        recovery_established(pcb);
         tcp_nagle_disable(pcb);
         tcp_recv(pcb, received);
         tcp_sent(pcb, sent);
@@ -51,4 +63,7 @@ static err_t accepted(void *unused, struct tcp_pcb *pcb, err_t error) {
     return error;
 }
 
-void tcp_echo_start(void) { connections_listen(TCP_ECHO_PORT, accepted); }
+void tcp_echo_start(void) {
+    recovery_start();
+    connections_listen(TCP_ECHO_PORT, accepted);
+}
