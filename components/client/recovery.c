@@ -15,22 +15,28 @@
 /* Every connection may also hold one frame that it could not echo, and one more must get in. */
 #define MOST_KEPT (MAX_FRAMES_HELD - MEMP_NUM_TCP_PCB - 1)
 
+/* Kept out of line, so that a stream without loss has the instruction cache to itself. */
+#define RARE __attribute__((cold, noinline))
+
 /* One direction of a connection. */
 struct progress {
     uint32_t since_ms; /* it last advanced, or we last tried to make it */
     uint32_t tries;
-    uint32_t lost_to; /* what is still missing below this sequence number is taken to be lost */
+    bool is_repairing;
+    uint32_t lost_to; /* in a repair, what is missing below this sequence number is lost */
 };
 
 struct recovery {
     struct progress out, in;
     uint32_t written_to;
-    uint32_t peer_sent_to; /* at least */
-    uint32_t withheld;     /* bytes of the receive window */
-    uint32_t timed_to;     /* the ACK of this sequence number gives the next sample of the RTT */
+    uint32_t watched; /* the timer is due soon enough for this many unacknowledged bytes */
+    bool has_gap;
+    uint32_t gap_to;   /* the peer has sent everything below this sequence number */
+    uint32_t withheld; /* bytes of the receive window */
+    bool is_timing;
+    uint32_t timed_to; /* the ACK of this sequence number gives the next sample of the RTT */
     uint32_t timed_ms;
     uint32_t rtt_x8_ms; /* smoothed */
-    bool is_timing;
 };
 
 LWIP_MEMPOOL_DECLARE(RECOVERIES, MEMP_NUM_TCP_PCB, sizeof(struct recovery), "TCP recovery")
@@ -42,58 +48,55 @@ static struct recovery *recovery_of(const struct tcp_pcb *pcb) { return tcp_ext_
 
 static bool is_before(uint32_t one, uint32_t other) { return (int32_t)(one - other) < 0; }
 
+static uint32_t unacknowledged(const struct tcp_pcb *pcb) { return pcb->snd_lbb - pcb->lastack; }
+
+/* A peer acknowledges at least every second full segment at once. */
+static uint32_t most_with_delayed_ack(const struct tcp_pcb *pcb) { return 2U * pcb->mss - 1; }
+
 static bool awaits_ack(const struct tcp_pcb *pcb, const struct recovery *own) {
-    return pcb->lastack != pcb->snd_lbb && own->out.tries < MOST_TRIES;
+    return unacknowledged(pcb) && own->out.tries < MOST_TRIES;
 }
 
-static bool awaits_segment(const struct tcp_pcb *pcb, const struct recovery *own) {
-    return is_before(pcb->rcv_nxt, own->peer_sent_to) && own->in.tries < MOST_TRIES;
+static bool awaits_segment(const struct recovery *own) {
+    return own->has_gap && own->in.tries < MOST_TRIES;
 }
 
-static uint32_t due_ms(const struct recovery *own, const struct progress *way, uint32_t reached,
-                       uint32_t allowance_ms) {
-    if (!way->tries && is_before(reached, way->lost_to)) {
+static uint32_t due_ms(const struct recovery *own, const struct progress *way) {
+    if (way->is_repairing && !way->tries) {
         return way->since_ms + 1; /* one loss is repaired, and here is the next */
     }
-    uint32_t timeout_ms = LWIP_MAX(own->rtt_x8_ms / 4, LEAST_TIMEOUT_MS);
-    return way->since_ms + (timeout_ms << way->tries) + allowance_ms;
+    return way->since_ms + (LWIP_MAX(own->rtt_x8_ms / 4, LEAST_TIMEOUT_MS) << way->tries);
 }
 
 static uint32_t ack_due_ms(const struct tcp_pcb *pcb, const struct recovery *own) {
-    bool may_be_delayed = pcb->snd_lbb - pcb->lastack < 2U * pcb->mss;
-    return due_ms(own, &own->out, pcb->lastack, may_be_delayed ? ACK_DELAY_MS : 0);
-}
-
-static uint32_t segment_due_ms(const struct tcp_pcb *pcb, const struct recovery *own) {
-    return due_ms(own, &own->in, pcb->rcv_nxt, 0);
+    bool may_be_delayed =
+        unacknowledged(pcb) <= most_with_delayed_ack(pcb) && !own->out.is_repairing;
+    return due_ms(own, &own->out) + (may_be_delayed ? ACK_DELAY_MS : 0);
 }
 
 static void advance(struct progress *way, uint32_t reached) {
     way->since_ms = sys_now();
     way->tries = 0;
-    if (!is_before(reached, way->lost_to)) {
-        way->lost_to = reached; /* or it would seem to be ahead again after 2 GiB */
-    }
+    way->is_repairing &= is_before(reached, way->lost_to);
 }
 
-static void note_try(struct progress *way, uint32_t reached, uint32_t sent_to) {
+static void note_try(struct progress *way, uint32_t sent_to) {
     way->since_ms = sys_now();
     way->tries++;
-    if (!is_before(reached, way->lost_to)) {
-        way->lost_to = sent_to;
-    }
+    way->lost_to = way->is_repairing ? way->lost_to : sent_to;
+    way->is_repairing = true;
 }
 
-/* The first of a series of losses halves the congestion window. */
+/* The first loss of a repair halves the congestion window. */
 static void resend_oldest(struct tcp_pcb *pcb, struct recovery *own) {
     uint8_t timeouts = pcb->nrtx; /* ours must not hasten lwIP's backoff, or its giving up */
-    if (is_before(pcb->lastack, own->out.lost_to) || tcp_is_flag_set(pcb, TF_INFR)) {
+    if (own->out.is_repairing || tcp_is_flag_set(pcb, TF_INFR)) {
         tcp_rexmit(pcb);
     } else {
         tcp_rexmit_fast(pcb);
     }
     pcb->nrtx = timeouts;
-    note_try(&own->out, pcb->lastack, pcb->snd_nxt);
+    note_try(&own->out, pcb->snd_nxt);
     tcp_output(pcb);
 }
 
@@ -102,7 +105,7 @@ static void ask_for_segment(struct tcp_pcb *pcb, struct recovery *own) {
     for (int i = 0; i <= DUPLICATE_ACKS; i++) {
         tcp_send_empty_ack(pcb);
     }
-    note_try(&own->in, pcb->rcv_nxt, own->peer_sent_to);
+    note_try(&own->in, own->gap_to);
 }
 
 static void expire(void *unused);
@@ -117,12 +120,15 @@ static void wake_by(uint32_t ms) {
     }
 }
 
-static void arm(const struct tcp_pcb *pcb, const struct recovery *own) {
+RARE static void arm(const struct tcp_pcb *pcb, struct recovery *own) {
+    own->watched = 0;
     if (awaits_ack(pcb, own)) {
+        uint32_t few = most_with_delayed_ack(pcb);
+        own->watched = unacknowledged(pcb) <= few ? few : UINT32_MAX;
         wake_by(ack_due_ms(pcb, own));
     }
-    if (awaits_segment(pcb, own)) {
-        wake_by(segment_due_ms(pcb, own));
+    if (awaits_segment(own)) {
+        wake_by(due_ms(own, &own->in));
     }
 }
 
@@ -137,18 +143,10 @@ static void expire(void *unused) {
         if (awaits_ack(pcb, own) && !is_before(sys_now(), ack_due_ms(pcb, own))) {
             resend_oldest(pcb, own);
         }
-        if (awaits_segment(pcb, own) && !is_before(sys_now(), segment_due_ms(pcb, own))) {
+        if (awaits_segment(own) && !is_before(sys_now(), due_ms(own, &own->in))) {
             ask_for_segment(pcb, own);
         }
         arm(pcb, own);
-    }
-}
-
-/* An ACK that moves the window does not count as a duplicate (RFC 5681, section 2). */
-static void reopen_window(struct tcp_pcb *pcb, struct recovery *own) {
-    if (own->withheld && !pcb->ooseq) {
-        tcp_recved(pcb, own->withheld);
-        own->withheld = 0;
     }
 }
 
@@ -162,35 +160,52 @@ static void sample_rtt(const struct tcp_pcb *pcb, struct recovery *own) {
 
 void recovery_established(struct tcp_pcb *pcb) {
     struct recovery *own = recovery_of(pcb);
+    own->written_to = pcb->snd_lbb;
     own->rtt_x8_ms = 8 * (sys_now() - own->timed_ms);
 }
 
 void recovery_acknowledged(struct tcp_pcb *pcb, uint16_t length) {
     struct recovery *own = recovery_of(pcb);
     sample_rtt(pcb, own);
-    advance(&own->out, pcb->lastack);
-    own->withheld += length;
-    reopen_window(pcb, own);
+    own->out.since_ms = sys_now();
+    if (own->out.is_repairing) {
+        advance(&own->out, pcb->lastack);
+        arm(pcb, own);
+    }
+    /* An ACK that moves the window does not count as a duplicate (RFC 5681, section 2). */
+    if (pcb->ooseq) {
+        own->withheld += length;
+    } else {
+        tcp_recved(pcb, length);
+    }
+}
+
+RARE static void narrow_gap(struct tcp_pcb *pcb, struct recovery *own) {
+    advance(&own->in, pcb->rcv_nxt);
+    own->has_gap = is_before(pcb->rcv_nxt, own->gap_to);
+    if (!pcb->ooseq) {
+        tcp_recved(pcb, own->withheld);
+        own->withheld = 0;
+    }
     arm(pcb, own);
 }
 
 void recovery_received(struct tcp_pcb *pcb) {
     struct recovery *own = recovery_of(pcb);
-    if (!is_before(pcb->lastack, own->written_to)) {
-        advance(&own->out, pcb->lastack); /* the wait for an ACK starts here */
+    if (pcb->lastack == own->written_to) {
+        own->out.since_ms = sys_now(); /* the wait for an ACK starts here */
     }
     own->written_to = pcb->snd_lbb;
-    if (!own->is_timing && pcb->lastack != pcb->snd_lbb) {
+    if (!own->is_timing && unacknowledged(pcb)) {
         own->is_timing = true;
         own->timed_to = pcb->snd_lbb;
         own->timed_ms = sys_now();
     }
-    advance(&own->in, pcb->rcv_nxt);
-    if (is_before(own->peer_sent_to, pcb->rcv_nxt)) {
-        own->peer_sent_to = pcb->rcv_nxt;
+    if (own->has_gap) {
+        narrow_gap(pcb, own);
+    } else if (unacknowledged(pcb) > own->watched) {
+        arm(pcb, own);
     }
-    reopen_window(pcb, own);
-    arm(pcb, own);
 }
 
 bool recovery_allows_write(const struct tcp_pcb *pcb) {
@@ -201,23 +216,32 @@ bool recovery_allows_write(const struct tcp_pcb *pcb) {
     return !last || lwip_ntohl(last->tcphdr->seqno) + last->len == pcb->snd_lbb;
 }
 
+RARE static void widen_gap(const struct tcp_pcb *pcb, uint32_t to) {
+    struct recovery *own = recovery_of(pcb);
+    if (!own || !is_before(pcb->rcv_nxt, to) || is_before(pcb->rcv_nxt + pcb->rcv_wnd, to)) {
+        return;
+    }
+    if (!own->has_gap) {
+        own->has_gap = true;
+        own->gap_to = to;
+        own->in.since_ms = sys_now();
+        arm(pcb, own);
+    } else if (is_before(own->gap_to, to)) {
+        own->gap_to = to;
+    }
+}
+
 /* Even an empty segment shows how far the peer has sent. The header is in our byte order. */
 err_t recovery_inspect(struct tcp_pcb *pcb, const struct tcp_hdr *header) {
-    struct recovery *own = recovery_of(pcb);
-    if (own && header->seqno - pcb->rcv_nxt - 1 < pcb->rcv_wnd &&
-        is_before(own->peer_sent_to, header->seqno)) {
-        if (!is_before(pcb->rcv_nxt, own->peer_sent_to)) {
-            advance(&own->in, pcb->rcv_nxt); /* the wait for a missing segment starts here */
-        }
-        own->peer_sent_to = header->seqno;
-        arm(pcb, own);
+    if (pcb->state != LISTEN && header->seqno != pcb->rcv_nxt) { /* a listener's pcb is shorter */
+        widen_gap(pcb, header->seqno);
     }
     return ERR_OK;
 }
 
 /* Each segment that is kept holds an Rx buffer. We may have more than half as many of those as
  * their queue has slots, so over half of them stay in use for other frames. */
-uint16_t recovery_most_kept(const struct tcp_pcb *pcb) {
+RARE uint16_t recovery_most_kept(const struct tcp_pcb *pcb) {
     int room = (int)LWIP_MIN(netif_rx()->active.slots / 4, MOST_KEPT);
     for (const struct tcp_pcb *other = tcp_active_pcbs; other; other = other->next) {
         room -= pbuf_clen(other->refused_data);
@@ -236,13 +260,7 @@ static void forget(u8_t id, void *own) {
 void recovery_open(struct tcp_pcb *pcb) {
     static const struct tcp_ext_arg_callbacks callbacks = {.destroy = forget};
     struct recovery *own = LWIP_MEMPOOL_ALLOC(RECOVERIES); /* there is one for each pcb */
-    *own = (struct recovery){
-        .out.lost_to = pcb->lastack,
-        .in.lost_to = pcb->rcv_nxt,
-        .written_to = pcb->lastack,
-        .peer_sent_to = pcb->rcv_nxt,
-        .timed_ms = sys_now(),
-    };
+    *own = (struct recovery){.timed_ms = sys_now()};
     tcp_ext_arg_set(pcb, 0, own);
     tcp_ext_arg_set_callbacks(pcb, 0, &callbacks);
 }
