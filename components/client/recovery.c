@@ -57,8 +57,8 @@ static bool awaits_ack(const struct tcp_pcb *pcb, const struct recovery *own) {
     return unacknowledged(pcb) && own->out.tries < MOST_TRIES;
 }
 
-static bool awaits_segment(const struct recovery *own) {
-    return own->has_gap && own->in.tries < MOST_TRIES;
+static bool awaits_segment(const struct tcp_pcb *pcb, const struct recovery *own) {
+    return own->has_gap && !pcb->refused_data && own->in.tries < MOST_TRIES;
 }
 
 static uint32_t due_ms(const struct recovery *own, const struct progress *way) {
@@ -87,16 +87,43 @@ static void note_try(struct progress *way, uint32_t sent_to) {
     way->is_repairing = true;
 }
 
-/* The first loss of a repair halves the congestion window. */
-static void resend_oldest(struct tcp_pcb *pcb, struct recovery *own) {
+/* A fast retransmit, which halves the congestion window. */
+static void probe(struct tcp_pcb *pcb) {
     uint8_t timeouts = pcb->nrtx; /* ours must not hasten lwIP's backoff, or its giving up */
-    if (own->out.is_repairing || tcp_is_flag_set(pcb, TF_INFR)) {
-        tcp_rexmit(pcb);
-    } else {
-        tcp_rexmit_fast(pcb);
-    }
+    tcp_rexmit_fast(pcb);
     pcb->nrtx = timeouts;
+}
+
+/* Slow start from the oldest segment. With two at first, the peer does not delay its ACK. */
+static void go_back(struct tcp_pcb *pcb, struct recovery *own) {
+    if (tcp_rexmit_rto_prepare(pcb) == ERR_OK) {
+        tcp_clear_flags(pcb, TF_INFR);
+        pcb->cwnd = 2 * pcb->mss;
+        pcb->bytes_acked = 0;
+        own->out.lost_to = pcb->lastack; /* lwIP does the rest */
+    }
+}
+
+static uint32_t start_of(const struct tcp_seg *segment) {
+    return lwip_ntohl(segment->tcphdr->seqno);
+}
+
+/* lwIP has put it at the head of `unsent`, and had no Tx buffer for it. */
+static bool oldest_is_waiting(const struct tcp_pcb *pcb) {
+    return pcb->unsent && pcb->unacked && is_before(start_of(pcb->unsent), start_of(pcb->unacked));
+}
+
+static void resend(struct tcp_pcb *pcb, struct recovery *own) {
+    bool is_first = !own->out.is_repairing && !tcp_is_flag_set(pcb, TF_INFR);
     note_try(&own->out, pcb->snd_nxt);
+    if (oldest_is_waiting(pcb)) {
+        return;
+    }
+    if (is_first) {
+        probe(pcb);
+    } else {
+        go_back(pcb, own);
+    }
     tcp_output(pcb);
 }
 
@@ -127,7 +154,7 @@ RARE static void arm(const struct tcp_pcb *pcb, struct recovery *own) {
         own->watched = unacknowledged(pcb) <= few ? few : UINT32_MAX;
         wake_by(ack_due_ms(pcb, own));
     }
-    if (awaits_segment(own)) {
+    if (awaits_segment(pcb, own)) {
         wake_by(due_ms(own, &own->in));
     }
 }
@@ -141,9 +168,9 @@ static void expire(void *unused) {
             continue;
         }
         if (awaits_ack(pcb, own) && !is_before(sys_now(), ack_due_ms(pcb, own))) {
-            resend_oldest(pcb, own);
+            resend(pcb, own);
         }
-        if (awaits_segment(own) && !is_before(sys_now(), due_ms(own, &own->in))) {
+        if (awaits_segment(pcb, own) && !is_before(sys_now(), due_ms(own, &own->in))) {
             ask_for_segment(pcb, own);
         }
         arm(pcb, own);
@@ -184,7 +211,7 @@ RARE static void narrow_gap(struct tcp_pcb *pcb, struct recovery *own) {
     advance(&own->in, pcb->rcv_nxt);
     own->has_gap = is_before(pcb->rcv_nxt, own->gap_to);
     if (!pcb->ooseq) {
-        tcp_recved(pcb, own->withheld);
+        tcp_recved(pcb, LWIP_MIN(own->withheld, TCP_WND));
         own->withheld = 0;
     }
     arm(pcb, own);
@@ -209,11 +236,7 @@ void recovery_received(struct tcp_pcb *pcb) {
 }
 
 bool recovery_allows_write(const struct tcp_pcb *pcb) {
-    const struct tcp_seg *last = pcb->unsent;
-    while (last && last->next) {
-        last = last->next;
-    }
-    return !last || lwip_ntohl(last->tcphdr->seqno) + last->len == pcb->snd_lbb;
+    return !oldest_is_waiting(pcb) || pcb->unsent->next;
 }
 
 RARE static void widen_gap(const struct tcp_pcb *pcb, uint32_t to) {
