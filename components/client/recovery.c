@@ -8,7 +8,8 @@
 #include "lwip/timeouts.h"
 
 #define LEAST_TIMEOUT_MS 10
-#define ACK_DELAY_MS 50 /* Linux holds the ACK of a lone segment for 40 ms */
+#define ACK_DELAY_MS 50    /* Linux holds the ACK of a lone segment for 40 ms */
+#define FIRST_FLIGHT_MS 15 /* full segments take longer than the handshake on a slow link */
 #define MOST_TRIES 6
 #define DUPLICATE_ACKS 3
 
@@ -36,7 +37,7 @@ struct recovery {
     bool is_timing;
     uint32_t timed_to; /* the ACK of this sequence number gives the next sample of the RTT */
     uint32_t timed_ms;
-    uint32_t rtt_x8_ms; /* smoothed */
+    uint32_t rtt_x8_ms;
 };
 
 LWIP_MEMPOOL_DECLARE(RECOVERIES, MEMP_NUM_TCP_PCB, sizeof(struct recovery), "TCP recovery")
@@ -61,17 +62,15 @@ static bool awaits_segment(const struct tcp_pcb *pcb, const struct recovery *own
     return own->has_gap && !pcb->refused_data && own->in.tries < MOST_TRIES;
 }
 
-static uint32_t due_ms(const struct recovery *own, const struct progress *way) {
-    if (way->is_repairing && !way->tries) {
-        return way->since_ms + 1; /* one loss is repaired, and here is the next */
-    }
-    return way->since_ms + (LWIP_MAX(own->rtt_x8_ms / 4, LEAST_TIMEOUT_MS) << way->tries);
+static uint32_t ack_due_ms(const struct tcp_pcb *pcb, const struct recovery *own) {
+    uint32_t timeout_ms = LWIP_MAX(2 * own->rtt_x8_ms / 8, LEAST_TIMEOUT_MS) << own->out.tries;
+    bool may_be_delayed = unacknowledged(pcb) <= most_with_delayed_ack(pcb);
+    return own->out.since_ms + timeout_ms + (may_be_delayed ? ACK_DELAY_MS : 0);
 }
 
-static uint32_t ack_due_ms(const struct tcp_pcb *pcb, const struct recovery *own) {
-    bool may_be_delayed =
-        unacknowledged(pcb) <= most_with_delayed_ack(pcb) && !own->out.is_repairing;
-    return due_ms(own, &own->out) + (may_be_delayed ? ACK_DELAY_MS : 0);
+static uint32_t segment_due_ms(const struct recovery *own) {
+    bool follows_repair = own->in.is_repairing && !own->in.tries;
+    return own->in.since_ms + (follows_repair ? 1 : LEAST_TIMEOUT_MS << own->in.tries);
 }
 
 static void advance(struct progress *way, uint32_t reached) {
@@ -155,13 +154,17 @@ RARE static void arm(const struct tcp_pcb *pcb, struct recovery *own) {
         wake_by(ack_due_ms(pcb, own));
     }
     if (awaits_segment(pcb, own)) {
-        wake_by(due_ms(own, &own->in));
+        wake_by(segment_due_ms(own));
     }
 }
 
 static void expire(void *unused) {
     (void)unused;
     is_armed = false;
+    if (sys_now() - armed_for_ms >= LEAST_TIMEOUT_MS / 2) {
+        wake_by(sys_now()); /* we were kept from running, so the answers may be in our queue */
+        return;
+    }
     for (struct tcp_pcb *pcb = tcp_active_pcbs; pcb; pcb = pcb->next) {
         struct recovery *own = recovery_of(pcb);
         if (!own || pcb->state < ESTABLISHED) {
@@ -170,17 +173,19 @@ static void expire(void *unused) {
         if (awaits_ack(pcb, own) && !is_before(sys_now(), ack_due_ms(pcb, own))) {
             resend(pcb, own);
         }
-        if (awaits_segment(pcb, own) && !is_before(sys_now(), due_ms(own, &own->in))) {
+        if (awaits_segment(pcb, own) && !is_before(sys_now(), segment_due_ms(own))) {
             ask_for_segment(pcb, own);
         }
         arm(pcb, own);
     }
 }
 
-/* A sample that includes a retransmission is too long, which errs on the safe side. */
+/* The estimate rises at once and falls slowly, because a queue that fills must not pass for a loss.
+ * A sample that includes a retransmission is too long, which errs on the same side. */
 static void sample_rtt(const struct tcp_pcb *pcb, struct recovery *own) {
     if (own->is_timing && !is_before(pcb->lastack, own->timed_to)) {
-        own->rtt_x8_ms += sys_now() - own->timed_ms - own->rtt_x8_ms / 8;
+        uint32_t sample_ms = sys_now() - own->timed_ms;
+        own->rtt_x8_ms = LWIP_MAX(8 * sample_ms, own->rtt_x8_ms - own->rtt_x8_ms / 8 + sample_ms);
         own->is_timing = false;
     }
 }
@@ -188,7 +193,7 @@ static void sample_rtt(const struct tcp_pcb *pcb, struct recovery *own) {
 void recovery_established(struct tcp_pcb *pcb) {
     struct recovery *own = recovery_of(pcb);
     own->written_to = pcb->snd_lbb;
-    own->rtt_x8_ms = 8 * (sys_now() - own->timed_ms);
+    own->rtt_x8_ms = 8 * (sys_now() - own->timed_ms + FIRST_FLIGHT_MS);
 }
 
 void recovery_acknowledged(struct tcp_pcb *pcb, uint16_t length) {
