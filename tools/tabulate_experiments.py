@@ -1,4 +1,4 @@
-"""Writes the named tables of docs/evaluation: those of tables.toml, and six that take more."""
+"""Writes the named tables of docs/evaluation: those of tables.toml, and seven that take more."""
 
 import math
 import sys
@@ -77,6 +77,16 @@ def restarts() -> Iterator[Row]:
         }
 
 
+def tcp_restarts() -> Iterator[Row]:
+    run = simulate(f'extends = "{CONFIGS}/evaluation/tcp_restarts.toml"')
+    for variant, events in run.events.groupby("variant", sort=False):
+        outages_ms = (events.outage_us.fillna(math.inf) / 1000).groupby(events["traffic.load_mbps"])
+        cells = {
+            f"{load:g} Mb/s": f"{ms.median():.1f} ms, {ms.max():.1f} ms" for load, ms in outages_ms
+        }
+        yield {"crashed": variant, "crashes": len(events), **cells}
+
+
 def engines_compared() -> Iterator[Row]:
     run = simulate(f'extends = "{CONFIGS}/evaluation/engines.toml"')
     sums = run.cores.groupby("point")[["kernel_percent", "lock_wait_percent"]].sum()
@@ -126,6 +136,7 @@ COMPUTED = {
         polling,
         isolation,
         restarts,
+        tcp_restarts,
         engines_compared,
         engines_over_placements,
         thesis_verdicts,

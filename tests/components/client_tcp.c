@@ -181,3 +181,129 @@ TEST(silent_connections_give_up_memory_that_has_run_out_within_seconds) {
     check_echoes(NEWCOMER);
     check_all_free(&settings.rx, 0);
 }
+
+static void wait_ms(unsigned ms) {
+    for (unsigned i = 0; i < ms; i++) {
+        kernel_run_after(NS_PER_MS);
+        exchange();
+    }
+}
+
+/* Sends the text as if it lay this far ahead in the stream. */
+static void say_early(unsigned index, unsigned ahead, const char *text) {
+    uint32_t sent = connections[index].sent;
+    connections[index].sent += ahead;
+    say(index, text);
+    connections[index].sent = sent;
+}
+
+TEST(segments_that_come_early_are_echoed_in_order) {
+    start();
+    connect_to(0, ECHO_PORT);
+    say_early(0, 8, "three");
+    say_early(0, 4, "two ");
+    CHECK(heard(0, ""));
+    say(0, "one ");
+    CHECK(heard(0, "one two three"));
+    check_all_free(&settings.rx, 0);
+}
+
+TEST(early_segments_of_all_connections_hold_a_quarter_of_the_rx_buffers) {
+    start();
+    for (unsigned i = 0; i < 3; i++) {
+        connect_to(i, ECHO_PORT);
+        for (unsigned ahead = 1; ahead < 10; ahead++) {
+            say_early(i, ahead, "x");
+        }
+    }
+    CHECK_EQUAL(peer_count(&settings.rx.free), settings.rx.pool.buffers * 3 / 4);
+    wait_s(30);
+    check_all_free(&settings.rx, 0);
+}
+
+TEST(the_window_stays_still_while_a_segment_is_missing) {
+    static const uint8_t body[536]; /* a full segment, as we offer no MSS */
+    struct connection *own = &connections[0];
+    start();
+    connect_to(0, ECHO_PORT);
+    uint32_t first = own->received;
+    for (int i = 0; i < 3; i++) {
+        own->received = first;
+        send_tcp(0, ACK, body, sizeof body);
+    }
+    exchange();
+    uint32_t missing = own->sent++;
+    for (unsigned i = 1; i <= 3; i++) { /* each acknowledges one more echo */
+        own->received = first + i * sizeof body;
+        send_tcp(0, ACK, body, 1);
+    }
+    exchange();
+    CHECK_EQUAL(own->duplicate_acks, 3);
+    own->sent = missing;
+    say(0, "x");
+    CHECK(own->last_window > 44 * LARGEST_BODY - sizeof body);
+}
+
+TEST(a_gap_that_lasts_is_reported_again_a_few_times) {
+    start();
+    connect_to(0, ECHO_PORT);
+    say_early(0, 4, "");
+    wait_ms(8);
+    CHECK_EQUAL(connections[0].duplicate_acks, 0);
+    wait_ms(4);
+    CHECK(connections[0].duplicate_acks >= 3);
+    wait_ms(5000);
+    CHECK(connections[0].duplicate_acks <= 24);
+}
+
+static void lose_echo_of(const char *text) {
+    uint32_t received = connections[0].received;
+    say(0, text);
+    CHECK(heard(0, text));
+    connections[0].received = received;
+}
+
+TEST(a_lost_echo_is_sent_again_once_its_ack_is_overdue) {
+    start();
+    connect_to(0, ECHO_PORT);
+    lose_echo_of("lost");
+    wait_ms(45);
+    CHECK(heard(0, ""));
+    wait_ms(55);
+    CHECK(heard(0, "lost"));
+}
+
+TEST(new_bytes_are_not_added_to_an_echo_that_waits_to_be_sent_again) {
+    start();
+    connect_to(0, ECHO_PORT);
+    uint32_t received = connections[0].received;
+    const char *words[] = {"a", "b", "c", "d", "", "", "", "e"}; /* the empty ones are duplicates */
+    for (unsigned i = 0; i < 8; i++) { /* the first four echoes take every Tx buffer */
+        send_tcp(0, ACK, (const uint8_t *)words[i], strlen(words[i]));
+        run_client();
+    }
+    while (peer_count(&settings.tx.active)) {
+        peer_put(&settings.tx.free, peer_take(&settings.tx.active).offset, 0);
+    }
+    for (int i = 0; i < 10; i++) {
+        wait_ms(100);
+        say(0, "");
+    }
+    CHECK(heard(0, "abcde"));
+    CHECK_EQUAL(connections[0].received - received, 5);
+}
+
+static uint64_t timer_calls_in_a_second(void) {
+    uint64_t before = kernel.timer_calls;
+    wait_ms(1000);
+    return kernel.timer_calls - before;
+}
+
+TEST(a_connection_with_nothing_outstanding_needs_only_lwips_timers) {
+    start();
+    connect_to(0, ECHO_PORT);
+    check_echoes(0);
+    say(0, "");
+    wait_ms(100);
+    CHECK(timer_calls_in_a_second() <= 4 + 2 + 1); /* TCP's, DHCP's and ARP's */
+}

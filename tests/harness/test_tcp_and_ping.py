@@ -5,9 +5,8 @@ from pytest import approx
 
 from coresweep.build.programs import OWN_RUNTIME
 from coresweep.model.adaptation import for_image, for_linux
-from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
-from coresweep.support.paths import COMPONENTS, ROOT
+from coresweep.support.paths import COMPONENTS
 from coresweep.system.modes import ProgramVariant
 from coresweep.targets.sim.target import SimTarget
 from harness_rig import QEMU_VIRT, achieved, points_of, results_of
@@ -21,13 +20,19 @@ def bottleneck(result):
     return result.point["bottleneck"], result.point["bottleneck_where"]
 
 
+def mean_mbps(result):
+    """Over the window. `achieved_mbps` is empty if a few timeouts decide it."""
+    return result.flows[0]["received"] * 1460 * 8 / result.point["window_us"]
+
+
 def drops(result):
     return {(row["where"], row["cause"]): row["drops"] for row in result.drops}
 
 
 @pytest.mark.slow
 def test_100_mb_come_back_byte_for_byte_with_and_without_loss(target):
-    clean, lossy = map(target.run, load_sweep(ROOT / "configs/tcp_100mb.toml").points)
+    text = TCP + "traffic.load_mbps = 1000\ntraffic.packets = 68_494\n"
+    clean, lossy = results_of(target, text + 'sweep."traffic.wire_loss_percent" = [0, 1]')
     for result in (clean, lossy):
         (flow,) = result.flows
         assert result.status == "ok" and not result.point["carried"]
@@ -36,7 +41,59 @@ def test_100_mb_come_back_byte_for_byte_with_and_without_loss(target):
     assert clean.flows[0]["resent_segments"] == 0 and not clean.drops
     assert drops(lossy)["wire", "lost"] > 0.01 * 2 * 68_000
     assert lossy.flows[0]["resent_segments"] > 1000
-    assert bottleneck(lossy) == ("wire", "loss") and achieved(lossy) < achieved(clean)
+    assert bottleneck(lossy) == ("wire", "loss") and mean_mbps(lossy) < mean_mbps(clean)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("pipeline", ["full", "no_copier", "monolithic"])
+def test_a_stream_carries_40_mbps_under_one_percent_loss(target, pipeline, seed):
+    (result,) = results_of(
+        target,
+        f"""{TCP}
+        system.pipeline = "{pipeline}"
+        traffic.load_mbps = 1000
+        traffic.wire_loss_percent = 1
+        traffic.seed = {seed}
+        timeline.duration_ms = 1500
+        """,
+    )
+    assert result.flows[0]["resent_segments"] > 100 and mean_mbps(result) > 40
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("load", [1000, 100])
+@pytest.mark.parametrize("placement", ['"single_core"', "{a = 1, a_copier = 2}"])
+@pytest.mark.parametrize("victim", ["driver", "a_copier", "a_tx_copier"])
+def test_a_stream_resumes_sooner_after_a_restart_than_its_peer_would_time_out(
+    target, victim, placement, load
+):
+    """The first crash comes within 2 ms of the first write."""
+    (result,) = results_of(
+        target,
+        f"""{TCP}
+        system.placement = {placement}
+        clients.a.tx_copier = true
+        traffic.load_mbps = {load}
+        timeline.duration_ms = 600
+        crashes.{victim} = {{at_ms = 6, every_ms = 100, jitter_ms = 0.5}}
+        """,
+    )
+    assert [row["outage_us"] < 200_000 for row in result.events] == [True] * 6
+    assert result.flows[0]["received"] == result.flows[0]["sent"]
+
+
+@pytest.mark.parametrize(
+    "slowness",
+    [
+        "system.link_mbps = 10\ntraffic.connections = 4",
+        'system.tx_policy = "bandwidth"\nclients.a.tx_limit_mbps = 5',
+    ],
+)
+def test_a_queue_that_fills_is_not_taken_for_a_loss(target, slowness):
+    text = f"{TCP}traffic.load_mbps = 20\ntimeline.duration_ms = 500\n{slowness}"
+    (result,) = results_of(target, text)
+    assert result.flows[0]["rtt_p99_us"] > 100_000 and result.flows[0]["resent_segments"] == 0
 
 
 def test_a_light_stream_is_carried_and_closes_cleanly(target):

@@ -53,6 +53,15 @@ void boot(void) {
     peer_stock(&settings.tx, 0);
 }
 
+static void hear_ack(struct connection *to, const uint8_t *tcp, bool is_empty) {
+    uint32_t ack = read_big_endian(tcp + 8, 4);
+    uint16_t window = read_big_endian(tcp + 14, 2);
+    bool is_duplicate = is_empty && ack == to->last_ack && window == to->last_window;
+    to->duplicate_acks = is_duplicate ? to->duplicate_acks + 1 : 0;
+    to->last_ack = ack;
+    to->last_window = window;
+}
+
 static void hear_tcp(const uint8_t *frame, uint32_t length) {
     const uint8_t *tcp = frame + BODY;
     uint32_t index = read_big_endian(tcp + 2, 2) - FIRST_PORT;
@@ -65,6 +74,7 @@ static void hear_tcp(const uint8_t *frame, uint32_t length) {
     }
     struct connection *to = &connections[index];
     const uint8_t *body = tcp + 4 * (tcp[12] >> 4);
+    hear_ack(to, tcp, body == frame + length);
     to->received = number + (frame + length - body) + !!(tcp[13] & (SYN | FIN));
     while (body < frame + length && to->heard_size + 1 < sizeof to->heard) {
         to->heard[to->heard_size++] = (char)*body++;

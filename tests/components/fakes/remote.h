@@ -16,6 +16,9 @@ struct connection {
     uint32_t sent;
     uint32_t received;
     uint16_t window;
+    uint32_t last_ack;       /* of the client's latest segment */
+    uint16_t last_window;    /* likewise */
+    unsigned duplicate_acks; /* in a row, as RFC 5681 defines them */
     bool was_reset;
     char heard[256]; /* the start of what the client has sent since heard_size was 0 */
     size_t heard_size;
