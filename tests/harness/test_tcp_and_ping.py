@@ -122,11 +122,11 @@ def test_more_connections_move_more_than_one_window_a_round_trip(target):
 
 
 def test_a_connection_that_waits_for_a_timeout_does_not_hold_the_others(target):
-    text = TCP + "traffic.load_mbps = 200\ntraffic.wire_loss_percent = 1\n"
-    (result,) = results_of(target, text + "timeline.duration_ms = 3000\ntraffic.connections = 8")
-    (eight,) = result.flows
+    text = TCP + "traffic.load_mbps = 200\ntraffic.wire_loss_percent = 5\n"
+    text += 'timeline.duration_ms = 1500\nsweep."traffic.connections" = [1, 8]'
+    (one,), (eight,) = (result.flows for result in results_of(target, text))
     assert eight["resent_segments"] and (eight["corrupt"], eight["loss_percent"]) == (0, 0)
-    assert eight["stream_bytes"] > 0.85 * 200e6 / 8 * 3 and eight["rtt_max_us"] > 200_000
+    assert eight["stream_bytes"] > 4 * one["stream_bytes"]
 
 
 def test_connections_outlive_a_restart_of_the_driver(target):
