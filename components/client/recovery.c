@@ -270,7 +270,7 @@ err_t recovery_inspect(struct tcp_pcb *pcb, const struct tcp_hdr *header) {
 /* Each segment that is kept holds an Rx buffer. We may have more than half as many of those as
  * their queue has slots, so over half of them stay in use for other frames. */
 RARE uint16_t recovery_most_kept(const struct tcp_pcb *pcb) {
-    int room = (int)LWIP_MIN(netif_rx()->active.slots / 4, MOST_KEPT);
+    int room = recovery_of(pcb) ? (int)LWIP_MIN(netif_rx()->active.slots / 4, MOST_KEPT) : 0;
     for (const struct tcp_pcb *other = tcp_active_pcbs; other; other = other->next) {
         room -= pbuf_clen(other->refused_data);
         for (const struct tcp_seg *kept = other->ooseq; kept && other != pcb; kept = kept->next) {

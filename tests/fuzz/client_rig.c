@@ -34,6 +34,11 @@ void finish(void) {
         send_tcp(i, RST, NULL, 0);
     }
     exchange();
+    /* A connection that refused its reset keeps its early segments until it is abandoned. */
+    for (int i = 0; i < 4 * 61 && peer_count(&settings.rx.free) < settings.rx.pool.buffers; i++) {
+        kernel_run_after(NS_PER_S / 4);
+        exchange();
+    }
     check_all_free(&settings.rx, 0);
     peer_free_all();
 }
