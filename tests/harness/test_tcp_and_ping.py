@@ -68,7 +68,7 @@ def test_a_stream_carries_40_mbps_under_one_percent_loss(target, pipeline, seed)
 def test_a_stream_resumes_sooner_after_a_restart_than_its_peer_would_time_out(
     target, victim, placement, load
 ):
-    """The first crash comes within 2 ms of the first write."""
+    """The first crash comes just after the connection opens."""
     (result,) = results_of(
         target,
         f"""{TCP}

@@ -87,8 +87,8 @@ def test_a_stream_that_timeouts_stall_gets_no_figure_and_the_reason(target):
     clients = (
         'clients = {a = {protocol = "tcp", payload = 1460, load_mbps = 100}, b.load_mbps = 300}'
     )
-    (result,) = results_of(target, clients + "\nwire.bad_fcs_percent = 1")
-    assert achieved(result) == [None, approx(297, rel=0.01)]
+    (result,) = results_of(target, clients + "\nwire.bad_fcs_percent = 5")
+    assert achieved(result) == [None, approx(285, rel=0.01)]
     assert verdict(result) == (False, False) and result.point["jain_index"] is None
     assert "TCP timeouts decide the throughput of client a" in result.point["caveat"]
 

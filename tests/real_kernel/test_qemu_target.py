@@ -155,11 +155,15 @@ def guest(folder):
         )[0]
 
 
+CONNECTING = threading.Lock()  # QEMU listens with a backlog of one, and the host resets the excess
+
+
 def echoed(host, data, pause_s=0):
     with socket.socket() as link:
         link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         link.settimeout(120)
-        link.connect((host, 1236))
+        with CONNECTING:
+            link.connect((host, 1236))
         writer = threading.Thread(
             target=lambda: (link.sendall(data), link.shutdown(socket.SHUT_WR))
         )
