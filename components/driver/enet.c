@@ -73,9 +73,14 @@ static void prepare(volatile union descriptor *ring, struct prepared *prepared, 
 static void kick(volatile union descriptor *ring, struct prepared *prepared,
                  enum enet_register doorbell) {
     dma_write_barrier(); /* a running device takes a descriptor as soon as it is owned */
-    for (uint32_t i = 0; i < prepared->count; i++) {
-        ring[(prepared->first_slot + i) & prepared->last_slot].control = prepared->controls[i];
+    /* The first goes last, or the device could decide to stop in the middle of the batch. */
+    if (prepared->count > 1) {
+        for (uint32_t i = 1; i < prepared->count; i++) {
+            ring[(prepared->first_slot + i) & prepared->last_slot].control = prepared->controls[i];
+        }
+        dma_write_barrier();
     }
+    ring[prepared->first_slot].control = prepared->controls[0];
     prepared->count = 0;
     dma_write_barrier();
     set(doorbell, DESCRIPTOR_ACTIVE);

@@ -30,8 +30,8 @@ bool nic_clear_irq(void);
 void nic_rx_interrupts(bool wanted);
 void nic_tx_interrupts(bool wanted);
 
-/* The device gets what was given at the next kick. A taken frame's bytes may be read only after
- * dma_read_barrier(). */
+/* The device gets what was given at the next kick, which must have something to pass on. A taken
+ * frame's bytes may be read only after dma_read_barrier(). */
 void nic_rx_give(uint32_t address);
 void nic_rx_kick(void);
 enum rx_result nic_rx_take(struct buffer *frame);

@@ -115,6 +115,20 @@ TEST_EACH_MODE(a_last_frame_leaves_though_its_doorbell_came_just_before_a_stop) 
     CHECK_EQUAL(frame.length, 61);
 }
 
+TEST_EACH_MODE(a_whole_batch_leaves_though_the_device_reached_it_before_its_doorbell) {
+    enet.stops_early = enet.outruns_driver = true;
+    start();
+    submit(0, 60);
+    peer_put(&settings.tx.active, TX_DMA + BUFFER_SIZE, 61);
+    submit(2, 62);
+    for (uint32_t length = 61; length <= 62; length++) {
+        struct buffer frame;
+        CHECK(device_send(&frame));
+        CHECK_EQUAL(frame.length, length);
+        kernel_run();
+    }
+}
+
 TEST_EACH_MODE(nothing_is_stranded_by_lost_doorbells) {
     check_works((struct enet_options){.link_mbps = 1000, .doorbells_lost = 2, .stops_early = true});
 }

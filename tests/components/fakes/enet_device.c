@@ -71,11 +71,14 @@ static void settle(const struct ring *ring) {
     }
 }
 
+static void outrun_driver(void);
+
 static void on_write_barrier(void) {
     if (inherited || !(REGISTER(ECR) & ETHEREN)) {
         memcpy(visible, written, sizeof visible);
         return;
     }
+    outrun_driver();
     settle(&rx);
     settle(&tx);
 }
@@ -107,6 +110,27 @@ static void complete(struct ring *ring, struct descriptor done) {
     }
     report_if_due(ring);
     fetch(ring);
+}
+
+static void count_frames(void) {
+    frames_seen = 0;
+    for (uint32_t slot = 0; slot < ring_slots; slot++) {
+        frames_seen += (visible[index_of(&tx, slot)].status & OWNED) != 0;
+    }
+}
+
+/* Of the writes since the last barrier, the device sees only that which gives it its next frame.
+ * It finishes the one that it was sending, and goes on. */
+static void outrun_driver(void) {
+    if (!enet.outruns_driver || !tx.running) {
+        return;
+    }
+    uint32_t next = index_of(&tx, (tx.slot + 1) % ring_slots);
+    if (written[next].status & ~visible[next].status & OWNED) {
+        visible[next] = written[next];
+        complete(&tx, visible[index_of(&tx, tx.slot)]);
+        count_frames();
+    }
 }
 
 static uint32_t ecr_for_link(void) {
@@ -240,10 +264,7 @@ static void ring_tx_doorbell(void) {
         doorbells_to_lose--;
     } else if (!tx.running) {
         fetch(&tx);
-        frames_seen = 0;
-        for (uint32_t slot = 0; slot < ring_slots; slot++) {
-            frames_seen += (visible[index_of(&tx, slot)].status & OWNED) != 0;
-        }
+        count_frames();
     }
 }
 

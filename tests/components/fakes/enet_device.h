@@ -12,6 +12,7 @@ extern struct enet_options {
     bool reset_hangs;
     uint32_t doorbells_lost; /* writes to TDAR that are ignored after each stop */
     bool stops_early;        /* it sends only what it had been given when it started */
+    bool outruns_driver;     /* it starts on a batch as soon as the first frame is its own */
 } enet;
 
 /* A DMA access has failed, and the device disables itself. */
