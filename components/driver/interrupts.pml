@@ -12,6 +12,12 @@ bool is_enet;
 byte unmasked = RX_EVENT; /* moderation_open has masked Tx */
 byte unreported, events;
 
+#if defined(SMALL) || defined(DOORBELL)
+#define any_nic() is_enet = true
+#else
+#define any_nic() if :: is_enet = false :: is_enet = true fi
+#endif
+
 #define nic_interrupts(event, wanted) unmasked = (wanted -> unmasked | event : unmasked & ~event)
 #define IRQ_RAISED (events & unmasked || (events && !is_enet))
 

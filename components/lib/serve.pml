@@ -7,19 +7,36 @@
  *   lib/queue.h: queue_put queue_poll queue_await queue_take
  *   lib/signalling.h: queue_await_returns
  *   lib/signalling/lazy.c: signalling_awaits_returns
+ *   lib/signalling/on_demand.c: signalling_awaits_returns
+ *   lib/link.h: reject
  *   lib/signalling.c: serve publish
  */
+#include "check.pml"
+
 byte unpublished[QUEUES], queued[QUEUES];
 bool awaited[QUEUES], asleep[COMPONENTS];
 byte batch;
+
+/* A search with many states is SMALL: it has one size of batch, and fewer of other choices. */
+#ifdef SMALL
+#define any_batch() batch = 2
+#else
+#define any_batch() select(batch : 1 .. 2)
+#endif
 
 #define queue_put(queue) unpublished[queue]++
 #define queue_poll(queue) (queued[queue] > 0)
 #define queue_take(queue) queued[queue]--
 #define queue_await(queue) awaited[queue] = !queue_poll(queue)
+#define reject(queue) awaited[queue] = true
+#define signalled(queue) (awaited[queue] && queue_poll(queue))
+
+#ifdef ON_DEMAND
+#define queue_await_returns(queue, needed) queue_await(queue)
+#else
 #define queue_await_returns(queue, needed) \
     awaited[queue] = (needed -> !queue_poll(queue) : awaited[queue])
-#define signalled(queue) (awaited[queue] && queue_poll(queue))
+#endif
 
 inline publish(queue) {
     queued[queue] = queued[queue] + unpublished[queue];
@@ -32,6 +49,3 @@ inline publish(queue) {
     :: atomic { !asleep[me] || reason -> on_waking; asleep[me] = false }    \
     :: atomic { asleep[me] && !(reason) -> on_waking; asleep[me] = false }; \
        progress_woken: skip fi
-
-/* SPIN prints a failed assertion with its macros expanded, so each goes by a variable's name. */
-#define check(name, condition) name = (condition); assert(name)

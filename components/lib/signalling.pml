@@ -17,6 +17,8 @@
  *   lib/wake/adaptive.c: wake_polls wake_keeps_polling
  *   runtime/runtime.c: start wait defer
  */
+#include "check.pml"
+
 #ifndef FRAMES
 #define FRAMES 3
 #endif
@@ -38,8 +40,6 @@ byte signalling;
 #define RECEIVER 1
 #define peer (1 - me)
 
-/* SPIN prints a failed assertion with its macros expanded, so each goes by a variable's name. */
-#define check(name, condition) name = (condition); assert(name)
 bool has_room = true, entry_is_next = true, frame_is_whole = true, no_lost_wake_up, all_returned;
 
 /* A component is one atomic sequence, which gives way before each thing that it does to shared

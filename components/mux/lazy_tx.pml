@@ -1,106 +1,172 @@
 /* Lazy signalling on the Tx path, for SPIN: clients, the Tx mux, the driver and the NIC.
  *
- * The mux asks for returned buffers only when it needs them, and the NIC interrupts only while an
- * awaited frame is on its ring. Whenever all is still, every frame must have left and every client
- * must have a buffer to send in. Traffic has no end. See docs/design/model_checking.md.
+ * The mux asks for returned buffers only when it needs them, and marks the frames whose buffers
+ * somebody awaits. With SPLIT_MUX, its free side returns the buffers, and sends it credits.
+ * Whenever all is still, every frame must have left and every client must have a buffer to send
+ * in. Traffic has no end. See docs/design/model_checking.md.
  *
  * Stands for:
  *   mux/tx_mux.c: step send tx_waiting
+ *   mux/tx_mux_free.c: step return_to_owner
  *   mux/tx_returns/whole.c: tx_returns_collect tx_returns_await return_to_owner
- *   driver/driver.c: driver_step reap
- *   driver/transmit.c: transmit_step
- *   driver/moderation/moderated.c: moderation_open moderation_frame_given moderation_frame_reaped
- *   driver/moderation/moderated.c: moderation_should_reap watch_tx stop_watching_tx
+ *   mux/tx_returns/split.c: tx_returns_collect tx_returns_await
+ *   driver/peer/muxed.c: peer_open peer_take_frame
  */
 #define PORTS 2
 #define buffers(port) (port == 0 -> 2 : 1)
 #define BUFFERS 3
 #define MAX_RING 2
+#ifdef SMALL
+#define LEAST_RING 2
+#else
+#define LEAST_RING 1
+#endif
 
-#define ACTIVE 0 /* a queue a port */
-#define FREE 2   /* likewise */
-#define FRAMES 4 /* from the mux to the driver */
-#define DONE 5   /* and back */
-#define SLOTS 6  /* from the driver to itself */
-#define QUEUES 7
+#define ACTIVE 0  /* a queue a port */
+#define FREE 2    /* likewise */
+#define FRAMES 4  /* from the mux to the driver */
+#define DONE 5    /* and back */
+#define SLOTS 6   /* from the code that reaps to the code that sends */
+#define CREDITS 7 /* from the free side: one queue, but here a count a port */
+#define REFUSED 9 /* to the free side: port 1's frames of a bad length */
+#define QUEUES 10
 #define MUX 0
-#define DRIVER 1
-#define COMPONENTS 2
+#define MUX_FREE 1
+#define DRIVER 2
+#define DRIVER_TX 3
+#define COMPONENTS 4
 #include "../lib/serve.pml"
-#include "../driver/interrupts.pml"
 
 /* Frames come back in the order in which they went. */
 chan owners = [BUFFERS] of { bit };
 chan awaited_back = [BUFFERS] of { bool }; /* of the frames in FRAMES */
-chan is_awaited = [MAX_RING] of { bool };  /* of those on the ring */
-byte inflight_limit, ring_slots;
-byte kicked, sent; /* on the ring */
+#define peer_take_frame(wanted) awaited_back ? wanted
+#define TX_WINDOW ring_slots
+#include "../driver/transmit.pml"
+
+byte inflight_limit, port_inflight[PORTS];
 bool has_next[PORTS];
+#define INFLIGHT (port_inflight[0] + port_inflight[1])
+#define STOPPED (INFLIGHT == inflight_limit)
 
-#define MUX_SIGNALLED (signalled(ACTIVE) || signalled(ACTIVE + 1) || signalled(DONE))
-#define DRIVER_SIGNALLED (signalled(FRAMES) || signalled(SLOTS))
+/* ---- How buffers come back */
 
-#ifdef NO_MARK_WHEN_DRY
-#define MARKS_DRY false
+#ifdef SPLIT_MUX
+#define RETURNS_SIGNALLED (signalled(CREDITS) || signalled(CREDITS + 1))
+#define FREE_SIDE_IS_STILL (asleep[MUX_FREE] && !signalled(DONE) && !signalled(REFUSED))
+#define may_be_bad(port) (port == 1)
+
+inline take_credits(port) {
+    port_inflight[port] = port_inflight[port] - queued[CREDITS + port];
+    queued[CREDITS + port] = 0;
+    awaited[CREDITS + port] = false
+}
+
+#define tx_returns_collect() take_credits(0); take_credits(1)
+
+inline tx_returns_await() {
+#ifndef NO_WAIT_FOR_CREDITS
+    awaited[CREDITS] = STOPPED; awaited[CREDITS + 1] = STOPPED;
+#endif
+    more = RETURNS_SIGNALLED
+}
+
+proctype mux_free() {
+    bit owner;
+    do
+    :: atomic {
+           do
+           :: queue_poll(DONE) ->
+               queue_take(DONE); owners ? owner;
+               queue_put(FREE + owner); queue_put(CREDITS + owner);
+               owner = 0
+           :: queue_poll(REFUSED) -> queue_take(REFUSED); queue_put(FREE + 1)
+           :: else -> break
+           od;
+           queue_await(DONE);
+#ifndef NO_WAIT_FOR_REJECTED
+           queue_await(REFUSED);
+#endif
+           publish(FREE); publish(FREE + 1)
+       };
+       atomic { publish(CREDITS); publish(CREDITS + 1); asleep[MUX_FREE] = true };
+       sleep(MUX_FREE, !FREE_SIDE_IS_STILL, skip)
+    od
+}
 #else
-#define MARKS_DRY (port_inflight[port] + 1 == buffers(port))
+#define RETURNS_SIGNALLED signalled(DONE)
+#define FREE_SIDE_IS_STILL true
+#define may_be_bad(port) false
+
+#ifdef NO_WAIT_WHEN_DRY
+#define RUN_DRY false
+#else
+#define RUN_DRY (port_inflight[0] == buffers(0) || port_inflight[1] == buffers(1))
+#endif
+
+inline tx_returns_collect() {
+    awaited[DONE] = false;
+    do
+    :: queue_poll(DONE) ->
+        queue_take(DONE); owners ? owner;
+        queue_put(FREE + owner); port_inflight[owner]--;
+        owner = 0
+    :: else -> break
+    od
+}
+
+inline tx_returns_await() {
+    queue_await_returns(DONE, STOPPED || RUN_DRY);
+    more = queue_poll(DONE)
+}
+#endif
+
+/* ---- tx_mux.c */
+
+#define MUX_SIGNALLED (signalled(ACTIVE) || signalled(ACTIVE + 1) || RETURNS_SIGNALLED)
+
+#if defined(NO_MARK_WHEN_DRY)
+#define marks_dry(port) false
+#elif defined(MARK_ONLY_LAST)
+#define marks_dry(port) (port_inflight[port] + 1 == buffers(port))
+#else
+#define marks_dry(port) (port_inflight[port] + 1 >= buffers(port))
 #endif
 #ifdef NO_MARK_AT_LIMIT
 #define MARKS_LIMIT false
 #else
-#define MARKS_LIMIT (len(owners) + 1 == inflight_limit)
-#endif
-#ifdef NO_WAIT_WHEN_DRY
-#define NEEDED (len(owners) == inflight_limit)
-#else
-#define NEEDED (ports_run_dry || len(owners) == inflight_limit)
-#endif
-#ifdef NO_MARK_ON_FULL_RING
-#define FILLS_RING false
-#else
-#define FILLS_RING (len(is_awaited) + 1 == ring_slots)
+#define MARKS_LIMIT (INFLIGHT + 1 == inflight_limit)
 #endif
 
 /* A policy asks after ports in any order, and gives up only when all have said no. */
-#define tx_waiting(port) d_step {                              \
-    !has_next[port] && !awaited[ACTIVE + port];                \
-    queue_await(ACTIVE + port);                                \
-    has_next[port] = queue_poll(ACTIVE + port);                \
-    queued[ACTIVE + port] = queued[ACTIVE + port] - has_next[port] }
+inline tx_waiting(port) {
+    !has_next[port] && !awaited[ACTIVE + port];
+    if
+    :: !queue_poll(ACTIVE + port) -> queue_await(ACTIVE + port)
+    :: queue_poll(ACTIVE + port) -> queue_take(ACTIVE + port); has_next[port] = true
+    :: queue_poll(ACTIVE + port) && may_be_bad(port) ->
+        queue_take(ACTIVE + port); queue_put(REFUSED); reject(ACTIVE + port)
+    fi
+}
 
 inline send(port) {
     has_next[port] = false;
-    awaited_back ! (MARKS_DRY || MARKS_LIMIT);
+    awaited_back ! (marks_dry(port) || MARKS_LIMIT);
     owners ! port;
     queue_put(FRAMES);
     port_inflight[port]++;
-    ports_run_dry = ports_run_dry + (port_inflight[port] == buffers(port));
     count++
 }
 
-inline return_to_owner() {
-    owners ? owner;
-    queue_put(FREE + owner);
-    ports_run_dry = ports_run_dry - (port_inflight[owner] == buffers(owner));
-    port_inflight[owner]--;
-    owner = 0
-}
-
-#define MAY_SEND (count < batch && len(owners) < inflight_limit)
+#define MAY_SEND (count < batch && !STOPPED)
 #define NO_PORT (awaited[ACTIVE] && awaited[ACTIVE + 1])
 
 proctype mux() {
-    byte port_inflight[PORTS], ports_run_dry, count;
+    byte count;
     bit owner;
     bool more;
     do
-    :: atomic {
-           awaited[ACTIVE] = false; awaited[ACTIVE + 1] = false; awaited[DONE] = false;
-           do
-           :: queue_poll(DONE) -> queue_take(DONE); return_to_owner()
-           :: else -> break
-           od
-       };
+    :: atomic { awaited[ACTIVE] = false; awaited[ACTIVE + 1] = false; tx_returns_collect() };
        do
        :: atomic {
               MAY_SEND && !NO_PORT ->
@@ -113,90 +179,23 @@ proctype mux() {
           }
        :: d_step {
               !MAY_SEND || NO_PORT;
-              queue_await_returns(DONE, len(owners) && NEEDED);
-              more = queue_poll(DONE) || count == batch;
+              tx_returns_await();
+              more = more || count == batch;
               count = 0
           };
           break
        od;
        atomic {
-           publish(FREE); publish(FREE + 1); publish(FRAMES);
+           publish(FREE); publish(FREE + 1); publish(FRAMES); publish(REFUSED);
            asleep[MUX] = !more; more = false
        };
        sleep(MUX, MUX_SIGNALLED, skip)
     od
 }
 
-/* In a stream, moderation_frame_given awaits further frames. Here it may await any. */
-inline moderation_frame_given() {
-    awaited_back ? wanted;
-    if
-    :: wanted = wanted || FILLS_RING
-    :: wanted = true
-    fi;
-    is_awaited ! wanted;
-    awaited_count = awaited_count + wanted;
-#ifndef LATE_UNMASK
-    nic_interrupts(TX_EVENT, awaited_count);
-#endif
-    wanted = false
-}
-
-inline transmit_step() {
-    atomic {
-        do
-        :: count < batch && queue_poll(FRAMES) && queue_poll(SLOTS) ->
-            queue_take(FRAMES); queue_take(SLOTS); count++
-        :: else -> break
-        od;
-        more = count == batch;
-        awaited[FRAMES] = !more && !queue_poll(FRAMES);
-        awaited[SLOTS] = !more && queue_poll(FRAMES)
-    };
-    do /* the ENET may send a frame as soon as it is given */
-    :: atomic { count -> count--; moderation_frame_given(); kicked++ }
-    :: else -> break
-    od
-}
-
-inline reap() {
-    do
-    :: d_step {
-           sent; sent--;
-           queue_put(DONE); queue_put(SLOTS);
-           is_awaited ? wanted;
-           awaited_count = awaited_count - wanted;
-           nic_interrupts(TX_EVENT, awaited_count);
-           wanted = false
-       }
-    :: !sent -> break
-    od
-}
-
-proctype driver() {
-    byte awaited_count, count;
-    bool more, wanted;
-    do
-    :: transmit_step();
-       if
-       :: reap() /* WORTH_A_LOOK may be any number */
-       :: !awaited_count
-       fi;
-       atomic {
-#ifdef LATE_UNMASK
-           nic_interrupts(TX_EVENT, awaited_count);
-#endif
-           publish(DONE); publish(SLOTS);
-           asleep[DRIVER] = !more; more = false
-       };
-       sleep(DRIVER, DRIVER_SIGNALLED || IRQ_RAISED, notified(DRIVER_SIGNALLED, _))
-    od
-}
-
-#define STILL (asleep[MUX] && !MUX_SIGNALLED && asleep[DRIVER] && !DRIVER_SIGNALLED && \
-               !IRQ_RAISED && !kicked && !unreported)
+#define STILL (asleep[MUX] && !MUX_SIGNALLED && FREE_SIDE_IS_STILL && DRIVER_IS_STILL)
 #define ALL_SENT (!queued[ACTIVE] && !queued[ACTIVE + 1] && !has_next[0] && !has_next[1] && \
-                  !queued[FRAMES])
+                  DRIVER_SENT_ALL)
 #define ALL_CAN_SEND (queued[FREE] && queued[FREE + 1])
 #define client_sends(port) d_step { \
     queue_poll(FREE + port); queue_take(FREE + port); queued[ACTIVE + port]++ }
@@ -205,19 +204,22 @@ proctype driver() {
 init {
     bool all_sent, all_can_send;
     atomic {
-        if :: is_enet = false :: is_enet = true fi;
-        select(batch : 1 .. 2);
+        any_nic();
+        any_batch();
         select(inflight_limit : 1 .. BUFFERS);
-        select(ring_slots : 1 .. MAX_RING);
-        queued[FREE] = buffers(0); queued[FREE + 1] = buffers(1); queued[SLOTS] = ring_slots;
+        select(ring_slots : LEAST_RING .. MAX_RING);
+        queued[FREE] = buffers(0); queued[FREE + 1] = buffers(1);
         run mux();
-        run driver()
+#ifdef SPLIT_MUX
+        run mux_free();
+#endif
+        driver_open()
     }
     do
     :: if :: client_sends(0) :: client_sends(1) fi;
 progress_traffic:
        skip
-    :: d_step { kicked; kicked--; sent++; unreported = TX_EVENT }
+    :: NIC_ACTS
     :: nic_reports(TX_EVENT)
     :: d_step {
            STILL && !(ALL_SENT && ALL_CAN_SEND);

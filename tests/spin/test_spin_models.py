@@ -9,25 +9,114 @@ import pytest
 from coresweep.support.compiler import package_folder, run_tool
 from coresweep.support.paths import COMPONENTS
 
-PROTOCOL, LAZY_TX, LAZY_RX = "lib/signalling.pml", "mux/lazy_tx.pml", "mux/lazy_rx.pml"
-SEARCHES = [(PROTOCOL, ""), (LAZY_TX, ""), (LAZY_RX, ""), (LAZY_RX, "TX_CLOCK")]
-
-# What is taken out, and the property that must then fail.
+# A model and its options. Then each mutant of that search, and the property that it must break.
+SEARCHES = {
+    "lib/signalling.pml": {
+        "NO_FENCE": "no_lost_wake_up",
+        "NO_SECOND_LOOK": "no_lost_wake_up",
+        "NO_RELEASE": "entry_is_next",
+        "FORGET_DEFERRED": "no_lost_wake_up",
+    },
+    "lib/ordering.pml": {
+        "TAIL_LOAD=RELAXED": "as_written",
+        "HEAD_LOAD=RELAXED": "as_written",
+        "ASKED_LOAD=RELAXED": "as_written",
+        "LATEST_LOAD=RELAXED": "as_written",
+        "TAIL_STORE=RELAXED": "as_written",
+        "HEAD_STORE=RELAXED": "as_written",
+        "DONE_STORE=RELAXED": "as_written",
+        "TAILS_FIRST": "as_written",
+    },
+    "mux/lazy_tx.pml": {
+        "NO_MARK_WHEN_DRY": "all_can_send",
+        "NO_WAIT_WHEN_DRY": "all_can_send",
+        "NO_MARK_AT_LIMIT": "all_sent",
+        "NO_MARK_ON_FULL_RING": "all_sent",
+        "LATE_UNMASK": "all_sent",
+    },
+    "mux/lazy_tx.pml SMALL SPLIT_MUX": {
+        "NO_WAIT_FOR_CREDITS": "all_sent",
+        "MARK_ONLY_LAST": "all_can_send",
+        "NO_WAIT_FOR_REJECTED": "all_can_send",
+    },
+    "mux/lazy_tx.pml SMALL SPLIT_DRIVER": {},
+    "driver/direct_tx.pml": {"WINDOW_IS_RING": "all_can_send"},
+    "driver/direct_tx.pml SPLIT_DRIVER": {
+        "NO_WAIT_FOR_SLOTS": "all_sent",
+        "LATE_RELEASE": "has_room",
+        "NO_WAIT_FOR_REJECTED": "all_can_send",
+    },
+    "driver/direct_tx.pml DOORBELL": {
+        "NO_READ_BACK": "all_sent",
+        "NO_DOUBT": "all_sent",
+        "NO_RESUME": "all_sent",
+        "FIRST_OWNED_FIRST": "all_sent",
+        "SLOW_TO_STOP": "all_sent",
+    },
+    "driver/direct_tx.pml SMALL DOORBELL SPLIT_DRIVER": {
+        "NO_RESUME": "all_sent",
+        "KEEP_SENT_MARK": "has_room",
+    },
+    "mux/limits.pml": {
+        "NO_RETRY": "on_time",
+        "NO_SOONER_RETRY": "on_time",
+        "KEEP_RETRY": "on_time",
+        "NO_REARM": "all_sent",
+    },
+    "mux/lazy_rx.pml": {
+        "NO_WAIT_WHEN_FULL": "all_routed",
+        "NO_LOOK_AFTER_REST": "all_routed",
+        "POOL_WITHOUT_RING": "all_routed",
+    },
+    "mux/lazy_rx.pml TX_CLOCK": {"NO_TX_INTERRUPT": "all_routed"},
+    "mux/lazy_rx.pml SMALL SPLIT_MUX": {
+        "NO_WAIT_WHEN_FULL": "all_routed",
+        "NO_WAIT_FOR_DROPPED": "can_receive",
+    },
+    "mux/lazy_rx.pml SMALL MUX_DROPS": {"POOL_WITHOUT_RING": "can_receive"},
+    "mux/lazy_rx.pml ON_DEMAND": {"NO_WAIT_FOR_LENT": "can_receive"},
+    "driver/direct_rx.pml TX_CLOCK": {"POOL_WITHOUT_RING": "all_routed"},
+    "copier/stages.pml": {
+        "NO_WAIT_FOR_BUFFER": "all_passed",
+        "NO_RETURN_AFTER_REJECT": "all_passed",
+    },
+    "copier/stages.pml FORWARDER": {"NO_WAIT_AT_QUOTA": "can_send"},
+    "supervisor/restart.pml": {
+        "NO_WAIT_FOR_DONE": "is_alone",
+        "DONE_FIRST": "is_alone",
+        "NO_ANSWER": "all_running",
+        "KEEP_ASKED": "all_running",
+        "NO_TURNS": "one_of_each",
+        "FREE_THE_KEPT": "one_of_each",
+    },
+    "supervisor/restart.pml LEDGER": {"FORGET_THE_LENT": "one_of_each"},
+    "driver/take_over.pml": {
+        "NO_TAKE_OVER": "all_returned",
+        "LATE_RELEASE": "sent_once",
+        "NO_NEW_ACKNOWLEDGEMENT": "all_returned",
+        "MUX_NOT_ASKED": "all_returned",
+        "RETURN_BEFORE_RESET": "nic_has_let_go",
+    },
+    "arp/sightings.pml": {
+        "NO_NUMBER_CHECK": "is_whole",
+        "LATEST_FIRST": "up_to_date",
+        "LATEST_READ_AGAIN": "up_to_date",
+    },
+    "probe/window.pml": {
+        "REPORT_SERIAL_FIRST": "is_whole",
+        "WINDOW_SERIAL_FIRST": "is_on_time",
+        "NO_TELL_AT_STOP": "answered",
+    },
+}
 MUTANTS = [
-    (PROTOCOL, "NO_FENCE", "no_lost_wake_up"),
-    (PROTOCOL, "NO_SECOND_LOOK", "no_lost_wake_up"),
-    (PROTOCOL, "NO_RELEASE", "entry_is_next"),
-    (PROTOCOL, "FORGET_DEFERRED", "no_lost_wake_up"),
-    (LAZY_TX, "NO_MARK_WHEN_DRY", "all_can_send"),
-    (LAZY_TX, "NO_WAIT_WHEN_DRY", "all_can_send"),
-    (LAZY_TX, "NO_MARK_AT_LIMIT", "all_sent"),
-    (LAZY_TX, "NO_MARK_ON_FULL_RING", "all_sent"),
-    (LAZY_TX, "LATE_UNMASK", "all_sent"),
-    (LAZY_RX, "NO_WAIT_WHEN_FULL", "all_routed"),
-    (LAZY_RX, "NO_LOOK_AFTER_REST", "all_routed"),
-    (LAZY_RX, "POOL_WITHOUT_RING", "all_routed"),
-    (LAZY_RX, "TX_CLOCK NO_TX_INTERRUPT", "all_routed"),
+    (f"{whole} {mutant}", broken)
+    for whole, mutants in SEARCHES.items()
+    for mutant, broken in mutants.items()
 ]
+# Only searches of millions of states repay an optimising compiler.
+LONG = re.compile(r"signalling|lazy_tx|limits|restart|lazy_rx.pml($| TX_CLOCK| SMALL SPLIT)")
+
+MODELS = [path for path in sorted(COMPONENTS.rglob("*.pml")) if path.name != "check.pml"]
 
 
 @pytest.fixture
@@ -41,39 +130,63 @@ def search(tmp_path):
     zig = [package_folder("ziglang") / "zig", "cc", "-g0", "-fno-sanitize=undefined"]
     cc = ["cc"] if shutil.which("cc") else zig
 
-    def run(model, defines, *options):
+    def run(what, *options):
+        model, *defines = what.split()
         # Left to itself, SPIN would preprocess with gcc.
-        flags = [f"-D{name}" for name in defines.split()]
+        flags = [f"-D{name}" for name in defines]
         (tmp_path / "model").write_text(run_tool(*cc, "-E", "-xc", *flags, COMPONENTS / model))
         run_tool("spin", "-Pcat", "-a", "model", cwd=tmp_path)
         run_tool(*cc, "-w", "-DSAFETY", "-DNOREDUCE", *options, "-o", "pan", "pan.c", cwd=tmp_path)
-        return run_tool(tmp_path / "pan", "-n", "-m400000", cwd=tmp_path)
+        return run_tool(tmp_path / "pan", "-n", "-m2500000", "-w22", cwd=tmp_path)
 
     return run
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("model", "defines"), SEARCHES)
-def test_a_full_search_finds_no_fault(search, model, defines):
-    report = search(model, defines, "-O1", "-DNOCOMP", "-DNOFAIR")
+@pytest.mark.parametrize("what", SEARCHES)
+def test_a_full_search_finds_no_fault(search, what):
+    report = search(what, "-O1" if LONG.search(what) else "-O0", "-DNOCOMP", "-DNOFAIR")
     assert "errors: 0" in report, report
     # A search that is cut short also reports no errors.
     assert not re.search("not completed|too small|out of memory", report), report
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize(("model", "defines", "broken"), MUTANTS)
-def test_the_fault_in_a_mutant_is_found(search, model, defines, broken):
-    report = search(model, defines, "-O0")
+@pytest.mark.parametrize(("what", "broken"), MUTANTS)
+def test_the_fault_in_a_mutant_is_found(search, what, broken):
+    report = search(what, "-O0")
     assert re.search(rf"assertion violated {broken}\b", report), report
 
 
-@pytest.mark.sampled
-@pytest.mark.parametrize("model", sorted(COMPONENTS.rglob("*.pml")), ids=lambda path: path.name)
+def stands_for(model):
+    """Each C file in its first comment, with functions of that file."""
+    return re.findall(r"^ \*   (\S+\.[ch]): (.+)$", model.read_text(), flags=re.MULTILINE)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: path.name)
 def test_a_model_names_functions_that_exist(model):
-    named = re.findall(r"^ \*   (\S+\.[ch]): (.+)$", model.read_text(), flags=re.MULTILINE)
+    named = stands_for(model)
     assert named, "the model's first comment must list the functions that it stands for"
     for source, functions in named:
         text = (COMPONENTS / source).read_text()
         defined = re.findall(r"^\w[\w *]*?(\w+)\([^;{]*\) \{", text, flags=re.MULTILINE)
         assert set(functions.split()) <= set(defined), f"not all are defined in {source}"
+
+
+@pytest.mark.parametrize(
+    ("uses", "models"),
+    [
+        (r"\b(queue_await\w*|microkit_notify|clock_wake_at)\(", MODELS),
+        (r"load_acquire\(|memory_order_acquire", [COMPONENTS / "lib/ordering.pml"]),
+    ],
+    ids=["waits or signals", "acquires"],
+)
+def test_a_file_with_a_protocol_is_named_by_a_model(uses, models):
+    using = {
+        str(path.relative_to(COMPONENTS))
+        for path in COMPONENTS.rglob("*.[ch]")
+        if re.search(uses, path.read_text()) and not re.match("bad_|misbehaving", path.name)
+    }
+    named = {source for model in models for source, _ in stands_for(model)}
+    assert using
+    assert using - named <= {"runtime/microkit.h"}
