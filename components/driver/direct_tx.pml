@@ -21,10 +21,9 @@
 #include "../lib/serve.pml"
 
 /* The search for a lost doorbell has only good frames. */
-#if defined(DOORBELL)
-#elif defined(SPLIT_DRIVER)
+#if !defined(DOORBELL) && defined(SPLIT_DRIVER)
 #define REJECTED 3 /* from driver_tx to the interrupt side */
-#else
+#elif !defined(DOORBELL)
 #define REJECTED DONE
 #endif
 

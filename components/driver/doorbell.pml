@@ -21,21 +21,25 @@ byte at;
 bool tdar, deaf, stopping;
 
 #define ring_doorbell() tdar = (deaf -> tdar : is_unsent(at))
+#define HAS_NEXT (ring_slots > 1 && is_unsent(at + 1))
 #define NIC_IS_SENDING tdar
 
+/* The driver assumes that TDAR is clear by the time that the last frame shows as sent. */
 #ifdef SLOW_TO_STOP
 #define STAYS_ACTIVE deaf
 #else
-#define STAYS_ACTIVE false /* TDAR is clear by the time that the last frame shows as sent */
+#define STAYS_ACTIVE false
 #endif
 
-#define NIC_ACTS if                                                              \
-    :: d_step { tdar && is_unsent(at) && !is_unsent(at + 1); deaf = true }       \
-    :: d_step {                                                                  \
-           tdar && is_unsent(at) && !stopping;                                   \
-           control[at] = SENT; at = ring_slot(at + 1); unreported = TX_EVENT;    \
-           stopping = STAYS_ACTIVE; tdar = stopping || (!deaf && is_unsent(at)) }\
-    :: d_step { stopping; stopping = false; tdar = false }                       \
+#define NIC_ACTS if                                                           \
+    :: d_step { tdar && is_unsent(at) && !HAS_NEXT; deaf = true }             \
+    :: d_step {                                                               \
+           tdar && is_unsent(at) && !stopping;                                \
+           control[at] = SENT; at = ring_slot(at + 1); unreported = TX_EVENT; \
+           stopping = STAYS_ACTIVE;                                           \
+           tdar = stopping || (!deaf && is_unsent(at))                        \
+       }                                                                      \
+    :: d_step { stopping; stopping = false; tdar = false }                    \
     :: d_step { deaf && !tdar; deaf = false } fi
 
 /* ---- enet.c */

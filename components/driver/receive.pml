@@ -94,11 +94,12 @@ inline driver_open(pool) {
     run driver()
 }
 
-#define NIC_ACTS if                                                                             \
-    :: d_step { empty_buffers; empty_buffers--; filled++; unreported = unreported | RX_EVENT }; \
-       progress_traffic: skip                                                                   \
-    :: d_step { tx_kicked; tx_kicked = false; tx_sent = true; unreported = unreported | TX_EVENT } \
-    :: nic_reports(RX_EVENT)                                                                    \
+#define completes(event) unreported = unreported | event
+#define NIC_ACTS if                                                                 \
+    :: d_step { empty_buffers; empty_buffers--; filled++; completes(RX_EVENT) };    \
+       progress_traffic: skip                                                       \
+    :: d_step { tx_kicked; tx_kicked = false; tx_sent = true; completes(TX_EVENT) } \
+    :: nic_reports(RX_EVENT)                                                        \
     :: nic_reports(TX_EVENT) fi
 
 #define DRIVER_IS_STILL \

@@ -16,11 +16,6 @@
 #define buffers(port) (port == 0 -> 2 : 1)
 #define BUFFERS 3
 #define MAX_RING 2
-#ifdef SMALL
-#define LEAST_RING 2
-#else
-#define LEAST_RING 1
-#endif
 
 #define ACTIVE 0  /* a queue a port */
 #define FREE 2    /* likewise */
@@ -206,8 +201,13 @@ init {
     atomic {
         any_nic();
         any_batch();
+#ifdef SMALL
+        if :: inflight_limit = 3 :: inflight_limit = 2 fi;
+        ring_slots = MAX_RING;
+#else
         select(inflight_limit : 1 .. BUFFERS);
-        select(ring_slots : LEAST_RING .. MAX_RING);
+        select(ring_slots : 1 .. MAX_RING);
+#endif
         queued[FREE] = buffers(0); queued[FREE + 1] = buffers(1);
         run mux();
 #ifdef SPLIT_MUX

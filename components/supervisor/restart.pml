@@ -19,9 +19,7 @@
  */
 #include "../lib/check.pml"
 
-#ifndef CRASHES
 #define CRASHES 3
-#endif
 #define MEMBERS 3
 #define LINKS 2 /* link i goes from member i to member i + 1 */
 #define receives(member) (member > 0)
