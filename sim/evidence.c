@@ -25,6 +25,8 @@
 #define FEWEST_LOSSES 6  /* that the window would hold, if the loss were just too much */
 #define RAREST_LOSS 1e-3 /* that we look for unasked */
 #define LOSS_DEVIATIONS 3
+#define RIPPLE 0.04         /* of the wait in full queues, within one turnover */
+#define BEYOND_SAWTOOTH 1.5 /* a far longer window may have higher teeth */
 
 /* By Little's law, the wait of the requests that were answered is the backlog that they stood in,
  * over their rate. Unlike a count of unanswered requests, it leaves out those that were dropped. */
@@ -114,6 +116,10 @@ static double relative_margin(const struct series *series) {
     return mean > 0 ? series_margin(series, blocks) / mean : INFINITY;
 }
 
+static double throughput_margin(const struct series *series) {
+    return fmin(relative_margin(series), BEYOND_SAWTOOTH * series_sawtooth(series, blocks));
+}
+
 static double span(void) { return series_denominator(&cpu, blocks); }
 
 static double replies_timed(const struct record *record) {
@@ -135,6 +141,19 @@ static bool is_seldom_timed(const struct record *record) {
     return record->opened.ratio > 1 && replies_timed(record) < FEWEST_REPLIES;
 }
 
+/* Requests that are in full queues together wait alike, so a ripple would pass for a trend until
+ * the window spans a few turnovers. It is not called settled before then. */
+static enum change wait_change(const struct record *record) {
+    bool may_ripple = shortfall(record) > RAREST_LOSS &&
+                      span() < FEWEST_TURNOVERS * series_mean(&record->wait, blocks);
+    return series_change(&record->wait, blocks, replies_timed(record), may_ripple ? RIPPLE : 0);
+}
+
+static bool rate_has_moved(const struct record *record) {
+    return isinf(series_sawtooth(&record->rate, blocks)) &&
+           series_change(&record->rate, blocks, replies_timed(record), 0) == MOVE;
+}
+
 static bool is_moving(const struct record *record) {
     const struct flow *opened = &record->opened;
     bool started_late = record->latest.received && !setting_or("duration_us", 0);
@@ -150,11 +169,9 @@ static bool is_moving(const struct record *record) {
                          (shortfall(record) > 0 ? 0.1 * backlog : 0);
         return fabs(backlog - (double)record->opening_backlog) > allowed;
     }
-    double replies = replies_timed(record);
     bool is_held_back = opened->ratio == 1 && shortfall(record) > RAREST_LOSS;
-    return replies >= FEWEST_REPLIES &&
-           (series_change(&record->wait, blocks, replies) == MOVE ||
-            (is_held_back && series_change(&record->rate, blocks, replies) == MOVE));
+    return replies_timed(record) >= FEWEST_REPLIES &&
+           (wait_change(record) == MOVE || (is_held_back && rate_has_moved(record)));
 }
 
 /* A queue that takes long to pass through may be creeping, too slowly for any trend to show. The
@@ -169,7 +186,7 @@ static bool has_settled(const struct record *record) {
     double turnovers = fmin(fmax(1 / shortfall(record), FEWEST_TURNOVERS), LOSSLESS_TURNOVERS);
     return !is_moving(record) && replies_timed(record) >= FEWEST_REPLIES &&
            span() >= turnovers * series_mean(&record->wait, blocks) &&
-           series_change(&record->wait, blocks, replies_timed(record)) == NO_CHANGE;
+           wait_change(record) == NO_CHANGE;
 }
 
 static double requests_due(const struct record *record) {
@@ -226,13 +243,13 @@ static bool rate_is_known(const struct record *record) {
     if (shortfall(record) <= RAREST_LOSS) {
         return fabs(rate * flow->interval / flow->mean_size / flow->replies - 1) <= OFF_THE_LOAD;
     }
-    return relative_margin(&record->rate) <= THROUGHPUT_MARGIN &&
+    return throughput_margin(&record->rate) <= THROUGHPUT_MARGIN &&
            (flow->workload->has_room || sent_its_load(record));
 }
 
 /* A TCP writer that is held back sends less, so its share says nothing. */
 static double share_margin(const struct record *record) {
-    return record->opened.workload->has_room ? INFINITY : relative_margin(&record->share);
+    return record->opened.workload->has_room ? INFINITY : throughput_margin(&record->share);
 }
 
 /* Or as the share that it got of what it sent. A quiet client may be far from its mean rate by
@@ -312,7 +329,7 @@ double evidence_growth_needed(void) {
     double growth = 1;
     for (const struct record *record = records; record < records + flow_count; record++) {
         if (shortfall(record) > RAREST_LOSS && !is_starved(record)) {
-            double margin = fmin(relative_margin(&record->rate), share_margin(record));
+            double margin = fmin(throughput_margin(&record->rate), share_margin(record));
             growth = fmax(growth, pow(margin / THROUGHPUT_MARGIN, 2));
         }
     }
@@ -338,6 +355,6 @@ void evidence_print_flow(unsigned index) {
         !sent_its_load(record)) {
         json_real("share", series_mean(&record->share, blocks));
     }
-    print_margin("throughput_margin", relative_margin(&record->rate));
+    print_margin("throughput_margin", throughput_margin(&record->rate));
     print_margin("rtt_margin", relative_margin(&record->wait));
 }

@@ -16,6 +16,10 @@
 #define SURE 6
 #define PLAIN 15
 
+/* As a share of the root of the blocks' summed squares. Chance gives about 1.2, and under 0.5 less
+ * than once in 1,000 windows. */
+#define WIDEST_SAWTOOTH 0.5
+
 struct part {
     const struct series *series;
     unsigned from;
@@ -32,6 +36,11 @@ static double denominator_of(struct part part) {
 
 static double mean_of(struct part part) {
     return denominator_of(part) > 0 ? numerator_of(part) / denominator_of(part) : 0;
+}
+
+static double residual_of(struct part part, unsigned index, double mean) {
+    struct part block = {part.series, part.from + index, part.from + index + 1};
+    return numerator_of(block) - mean * denominator_of(block);
 }
 
 static unsigned terms_of(struct part part) {
@@ -51,8 +60,7 @@ static struct errors errors_of(struct part part) {
     double mean = mean_of(part);
     double sums[TERMS] = {0};
     for (unsigned i = 0; i < blocks; i++) {
-        struct part block = {part.series, part.from + i, part.from + i + 1};
-        double residual = numerator_of(block) - mean * denominator_of(block);
+        double residual = residual_of(part, i, mean);
         double first = cos(M_PI * (i + 0.5) / blocks);
         double before = 1;
         double cosine = first;
@@ -93,7 +101,28 @@ double series_margin(const struct series *series, unsigned blocks) {
     return student * errors_of(whole).cautious;
 }
 
-enum change series_change(const struct series *series, unsigned blocks, double samples) {
+double series_sawtooth(const struct series *series, unsigned blocks) {
+    struct part whole = {series, 0, blocks};
+    if (blocks < MOST_BLOCKS / 2 || denominator_of(whole) <= 0) {
+        return INFINITY;
+    }
+    double ahead = 0;
+    double most = 0;
+    double least = 0;
+    double squares = 0;
+    for (unsigned i = 0; i < blocks; i++) {
+        double residual = residual_of(whole, i, mean_of(whole));
+        ahead += residual;
+        most = fmax(most, ahead);
+        least = fmin(least, ahead);
+        squares += residual * residual;
+    }
+    double height = most - least;
+    return height < WIDEST_SAWTOOTH * sqrt(squares) ? height / numerator_of(whole) : INFINITY;
+}
+
+enum change series_change(const struct series *series, unsigned blocks, double samples,
+                          double ripple) {
     struct part whole = {series, 0, blocks};
     struct part late = {series, blocks / 2, blocks};
     if (blocks < FEWEST_TO_MOVE || denominator_of(late) <= 0) {
@@ -107,7 +136,8 @@ enum change series_change(const struct series *series, unsigned blocks, double s
             break;
         }
         double step = fabs(mean_of(early) - mean_of(late));
-        if (step * denominator_of(early) <= MATTERS * numerator_of(whole)) {
+        if (step * denominator_of(early) <= MATTERS * numerator_of(whole) ||
+            step < ripple * mean_of(whole)) {
             continue;
         }
         step /= sqrt(1 + denominator_of(late) / denominator_of(early));
