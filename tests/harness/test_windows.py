@@ -23,6 +23,20 @@ def test_queues_that_fill_behind_a_dropping_nic_are_waited_for(target):
     assert short.point["bottleneck_where"] == long.point["bottleneck_where"]
 
 
+@pytest.mark.slow
+def test_heavy_clients_that_take_turns_are_measured_in_a_few_passes_of_their_queues(target):
+    text = """
+        system.placement = "a+a_copier+b+b_copier|driver+tx_mux|rx_mux"
+        clients = {a.work = 50, b.work = 50}
+        traffic.load_mbps = 475
+    """
+    short, long = results_of(target, text + 'sweep."traffic.packets" = [2000, 80_000]')
+    assert verdict(short) == (True, False)
+    assert list(check_windows.disagreements(short, long)) == []
+    simulated_us = short.point["warmup_us"] + short.point["window_us"]
+    assert simulated_us < 10 * short.flows[0]["rtt_mean_us"]
+
+
 @pytest.mark.parametrize("limit", [172, 176])
 def test_a_limited_client_gets_at_most_its_limit(target, limit):
     (result,) = results_of(target, SMALL + f"clients.a.tx_limit_mbps = {limit}")

@@ -98,6 +98,12 @@ def parts_program():
 
 
 @cache
+def series_library():
+    options = (*compiler_flags(), "-shared", SIM / "series.c", "-lm")
+    return _built("series.so", SIM, lambda out: zig("cc", *options, "-o", out))
+
+
+@cache
 def tcp_peer_program():
     parts = ("base.c", "json.c", "events.c", "net/packet.c", "net/peer/*.c")
     sources = [HERE / "tcp_peer.c", *(path for part in parts for path in SIM.glob(part))]
