@@ -90,9 +90,10 @@ def run(tree: Path, experiment: str, *, jobs: int = 1, figures: bool = False) ->
         )
 
 
-def build(tree: Path, experiment: str) -> None:
-    """By a short run, which is the one way that both trees have."""
-    run(tree, f"traffic = {{load_mbps = 10, packets = 100}}\n{experiment}")
+def build(release: Path, system: str, load: str) -> None:
+    """By untimed runs. Today's takes the real load, since it also compiles the code that is hot."""
+    run(release, f"{system}\ntraffic = {{load_mbps = 10, packets = 100}}")
+    run(ROOT, system + load, jobs=JOBS)
 
 
 def row(measure: str, before: str, today: str, gain: str = "", goal: str = "") -> Row:
@@ -106,8 +107,7 @@ def times_row(measure: str, before: float, today: float, goal: str) -> Row:
 def wire_speed(release: Path) -> Iterator[Row]:
     for cores, placement in PLACEMENTS.items():
         system = f'system.placement = "{placement}"'
-        for tree in (release, ROOT):
-            build(tree, system)
+        build(release, system, WIRE_SPEED)
         # In turns, so that a change in the host's load hits both.
         pairs = [[run(t, system + WIRE_SPEED) for t in (release, ROOT)] for _ in range(REPEATS)]
         if not all(each.points.carried.all() for each in pairs[0]):
@@ -119,10 +119,9 @@ def wire_speed(release: Path) -> Iterator[Row]:
 
 def overloaded_sweep(release: Path) -> Iterator[Row]:
     placements = enumerate_all(point_of(HEAVY_CLIENTS).components, 3)[SAMPLED_PLACEMENTS]
-    axes = f'"system.placement" = {placements}\n"traffic.load_mbps" = {OVERLOADS_MBPS}'
-    for tree in (release, ROOT):
-        build(tree, HEAVY_CLIENTS)
-    both = [run(tree, f"{HEAVY_CLIENTS}[sweep]\n{axes}", jobs=JOBS) for tree in (release, ROOT)]
+    sweep = f'[sweep]\n"system.placement" = {placements}\n"traffic.load_mbps" = {OVERLOADS_MBPS}'
+    build(release, HEAVY_CLIENTS, sweep)
+    both = [run(tree, HEAVY_CLIENTS + sweep, jobs=JOBS) for tree in (release, ROOT)]
     before, today = both
     if any(each.points.carried.any() for each in both):
         sys.exit("a point of the overloaded sweep was carried; raise its clients' work")
