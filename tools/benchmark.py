@@ -96,12 +96,14 @@ def build(release: Path, system: str, load: str) -> None:
     run(ROOT, system + load, jobs=JOBS)
 
 
-def row(measure: str, before: str, today: str, gain: str = "", goal: str = "") -> Row:
+def row(measure: str, before: str, today: str, *, gain: str = "", goal: str = "") -> Row:
     return {"measure": measure, RELEASE: before, "today": today, "speed-up": gain, "goal": goal}
 
 
 def times_row(measure: str, before: float, today: float, goal: str) -> Row:
-    return row(measure, f"{before:.2f} s", f"{today:.2f} s", f"{before / today:.1f}", goal)
+    return row(
+        measure, f"{before:.2f} s", f"{today:.2f} s", gain=f"{before / today:.1f}", goal=goal
+    )
 
 
 def wire_speed(release: Path) -> Iterator[Row]:
