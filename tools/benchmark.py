@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -37,6 +36,7 @@ SAMPLED_PLACEMENTS = slice(22, None, 46)  # 8 of the 365, evenly spread
 OVERLOADS_MBPS = [425, 475]  # for each client. Together they fit on the wire.
 # The two have different components and CPU models, so their answers are only alike.
 LIKE_THROUGHPUT = 0.25
+IDLE_HOST = 0.85  # the least share of its wall time for which a run then has a core
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,11 @@ def wire_speed(release: Path) -> Iterator[Row]:
         pairs = [[run(t, system + WIRE_SPEED) for t in (release, ROOT)] for _ in range(REPEATS)]
         if not all(each.points.carried.all() for each in pairs[0]):
             sys.exit(f"{placement} did not carry wire speed")
-        before, today = (statistics.median(p[i].point_seconds for p in pairs) for i in (0, 1))
-        yield times_row(f"a point at wire speed on {cores}", before, today, "at least 2.5")
+        before, today = (min((p[i] for p in pairs), key=lambda r: r.point_seconds) for i in (0, 1))
+        measure = f"a point at wire speed on {cores}"
+        if any(each.cpu_seconds < IDLE_HOST * each.wall_seconds for each in (before, today)):
+            measure += " (unreliable: the host was busy)"
+        yield times_row(measure, before.point_seconds, today.point_seconds, "at least 2.5")
         yield row("its simulated time", *(f"{each.simulated_seconds:.2f} s" for each in pairs[0]))
 
 
