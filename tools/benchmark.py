@@ -13,11 +13,11 @@ from pathlib import Path
 import pandas as pd
 
 from coresweep.model.placement import enumerate_all
-from coresweep.support.paths import ROOT
+from coresweep.support.paths import ROOT, cache
 from evaluation import COMMAND, Row, host, point_of, write_table
 
 RELEASE = "6b7240d"
-REPEATS, JOBS = 3, 2
+REPEATS, JOBS, MOST_UNTIMED = 3, 2, 5
 PLACEMENTS = {
     "1 core": "single_core",
     "2 cores": "two_core",
@@ -90,10 +90,18 @@ def run(tree: Path, experiment: str, *, jobs: int = 1, figures: bool = False) ->
         )
 
 
+def newest_translation() -> float:
+    return max((each.stat().st_mtime for each in cache().glob("translations/*/*.so")), default=0)
+
+
 def build(release: Path, system: str, load: str) -> None:
-    """By untimed runs. Today's takes the real load, since it also compiles the code that is hot."""
+    """By untimed runs. Today's take the real load, until they compile no more hot code."""
     run(release, f"{system}\ntraffic = {{load_mbps = 10, packets = 100}}")
-    run(ROOT, system + load, jobs=JOBS)
+    for _ in range(MOST_UNTIMED):
+        compiled = newest_translation()
+        run(ROOT, system + load, jobs=JOBS)
+        if newest_translation() == compiled:
+            return
 
 
 def row(measure: str, before: str, today: str, *, gain: str = "", goal: str = "") -> Row:
