@@ -18,16 +18,29 @@ typedef uint64_t time_ps;
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
+/* For the few functions whose callers' constants remove most of them. */
+#define INLINE static inline __attribute__((always_inline))
+#define EXPORTED __attribute__((visibility("default"))) /* to translated code */
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 static inline uint64_t min(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t max(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
 /* Several times as fast as the memcmp that the compiler brings. */
-static inline bool same_words(const uint64_t *these, const uint64_t *those, size_t bytes) {
-    uint64_t differences = 0;
-    for (size_t i = 0; i < bytes / sizeof differences; i++) {
-        differences |= these[i] ^ those[i];
+static inline bool same_bytes(const void *these, const void *those, size_t size) {
+    typedef uint64_t words __attribute__((vector_size(32), aligned(1), may_alias));
+    const uint8_t *left = these;
+    const uint8_t *right = those;
+    words differences = {0};
+    size_t at = 0;
+    for (; at + sizeof(words) <= size; at += sizeof(words)) {
+        differences |= *(const words *)(left + at) ^ *(const words *)(right + at);
     }
-    return !differences;
+    uint64_t any = __builtin_reduce_or(differences);
+    for (; at < size; at++) {
+        any |= left[at] ^ right[at];
+    }
+    return !any;
 }
 
 /* How often a clock of this rate has ticked. */

@@ -5,6 +5,7 @@
 #include "events.h"
 #include "observers/observer.h"
 #include "runaway.h"
+#include "translator/translator.h"
 
 const struct engine *engine;
 struct thread *threads[MAX_THREADS];
@@ -62,6 +63,7 @@ enum stop machine_run_core(struct core *core, time_ps others, time_ps quantum, t
     thread->spin.since_yield.instructions += effort.instructions;
     cpu->instructions = 0;
     core_charge(core, effort);
+    translator_note(effort.instructions);
     runaway_note(thread, effort.instructions, stop);
     if (stop == STOP_YIELD || stop == STOP_SPIN) {
         spin_turned(core, stop == STOP_YIELD);
@@ -74,6 +76,7 @@ enum stop machine_run_core(struct core *core, time_ps others, time_ps quantum, t
 void machine_run(void) {
     machine_read_costs(); /* only now, since a copy may have other costs than its boot had */
     spins_init();
+    translator_start();
     engine->start();
     for (halted = false; !halted;) {
         struct core *core = cores;
@@ -91,6 +94,7 @@ void machine_run(void) {
         }
         if (next_event_at <= earliest) {
             if (next_event_at == NEVER) {
+                translator_finish();
                 return;
             }
             shared_changes++;
@@ -106,5 +110,6 @@ void machine_run(void) {
             engine->step(core, others);
         }
     }
+    translator_finish();
     runaway_judge();
 }

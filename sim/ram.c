@@ -22,7 +22,7 @@ static void *map_zeros(void *at, size_t size) {
 void *allocate_lazily(size_t size) { return map_zeros(NULL, size); }
 
 static bool is_zero(const uint64_t *words, size_t size) {
-    return !*words && same_words(words, words + 1, size - sizeof *words);
+    return !*words && same_bytes(words, words + 1, size - sizeof *words);
 }
 
 void release_zeros(void *pages, size_t size) {

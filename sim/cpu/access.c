@@ -6,7 +6,6 @@
 #include "engine.h"
 #include "observers/observer.h"
 #include "ram.h"
-#include "spin.h"
 
 static time_ps ordered_cost[2]; /* of an acquire, and of a release */
 static time_ps walk_cost;
@@ -109,7 +108,8 @@ uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t 
     if (is_plain) {
         entry->tag[0] = mapping->permissions & MAY_READ ? tag_of(address) : 0;
         entry->tag[1] = mapping->permissions & MAY_WRITE ? tag_of(address) : 0;
-        entry->to_ram_offset = physical - ram_base - address;
+        entry->to_bytes = (uintptr_t)ram + (physical - ram_base) - address;
+        entry->to_line = (uintptr_t)&lines[(physical - ram_base) >> LINE_BITS] - (address >> LINE_BITS) * sizeof *lines;
     }
     return physical;
 }
@@ -119,7 +119,7 @@ static bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_
                          bool aligned) {
     const struct tlb_entry *entry = tlb_for(cpu, address);
     if (entry->tag[write] == tag_of(address)) {
-        access_ram(cpu, address + entry->to_ram_offset, data, size, write, true);
+        access_ram(cpu, bytes_at(entry, address) - ram, data, size, write, true);
         return true;
     }
     enum fault fault = write ? WRITE_FAULT : READ_FAULT;
@@ -154,7 +154,7 @@ static struct line *look_up(struct cpu *cpu, uint64_t address, bool *cached) {
     const struct tlb_entry *entry = tlb_for(cpu, address);
     *cached = true;
     if (entry->tag[0] == tag_of(address)) {
-        return &lines[(address + entry->to_ram_offset) >> LINE_BITS];
+        return line_from(entry, start_of_line(address));
     }
     const struct mapping *mapping = engine->mapping_for(cpu, address, MAY_READ);
     uint8_t *memory = mapping ? ram_at(mapping->physical + (address - mapping->address), 1) : NULL;
@@ -188,8 +188,8 @@ static bool others_could_see(struct cpu *cpu, uint64_t address) {
     return !cached || (line->watched & RACED) || (line->holders & ~cpu->core_bit);
 }
 
-bool must_wake_spinners(struct cpu *cpu, uint64_t address, bool surely_shared) {
-    if (!anyone_spins || !(surely_shared || others_could_see(cpu, address))) {
+bool spinners_would_see(struct cpu *cpu, uint64_t address, bool surely_shared) {
+    if (!surely_shared && !others_could_see(cpu, address)) {
         return false;
     }
     shared_changes++;

@@ -1,134 +1,31 @@
 /* Integer data processing. What compilers seldom emit is left to Unicorn. */
-#include "cpu/op.h"
+#include "cpu/arithmetic.h"
 
-enum operation { ADD, ADDS, SUB, SUBS, AND, ORR, EOR, ANDS, OPERATIONS };
-enum shift { LSL, LSR, ASR, ROR };
-
-static inline unsigned width_of(const struct op *op) { return op->mask >> 32 ? 64 : 32; }
-
-static inline uint64_t shift(uint64_t value, unsigned kind, unsigned amount, const struct op *op) {
-    value &= op->mask;
-    switch (kind) {
-    case LSL:
-        return value << amount;
-    case LSR:
-        return value >> amount;
-    case ASR:
-        return (uint64_t)((int64_t)sign_extend(value, width_of(op)) >> amount);
-    default:
-        return amount ? value >> amount | value << (width_of(op) - amount) : value;
+#define HANDLER_OF(name, value) \
+    static HANDLER(name) { \
+        calculate_##name(cpu, op); \
+        NEXT(); \
     }
-}
+CALCULATIONS(HANDLER_OF)
 
-static inline uint64_t add_with_flags(struct cpu *cpu, const struct op *op, uint64_t left,
-                                      uint64_t right, unsigned carry) {
-    uint64_t sum = left + right + carry;
-    unsigned top = width_of(op) - 1;
-    uint64_t carries = (left & right) | ((left | right) & ~sum);
-    uint64_t overflows = (left ^ sum) & (right ^ sum);
-    cpu->nzcv = (sum >> top & 1) << 3 | ((sum & op->mask) == 0) << 2 | (carries >> top & 1) << 1 |
-                (overflows >> top & 1);
-    return sum;
-}
+#define LISTED(name, value) name,
+static handler *const immediate[] = {WITH_OPERAND(LISTED, immediate, )};
+static handler *const plain[] = {WITH_OPERAND(LISTED, plain, )};
+static handler *const shifted[] = {WITH_OPERAND(LISTED, shifted, )};
+static handler *const extended[] = {WITH_OPERAND(LISTED, extended, )};
 
-static inline uint64_t compute(struct cpu *cpu, const struct op *op, enum operation operation,
-                               uint64_t left, uint64_t right) {
-    switch (operation) {
-    case ADD:
-        return left + right;
-    case ADDS:
-        return add_with_flags(cpu, op, left, right, 0);
-    case SUB:
-        return left - right;
-    case SUBS:
-        return add_with_flags(cpu, op, left, ~right, 1);
-    case AND:
-        return left & right;
-    case ORR:
-        return left | right;
-    case EOR:
-        return left ^ right;
-    default:
-        return add_with_flags(cpu, op, left & right, 0, 0);
+const char *calculation_name(const struct op *op) {
+#define NAMED(name, value) {name, #name},
+    static const struct {
+        handler *run;
+        const char *name;
+    } all[] = {CALCULATIONS(NAMED)};
+    for (size_t i = 0; i < COUNT(all); i++) {
+        if (all[i].run == op->interpret) {
+            return all[i].name;
+        }
     }
-}
-
-#define RESULT(name, value)                                                                        \
-    static HANDLER(name) {                                                                         \
-        X(d) = (value) & op->mask;                                                                 \
-        NEXT();                                                                                    \
-    }
-
-/* A table of the eight operations, with this for their second operand. */
-#define WITH_OPERAND(form, operand)                                                                \
-    RESULT(form##_add, compute(cpu, op, ADD, X(n), operand))                                       \
-    RESULT(form##_adds, compute(cpu, op, ADDS, X(n), operand))                                     \
-    RESULT(form##_sub, compute(cpu, op, SUB, X(n), operand))                                       \
-    RESULT(form##_subs, compute(cpu, op, SUBS, X(n), operand))                                     \
-    RESULT(form##_and, compute(cpu, op, AND, X(n), operand))                                       \
-    RESULT(form##_orr, compute(cpu, op, ORR, X(n), operand))                                       \
-    RESULT(form##_eor, compute(cpu, op, EOR, X(n), operand))                                       \
-    RESULT(form##_ands, compute(cpu, op, ANDS, X(n), operand))                                     \
-    static handler *const form[OPERATIONS] = {form##_add, form##_adds, form##_sub, form##_subs,    \
-                                              form##_and, form##_orr,  form##_eor, form##_ands};
-
-/* With a register, imm is all ones if the operand is inverted. */
-WITH_OPERAND(immediate, op->imm)
-WITH_OPERAND(plain, X(m) ^ op->imm)
-WITH_OPERAND(shifted, shift(X(m), op->kind, op->amount, op) ^ op->imm)
-WITH_OPERAND(extended, extend(X(m), op->kind) << op->amount)
-
-static inline bool holds(const struct cpu *cpu, const struct op *op) {
-    return op->extra >> cpu->nzcv & 1;
-}
-
-static inline unsigned carry_of(const struct cpu *cpu) { return cpu->nzcv >> 1 & 1; }
-
-static inline uint64_t divide(uint64_t left, uint64_t right, const struct op *op) {
-    if ((right & op->mask) == 0) {
-        return 0;
-    }
-    if (!op->kind) {
-        return (left & op->mask) / (right & op->mask);
-    }
-    int64_t divisor = (int64_t)sign_extend(right, width_of(op));
-    return divisor == -1 ? -left : (uint64_t)((int64_t)sign_extend(left, width_of(op)) / divisor);
-}
-
-static inline uint64_t reverse_in_halfwords(uint64_t value) {
-    const uint64_t low_bytes = 0x00ff00ff00ff00ff;
-    return (value & low_bytes) << 8 | (value >> 8 & low_bytes);
-}
-
-/* Bit fields: take `kind` bits from bit `amount`, and put them at bit `extra`. */
-#define FIELD (X(n) >> op->amount & op->imm)
-RESULT(field_unsigned, FIELD << op->extra)
-RESULT(field_signed, sign_extend(FIELD, op->kind) << op->extra)
-RESULT(field_insert, (X(a) & ~(op->imm << op->extra)) | FIELD << op->extra)
-
-RESULT(move_keep, (X(n) & ~(0xffffULL << op->amount)) | op->imm)
-RESULT(extract, (X(m) & op->mask) >> op->amount | X(n) << (width_of(op) - 1 - op->amount) << 1)
-RESULT(add_carry, X(n) + (X(m) ^ op->imm) + carry_of(cpu))
-RESULT(add_carry_flags, add_with_flags(cpu, op, X(n), X(m) ^ op->imm, carry_of(cpu)))
-RESULT(select_if, holds(cpu, op) ? X(n) : (X(m) ^ op->imm) + op->amount)
-RESULT(multiply, X(a) + op->imm * extend(X(n), op->kind) * extend(X(m), op->kind))
-RESULT(multiply_high, (uint64_t)((unsigned __int128)X(n) * X(m) >> 64))
-RESULT(multiply_high_signed, (uint64_t)((__int128)(int64_t)X(n) * (int64_t)X(m) >> 64))
-RESULT(quotient, divide(X(n), X(m), op))
-RESULT(shift_by_register, shift(X(n), op->kind, X(m) & (width_of(op) - 1), op))
-RESULT(reverse_bits, __builtin_bitreverse64(X(n)) >> (64 - width_of(op)))
-RESULT(reverse_bytes, __builtin_bswap64(X(n)) >> (64 - width_of(op)))
-RESULT(reverse_halfwords, reverse_in_halfwords(X(n)))
-RESULT(leading_zeros,
-       X(n) & op->mask ? __builtin_clzll(X(n) & op->mask) - (64 - width_of(op)) : width_of(op))
-
-static HANDLER(compare_if) {
-    if (holds(cpu, op)) {
-        compute(cpu, op, op->kind ? SUBS : ADDS, X(n), X(m) + op->imm);
-    } else {
-        cpu->nzcv = op->amount;
-    }
-    NEXT();
+    return NULL;
 }
 
 static void decode_operands(struct op *op, uint32_t word) {
@@ -283,11 +180,12 @@ handler *decode_register(struct op *op, uint32_t word) {
     }
     bool flags = bit(word, 29);
     op->imm = bit(word, 30) ? ones(64) : 0;
-    op->extra = condition_table(bits(word, 15, 12));
+    op->extra = condition_of(bits(word, 15, 12));
     switch (bits(word, 23, 21)) {
     case 0:
         return bits(word, 15, 10) ? NULL : flags ? add_carry_flags : add_carry;
     case 2:
+        op->d = DISCARD;
         op->kind = bit(word, 30);
         op->amount = bits(word, 3, 0);
         op->imm = bit(word, 11) ? bits(word, 20, 16) : 0;

@@ -1,42 +1,29 @@
-/* Branches. A taken one ends a straight run, and is where a thread can be preempted. */
+/* The interpreter's branches. */
+#include "cpu/branch.h"
+
 #include "engine.h"
 
-#define LINK_REGISTER 30
-
-static time_ps bubble_cost;
 static time_ps misprediction_cost;
 
-uint16_t condition_table(unsigned condition) {
-    /* Bit i of each is that flag's value when NZCV is i. */
-    const uint16_t n = 0xff00;
-    const uint16_t z = 0xf0f0;
-    const uint16_t c = 0xcccc;
-    const uint16_t v = 0xaaaa;
-    const uint16_t n_is_v = ~(n ^ v);
-    const uint16_t tables[] = {z, c, n, v, c & ~z, n_is_v, n_is_v & ~z, 0xffff};
-    uint16_t table = tables[condition >> 1];
-    return (condition & 1) && condition != 15 ? ~table : table;
+uint16_t condition_of(unsigned field) {
+    static const uint16_t conditions[] = {
+        IF_ZERO, IF_NO_CARRY | OPPOSITE, IF_NEGATIVE, IF_NEGATIVE | IF_LESS,
+        IF_NO_CARRY | IF_ZERO | OPPOSITE, IF_LESS | OPPOSITE, IF_LESS | IF_ZERO | OPPOSITE, OPPOSITE};
+    return conditions[field >> 1] ^ (field & 1 && field != 15 ? OPPOSITE : 0);
 }
 
-void branches_read_costs(void) {
-    bubble_cost = setting_cycles("branch_cycles");
-    misprediction_cost = setting_cycles("mispredict_cycles");
-}
+void branches_read_costs(void) { misprediction_cost = setting_cycles("mispredict_cycles"); }
 
-static inline void pay_unless(struct cpu *cpu, bool was_foreseen) {
-    if (!was_foreseen && misprediction_cost) {
-        cpu->now += misprediction_cost;
-        cpu->hardware->counts.of[MISPREDICTIONS]++;
+static inline time_ps stall_unless(struct hardware *hardware, bool was_foreseen) {
+    if (was_foreseen || !misprediction_cost) {
+        return 0;
     }
+    hardware->counts.of[MISPREDICTIONS]++;
+    return misprediction_cost;
 }
 
-/* The target issues in a later cycle, and later still unless this branch was the last one taken. */
-static inline void retire_taken(struct cpu *cpu, const struct op *first, const struct op *op) {
-    struct predictor *predictor = &cpu->hardware->predictor;
-    retire(cpu, first, op);
-    cpu->instructions++;
-    cpu->now += instruction_cost + (predictor->latest_taken == op ? 0 : bubble_cost);
-    predictor->latest_taken = op;
+time_ps learn_direction(struct hardware *hardware, unsigned site, bool taken) {
+    return stall_unless(hardware, foresees_direction(&hardware->predictor, site, taken));
 }
 
 #define RUN_FROM(target)                                                                           \
@@ -47,7 +34,7 @@ static inline void retire_taken(struct cpu *cpu, const struct op *first, const s
 
 /* imm is the distance in instructions, to a place in the same mapping. */
 static HANDLER(near) {
-    retire_taken(cpu, first, op);
+    retire_taken(cpu, first, op->mark, op);
     struct op *target = op + (int64_t)op->imm;
     RUN_FROM(target);
 }
@@ -56,15 +43,15 @@ enum way_to_far { DIRECT, INDIRECT, RETURNING };
 
 /* To register n plus imm, with the return address left in register d. */
 static HANDLER(far) {
-    retire_taken(cpu, first, op);
+    retire_taken(cpu, first, op->mark, op);
     struct predictor *predictor = &cpu->hardware->predictor;
     uint64_t address = X(n) + op->imm;
     if (op->kind != DIRECT) {
-        pay_unless(cpu, op->kind == RETURNING ? foresees_return(predictor, address)
+        cpu->now += stall_unless(cpu->hardware, op->kind == RETURNING ? foresees_return(predictor, address)
                                               : foresees_target(predictor, op->site, address));
     }
     if (op->d == LINK_REGISTER) {
-        note_call(predictor, X(d) = pc_of(cpu, op + 1));
+        link_to_next(cpu, op);
     }
     struct op *target = code_at(cpu, address);
     if (!target) {
@@ -75,7 +62,7 @@ static HANDLER(far) {
 
 /* As `near`, but to another mapping or, with op->kind, round a loop that only waits. */
 static HANDLER(unusual) {
-    retire_taken(cpu, first, op);
+    retire_taken(cpu, first, op->mark, op);
     if (op->kind) {
         cpu->loop_length = 1 - op->imm;
         return stop_at(cpu, op + (int64_t)op->imm, STOP_SPIN);
@@ -87,24 +74,33 @@ static HANDLER(unusual) {
     RUN_FROM(target);
 }
 
-#define TAKE_IF(name, condition, way)                                                              \
-    static HANDLER(name##_##way) {                                                                 \
-        if (condition) {                                                                           \
-            pay_unless(cpu, foresees_direction(&cpu->hardware->predictor, op->site, true));        \
-            CONTINUE_WITH(way);                                                                    \
-        }                                                                                          \
-        pay_unless(cpu, foresees_direction(&cpu->hardware->predictor, op->site, false));           \
-        NEXT();                                                                                    \
+#define TAKE_IF(test, way) \
+    static HANDLER(test##_##way) { \
+        if (test(cpu, op)) { \
+            predict(cpu, op, true); \
+            CONTINUE_WITH(way); \
+        } \
+        predict(cpu, op, false); \
+        NEXT(); \
     }
 
-#define BRANCH_IF(name, condition)                                                                 \
-    TAKE_IF(name, condition, near)                                                                 \
-    TAKE_IF(name, condition, unusual)                                                              \
-    static handler *const name[] = {name##_near, name##_unusual};
+#define BRANCH_IF(test) \
+    TAKE_IF(test, near) \
+    TAKE_IF(test, unusual) \
+    static handler *const test##_ways[] = {test##_near, test##_unusual};
 
-BRANCH_IF(if_flags, op->extra >> cpu->nzcv & 1)
-BRANCH_IF(if_clear, (X(n) & op->mask) == 0)
-BRANCH_IF(if_set, (X(n) & op->mask) != 0)
+BRANCH_IF(if_flags)
+BRANCH_IF(if_clear)
+BRANCH_IF(if_set)
+
+struct near_branch near_branch_of(const struct mapping *text, const struct op *op) {
+    handler *run = op->interpret;
+    if (run == far && op->kind == DIRECT && op->imm - text->address < text->size) {
+        return (struct near_branch){CALLS, NULL, (op->imm - text->address) / 4};
+    }
+    const char *test = run == if_flags_near ? "if_flags" : run == if_clear_near ? "if_clear" : run == if_set_near ? "if_set" : NULL;
+    return (struct near_branch){test ? TESTS : run == near ? JUMPS : NOT_NEAR, test, index_of(op->mark) + op->imm};
+}
 
 /* `ways` has the handler for a near branch, and that for an unusual one. */
 static handler *by_target(struct op *op, handler *const ways[], uint64_t pc,
@@ -133,7 +129,7 @@ handler *decode_branch(struct op *op, uint32_t word, uint64_t pc, const struct m
         op->kind = bit(word, 22) ? RETURNING : INDIRECT;
         return far;
     }
-    handler *const *ways = bit(word, 24) ? if_set : if_clear;
+    handler *const *ways = bit(word, 24) ? if_set_ways : if_clear_ways;
     op->n = source(word, 0);
     op->imm = sign_extend(bits(word, 23, 5), 19);
     if (bits(word, 30, 25) == 0x1a) { /* CBZ, CBNZ */
@@ -142,8 +138,8 @@ handler *decode_branch(struct op *op, uint32_t word, uint64_t pc, const struct m
         op->mask = 1ULL << (bit(word, 31) << 5 | bits(word, 23, 19));
         op->imm = sign_extend(bits(word, 18, 5), 14);
     } else if (bits(word, 31, 24) == 0x54 && !bit(word, 4)) {
-        op->extra = condition_table(bits(word, 3, 0));
-        ways = if_flags;
+        op->extra = condition_of(bits(word, 3, 0));
+        ways = if_flags_ways;
     } else {
         return NULL;
     }

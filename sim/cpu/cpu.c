@@ -7,12 +7,12 @@
 #include "engine.h"
 #include "ram.h"
 
-#define OPS_A_LINE (LINE_SIZE / 4)
-
-time_ps instruction_cost;
+static time_ps instruction_cost;
+static time_ps bubble_cost;
 
 void cpus_read_costs(void) {
     instruction_cost = setting_cycles("instruction_cycles");
+    bubble_cost = setting_cycles("branch_cycles");
     pmu_init();
     system_read_costs();
     accesses_read_costs();
@@ -74,80 +74,77 @@ HANDLER(fetch_line) {
     WAIT_FOR_TURN();
     uint64_t pc = pc_of(cpu, op);
     cpu_use_page(cpu, cpu->text, pc, ITLB_MISSES, NULL);
-    cpu->now += cache_fetch(&cpu->hardware->cache, &lines[op->line], pc);
+    uint32_t line = (cpu->text->fetchers - fetchers) + index_of(op->mark) / OPS_A_LINE;
+    cpu->now += cache_fetch(&cpu->hardware->cache, line, pc);
     CONTINUE_WITH(op->run);
 }
 
-static handler **line_start_of(const struct mapping *text, const struct op *op) {
-    return &text->line_starts[op->line - text->code->line];
-}
+HANDLER(start_line) { CONTINUE_WITH(once_fetched(cpu, op, op->interpret)); }
 
-static HANDLER(start_line) { CONTINUE_WITH(once_fetched(cpu, op, *line_start_of(cpu->text, op))); }
+static HANDLER(decode) {
+    op_decode(cpu->text, op);
+    CONTINUE_WITH(op->interpret);
+}
 
 #define ERET 0xd69f03e0
 
-static HANDLER(decode) {
-    uint64_t pc = pc_of(cpu, op);
-    uint32_t word = instruction_at(cpu->text, pc);
+void op_decode(const struct mapping *text, struct op *op) {
+    if (op->interpret != decode) {
+        return;
+    }
+    uint64_t pc = text->address + 4ULL * index_of(op->mark);
+    uint32_t word = instruction_at(text, pc);
+    handler *known = NULL;
     handler *otherwise = undefined;
     struct op loaded = *op;
     unsigned group = bits(word, 28, 25);
     if ((group & 0xe) == 0x8) {
-        op->run = decode_immediate(op, word, pc);
+        known = decode_immediate(op, word, pc);
     } else if (bits(word, 31, 25) == 0x6a || word == ERET) {
-        op->run = engine->decode_system(op, word);
+        known = engine->decode_system(op, word);
         otherwise = unknown_system;
     } else if ((group & 0xe) == 0xa) {
-        op->run = decode_branch(op, word, pc, cpu->text);
+        known = decode_branch(op, word, pc, text);
     } else if ((group & 0x5) == 0x4) {
-        op->run = decode_transfer(op, word, pc);
+        known = decode_transfer(op, word, pc);
     } else if ((group & 0x5) == 0x5) {
-        op->run = group & 0x2 ? decode_vector(op, word) : decode_register(op, word);
+        known = group & 0x2 ? decode_vector(op, word) : decode_register(op, word);
         otherwise = run_in_unicorn;
-    } else {
-        op->run = NULL;
     }
-    if (!op->run) {
-        *op = (struct op){.run = otherwise, .imm = word};
+    if (!known) {
+        *op = (struct op){.imm = word};
     }
-    op->cycle = loaded.cycle;
-    op->line = loaded.line;
-    if (loaded.run == start_line) {
-        *line_start_of(cpu->text, op) = op->run;
-        op->run = start_line;
-    }
-    CONTINUE_WITH(op->run);
+    op->interpret = known ? known : otherwise;
+    op->run = loaded.run == decode ? op->interpret : loaded.run;
+    op->mark = loaded.mark;
+    op->is_translated = loaded.is_translated;
 }
 
 void text_load(struct mapping *text, const uint8_t *words) {
     size_t count = text->size / 4;
     text->words = words;
-    if (!text->code) {
-        text->code = allocate(count + 1, sizeof *text->code);
-        text->line_starts = (handler **)allocate(count / OPS_A_LINE, sizeof(handler *));
-    }
-    for (size_t i = 0; i < count; i++) {
-        text->code[i].run = i % OPS_A_LINE ? decode : start_line;
-        text->code[i].line = (text->physical - ram_base) / LINE_SIZE + i / OPS_A_LINE;
-        text->line_starts[i / OPS_A_LINE] = decode;
+    text->fetchers = &fetchers[(text->physical - ram_base) / LINE_SIZE];
+    text->code = text->code ? text->code : allocate(count + 1, sizeof *text->code);
+    pipeline_schedule(text);
+    for (struct op *op = text->code; op < text->code + count; op++) {
+        op->interpret = decode;
+        op->run = interpreter_of(op);
+        op->is_translated = false;
     }
     text->code[count].run = ran_off_the_end;
-    pipeline_schedule(text);
 }
 
-struct op *code_at(struct cpu *cpu, uint64_t address) {
-    struct mapping **entry = &cpu->tlb->text[(address >> PAGE_BITS) % TEXT_ENTRIES];
-    struct mapping *text = *entry;
-    if (!text || address - text->address >= text->size) {
-        text = *entry = engine->text_at(cpu, address);
+const struct mapping *text_look_up(struct cpu *cpu, uint64_t address) {
+    struct mapping **entry = text_entry(cpu, address);
+    if (!*entry || address - (*entry)->address >= (*entry)->size) {
+        *entry = engine->text_at(cpu, address);
     }
-    if (!text || address % 4) {
+    if (!*entry || address % 4) {
         cpu->pc = address;
         cpu_fault(cpu, NULL, FETCH_FAULT, "may not execute", address);
         return NULL;
     }
-    cpu->text = text;
-    return &text->code[(address - text->address) / 4];
+    return *entry;
 }
 
 enum stop cpu_run(struct cpu *cpu, struct hardware *hardware) {
@@ -155,7 +152,10 @@ enum stop cpu_run(struct cpu *cpu, struct hardware *hardware) {
         memset(cpu->tlb->data, 0, sizeof cpu->tlb->data);
         cpu->hardware = hardware;
         cpu->core_bit = hardware->cache.bit;
+        cpu->core_number = hardware->cache.number;
     }
+    cpu->instruction_cost = instruction_cost;
+    cpu->bubble_cost = bubble_cost;
     struct op *op = code_at(cpu, cpu->pc);
-    return op ? once_fetched(cpu, op, op->run)(cpu, op, op) : STOP_FAULT;
+    return op ? once_fetched(cpu, op, op->run)(cpu, op, op->mark) : STOP_FAULT;
 }

@@ -10,6 +10,7 @@ struct cpu;
 struct op;
 
 enum stop {
+    GO_ON, /* never from cpu_run() */
     STOP_TIME,
     STOP_SYSCALL,
     STOP_FAULT,
@@ -19,9 +20,22 @@ enum stop {
     STOP_SYSTEM,       /* for a reason that only the full engine knows */
 };
 
+/* A place in a mapping's code: its index in the high half, and in the low half the cycle in which
+ * it issues (see pipeline.h). One subtraction gives the length of a straight run in both. */
+typedef uint64_t code_mark;
+
+#define MARK(index, cycle) ((code_mark)(index) << 32 | (cycle))
+
+/* Handlers only ever jump to each other, so they need not save any register. */
+#if __has_attribute(preserve_none)
+#define JUMPED_TO __attribute__((preserve_none))
+#else
+#define JUMPED_TO
+#endif
+
 /* `first` starts the straight run that `op` is in: time and instructions are added a run at once.
  */
-typedef enum stop handler(struct cpu *cpu, struct op *op, struct op *first);
+typedef JUMPED_TO enum stop handler(struct cpu *cpu, struct op *op, code_mark first);
 
 enum permission { MAY_READ = 1, MAY_WRITE = 2, MAY_EXECUTE = 4 };
 
@@ -36,14 +50,20 @@ struct mapping {
     unsigned page_bits;    /* the size of its pages */
     const uint8_t *words;  /* of its code, */
     struct op *code;       /* each decoded when it first runs */
-    handler **line_starts; /* for the first op of each line, whose own handler fetches the line */
+    const uint32_t *fetchers; /* of its first line: see cache.h */
+    struct adopted *adopted; /* by the translator */
     struct mapping *next;
 };
 
-/* Cached RAM only. A tag is the page number plus one, so that a zeroed entry matches nothing. */
+static inline bool mappings_overlap(const struct mapping *one, const struct mapping *other) {
+    return other->physical < one->physical + one->size && one->physical < other->physical + other->size;
+}
+
+/* Cached RAM only. A tag is the address of the page's last line, so a zeroed entry matches nothing. */
 struct tlb_entry {
     uint64_t tag[2]; /* for reading, and for writing */
-    uint64_t to_ram_offset;
+    uintptr_t to_bytes; /* from an address, */
+    uintptr_t to_line;  /* and from its line's number times the size of a `struct line` */
 };
 
 #define TLB_ENTRIES 1024
@@ -69,10 +89,27 @@ enum fault {
     FPU_TRAP,
 };
 
+/* NZCV, as a comparison on the host gives it. */
+struct flags {
+    bool negative;
+    bool zero;
+    bool carry;
+    bool less; /* N differs from V */
+};
+
+/* In bits 3 to 0. */
+static inline uint32_t nzcv_of(struct flags flags) {
+    return flags.negative << 3 | flags.zero << 2 | flags.carry << 1 | (flags.negative ^ flags.less);
+}
+
+static inline struct flags flags_of(uint64_t nzcv) {
+    return (struct flags){nzcv >> 3 & 1, nzcv >> 2 & 1, nzcv >> 1 & 1, (nzcv >> 3 ^ nzcv) & 1};
+}
+
 struct cpu {
     uint64_t x[REGISTERS];
     uint64_t pc;
-    uint32_t nzcv; /* in bits 3 to 0 */
+    struct flags flags;
     uint64_t v[32][2];
     uint64_t fpcr;
     uint64_t fpsr;
@@ -83,7 +120,10 @@ struct cpu {
     time_ps horizon;
     uint64_t instructions;
     struct hardware *hardware; /* of the core that it runs on */
+    time_ps instruction_cost;  /* these four are copies, to be at hand */
+    time_ps bubble_cost;
     uint32_t core_bit;
+    uint16_t core_number;
     unsigned thread; /* the index of whom it runs */
     bool fpu_traps;
     bool privileged;

@@ -21,19 +21,15 @@ void reservations_break(struct cpu *cpu, const struct line *line) {
     }
 }
 
-static size_t size_of(const struct op *op) { return 1U << (op->kind & SIZE_BITS); }
-
-static size_t total_of(const struct op *op) { return size_of(op) << !!(op->kind & PAIR); }
-
 static HANDLER(load_exclusive) {
     WAIT_FOR_TURN();
     cpu->pc = pc_of(cpu, op);
     uint64_t address = X(n);
     uint8_t data[16];
-    if (address % total_of(op)) {
+    if (address % transfer_size(op->kind)) {
         return alignment_fault(cpu, op, false, "unaligned exclusive load at", address);
     }
-    if (!cpu_access(cpu, address, data, total_of(op), false, true)) {
+    if (!cpu_access(cpu, address, data, transfer_size(op->kind), false, true)) {
         return STOP_FAULT;
     }
     if (!cpu->last_line) {
@@ -47,8 +43,8 @@ static HANDLER(load_exclusive) {
         engine->reserved(cpu, cpu->last_line);
     }
     X(d) = X(a) = 0;
-    memcpy(&X(a), data + size_of(op), total_of(op) - size_of(op));
-    memcpy(&X(d), data, size_of(op));
+    memcpy(&X(a), data + register_size(op->kind), transfer_size(op->kind) - register_size(op->kind));
+    memcpy(&X(d), data, register_size(op->kind));
     NEXT();
 }
 
@@ -57,7 +53,7 @@ static HANDLER(store_exclusive) {
     cpu->pc = pc_of(cpu, op);
     uint64_t address = X(n);
     unsigned core = __builtin_ctz(cpu->core_bit);
-    if (address % total_of(op)) {
+    if (address % transfer_size(op->kind)) {
         return alignment_fault(cpu, op, true, "unaligned exclusive store at", address);
     }
     if (must_wake_spinners(cpu, address, true)) {
@@ -66,9 +62,9 @@ static HANDLER(store_exclusive) {
     bool holds = reserving_cores & cpu->core_bit && reserved[core] == line_at(cpu, address);
     if (holds) {
         uint8_t data[16];
-        memcpy(data, &X(d), size_of(op));
-        memcpy(data + size_of(op), &X(a), size_of(op));
-        if (!cpu_access(cpu, address, data, total_of(op), true, true)) {
+        memcpy(data, &X(d), register_size(op->kind));
+        memcpy(data + register_size(op->kind), &X(a), register_size(op->kind));
+        if (!cpu_access(cpu, address, data, transfer_size(op->kind), true, true)) {
             return STOP_FAULT;
         }
         cpu_synchronised(cpu, address, true, op->kind & ORDERED);

@@ -55,7 +55,7 @@ static HANDLER(compare) {
     if (cpu->fpu_traps || cpu->fpcr || isunordered(D(n), D(m))) {
         CONTINUE_WITH(run_in_unicorn);
     }
-    cpu->nzcv = D(n) < D(m) ? 0x8 : D(n) > D(m) ? 0x2 : 0x6;
+    cpu->flags = flags_of(D(n) < D(m) ? 0x8 : D(n) > D(m) ? 0x2 : 0x6);
     NEXT();
 }
 

@@ -5,7 +5,8 @@
 #include "cpu/cpu.h"
 
 struct op {
-    handler *run;
+    handler *run;       /* `interpret`, or what comes before it or in its place */
+    handler *interpret; /* this instruction alone, once its line has been fetched */
     uint64_t imm;
     uint64_t mask; /* of the result: 32 or 64 ones */
     uint8_t d, n;
@@ -18,26 +19,36 @@ struct op {
     uint8_t kind;
     uint8_t amount;
     uint16_t extra;
-    uint32_t cycle; /* in which it issues: see pipeline.h */
-    uint32_t line;  /* its place in `lines` */
+    code_mark mark;
+    bool is_translated; /* `run` is a block of translated code */
 };
 
-#define HANDLER(name) enum stop name(struct cpu *cpu, struct op *op, struct op *first)
+#define OPS_A_LINE (LINE_SIZE / 4)
+
+#define HANDLER(name) JUMPED_TO enum stop name(struct cpu *cpu, struct op *op, code_mark first)
 #define CONTINUE_WITH(other) __attribute__((musttail)) return (other)(cpu, op, first)
 #define NEXT() __attribute__((musttail)) return op[1].run(cpu, op + 1, first)
 
 #define X(field) (cpu->x[op->field])
 
-extern time_ps instruction_cost;
+static inline uint32_t index_of(code_mark mark) { return mark >> 32; }
+
+static inline uint64_t pc_at(const struct cpu *cpu, code_mark mark) {
+    return cpu->text->address + 4ULL * index_of(mark);
+}
 
 static inline uint64_t pc_of(const struct cpu *cpu, const struct op *op) {
-    return cpu->text->address + 4 * (op - cpu->text->code);
+    return pc_at(cpu, op->mark);
 }
 
 /* Account for the instructions from `first` up to, but not including, `end`. */
-static inline void retire(struct cpu *cpu, const struct op *first, const struct op *end) {
-    cpu->instructions += end - first;
-    cpu->now += (end->cycle - first->cycle) * instruction_cost;
+INLINE void retire_to(struct cpu *cpu, code_mark first, code_mark end) {
+    cpu->instructions += index_of(end - first);
+    cpu->now += (uint32_t)(end - first) * cpu->instruction_cost;
+}
+
+INLINE void retire(struct cpu *cpu, code_mark first, const struct op *end) {
+    retire_to(cpu, first, end->mark);
 }
 
 static inline enum stop stop_at(struct cpu *cpu, const struct op *op, enum stop why) {
@@ -46,26 +57,31 @@ static inline enum stop stop_at(struct cpu *cpu, const struct op *op, enum stop 
 }
 
 /* Ahead of whatever another core or a device could notice, so that all of it is in true order. */
-#define WAIT_FOR_TURN()                                                                            \
-    retire(cpu, first, op);                                                                        \
-    first = op;                                                                                    \
-    if (cpu->now > cpu->horizon) {                                                                 \
-        return stop_at(cpu, op, STOP_TIME);                                                        \
+#define WAIT_FOR_TURN() \
+    retire(cpu, first, op); \
+    first = op->mark; \
+    if (cpu->now > cpu->horizon) { \
+        return stop_at(cpu, op, STOP_TIME); \
     }
 
 /* Asks the core's TLB, and walks the tables if it must. `short_cut` is as for tlb_look_up(). */
 void cpu_use_page(struct cpu *cpu, const struct mapping *mapping, uint64_t address, enum count miss,
                   uint64_t short_cut[2]);
 
-HANDLER(fetch_line);
+EXPORTED HANDLER(fetch_line); /* and then runs the op */
+HANDLER(start_line);          /* fetches it if need be, and then interprets the op */
+
+INLINE bool is_fetched(const struct cpu *cpu, uint32_t index) {
+    return cpu->text->fetchers[index / OPS_A_LINE] & cpu->core_bit;
+}
 
 /* The handler to go on with, at an op that may be in another line than the last. */
 static inline handler *once_fetched(const struct cpu *cpu, const struct op *op, handler *run) {
-    return lines[op->line].fetchers & cpu->core_bit ? run : fetch_line;
+    return is_fetched(cpu, index_of(op->mark)) ? run : fetch_line;
 }
 
-#define START_AT(target)                                                                           \
-    __attribute__((musttail)) return once_fetched(cpu, target, (target)->run)(cpu, target, target)
+#define START_AT(target) \
+    __attribute__((musttail)) return once_fetched(cpu, target, (target)->run)(cpu, target, (target)->mark)
 
 enum stop cpu_fault(struct cpu *cpu, const struct op *op, enum fault kind, const char *what,
                     uint64_t detail);
@@ -88,8 +104,33 @@ static inline uint32_t instruction_at(const struct mapping *text, uint64_t addre
     return word;
 }
 
+/* Unless that has been done. */
+void op_decode(const struct mapping *text, struct op *op);
+
+/* What `run` is in the plain interpreter. */
+static inline handler *interpreter_of(const struct op *op) {
+    return index_of(op->mark) % OPS_A_LINE ? op->interpret : start_line;
+}
+
+INLINE struct mapping **text_entry(const struct cpu *cpu, uint64_t address) {
+    return &cpu->tlb->text[(address >> PAGE_BITS) % TEXT_ENTRIES];
+}
+
+/* The mapping for code that its entry lacks, or NULL after noting a fault. */
+const struct mapping *text_look_up(struct cpu *cpu, uint64_t address);
+
 /* The op at this address, having made its mapping current, or NULL after noting a fault. */
-struct op *code_at(struct cpu *cpu, uint64_t address);
+static inline struct op *code_at(struct cpu *cpu, uint64_t address) {
+    const struct mapping *text = *text_entry(cpu, address);
+    if (UNLIKELY(!text || address - text->address >= text->size || address % 4)) {
+        text = text_look_up(cpu, address);
+        if (!text) {
+            return NULL;
+        }
+    }
+    cpu->text = text;
+    return &text->code[(address - text->address) / 4];
+}
 
 static inline uint32_t bits(uint32_t word, unsigned high, unsigned low) {
     return word >> low & ((2U << (high - low)) - 1);
@@ -118,8 +159,18 @@ static inline uint64_t extend(uint64_t value, unsigned option) {
     return option & 4 ? sign_extend(value, width) : value & ones(width);
 }
 
-/* A bit for each value of NZCV under which the condition holds. */
-uint16_t condition_table(unsigned condition);
+/* An op's `extra`, if it has a condition. V is set if just one of N and `less` is. */
+enum condition { IF_ZERO = 1, IF_NO_CARRY = 2, IF_NEGATIVE = 4, IF_LESS = 8, OPPOSITE = 16 };
+
+uint16_t condition_of(unsigned field);
+
+INLINE bool holds(const struct cpu *cpu, const struct op *op) {
+    const struct flags *flags = &cpu->flags;
+    bool is_met = (flags->zero & !!(op->extra & IF_ZERO)) |
+                  (!flags->carry & !!(op->extra & IF_NO_CARRY)) |
+                  ((flags->negative & !!(op->extra & IF_NEGATIVE)) ^ (flags->less & !!(op->extra & IF_LESS)));
+    return is_met ^ !!(op->extra & OPPOSITE);
+}
 
 /* Each fills in `op` and returns its handler, or NULL for what it does not know. */
 handler *decode_immediate(struct op *op, uint32_t word, uint64_t pc);
@@ -134,6 +185,7 @@ handler *decode_transfer(struct op *op, uint32_t word, uint64_t pc);
 /* Any instruction that touches registers only, with its word in op->imm. */
 HANDLER(run_in_unicorn);
 
+HANDLER(hint);          /* does nothing */
 HANDLER(read_constant); /* op->imm */
 HANDLER(read_counter);  /* the time, in ticks of op->imm Hz */
 HANDLER(zero_line);

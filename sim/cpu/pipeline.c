@@ -57,10 +57,10 @@ void pipeline_schedule(struct mapping *text) {
     for (size_t i = 0; i < count; i++) {
         uint32_t word = instruction_at(text, text->address + 4 * i);
         struct operands operands = operands_of(word);
-        text->code[i].cycle = is_modelled ? issue(&pipeline, &operands) : i;
+        text->code[i].mark = MARK(i, is_modelled ? issue(&pipeline, &operands) : i);
         if (always_branches(word)) { /* what follows is reached from elsewhere */
             pipeline = (struct pipeline){.free_at = pipeline.free_at};
         }
     }
-    text->code[count].cycle = is_modelled ? pipeline.free_at : count;
+    text->code[count].mark = MARK(count, is_modelled ? pipeline.free_at : count);
 }

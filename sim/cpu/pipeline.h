@@ -5,5 +5,5 @@
 
 #include "cpu/op.h"
 
-/* Sets `cycle` in each of its ops, and in the one after the last. */
+/* Sets `mark` in each of its ops, and in the one after the last. */
 void pipeline_schedule(struct mapping *text);

@@ -35,7 +35,7 @@ static uint64_t moved(const struct cpu *cpu, unsigned encoding, uint64_t value, 
 /* op->imm is the register. */
 static HANDLER(read_register) {
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     unsigned event = pmu_uncounted_event(&pmus[__builtin_ctz(cpu->core_bit)], op->imm);
     if (event) {
         return cpu_fault(cpu, op, NOT_MODELLED, "read of a PMU event that is not modelled:", event);
@@ -47,7 +47,7 @@ static HANDLER(read_register) {
 
 static HANDLER(write_register) {
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     moved(cpu, op->imm, X(n), true);
     NEXT();
 }

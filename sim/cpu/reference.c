@@ -32,9 +32,9 @@ static void copy_registers(uc_engine *unicorn, struct cpu *cpu, bool to_unicorn)
     }
     copy_register(unicorn, UC_ARM64_REG_FPCR, &cpu->fpcr, to_unicorn);
     copy_register(unicorn, UC_ARM64_REG_FPSR, &cpu->fpsr, to_unicorn);
-    uint64_t nzcv = (uint64_t)cpu->nzcv << 28;
+    uint64_t nzcv = (uint64_t)nzcv_of(cpu->flags) << 28;
     copy_register(unicorn, UC_ARM64_REG_NZCV, &nzcv, to_unicorn);
-    cpu->nzcv = nzcv >> 28 & 0xf;
+    cpu->flags = flags_of(nzcv >> 28);
 }
 
 bool reference_step(uc_engine *unicorn, struct cpu *cpu) {

@@ -49,7 +49,7 @@ static HANDLER(spin_hint) {
     return stop_at(cpu, op + 1, STOP_YIELD);
 }
 
-static HANDLER(hint) { NEXT(); }
+HANDLER(hint) { NEXT(); }
 
 static HANDLER(refetch) {
     cpu->now += isb_cost;
@@ -65,7 +65,7 @@ static HANDLER(load_barrier) {
 
 static HANDLER(barrier) {
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     cpu->now = stores_drained(&cpu->hardware->cache.stores, cpu->now);
     cpu->now += op->kind ? dsb_cost : cpu->has_stored ? dmb_cost : light_barrier_cost;
     cpu->has_stored = false;
@@ -76,7 +76,7 @@ static HANDLER(barrier) {
 HANDLER(maintain_line) {
     WAIT_FOR_TURN();
     const struct tlb_entry *entry = tlb_for(cpu, X(n));
-    uint64_t physical = ram_base + X(n) + entry->to_ram_offset;
+    uint64_t physical = ram_base + (bytes_at(entry, X(n)) - ram);
     bool cached = true;
     if (entry->tag[0] != tag_of(X(n))) {
         const struct mapping *mapping = engine->mapping_for(cpu, X(n), MAY_READ);
@@ -101,7 +101,7 @@ HANDLER(maintain_line) {
 
 HANDLER(read_counter) {
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     cpu->read_a_clock = true;
     X(d) = ticks_in(cpu->now, op->imm);
     NEXT();

@@ -4,41 +4,14 @@
 #include "cpu/transfer.h"
 #include "ram.h"
 
-/* Registers d and, in a pair, a, go to or from n + imm + (m extended and shifted). Then the base
- * moves on by `extra`, as a signed number. `amount` has the shift and m's extension. */
-
 #define LARGEST_TRANSFER 32
 
-static inline uint64_t address_of(const struct cpu *cpu, const struct op *op) {
-    uint64_t address = X(n) + op->imm;
-    return op->m == ZERO ? address : address + (extend(X(m), op->amount >> 4) << (op->amount & 7));
-}
-
-static uint8_t *register_bytes(struct cpu *cpu, const struct op *op, unsigned number) {
-    return (uint8_t *)(op->kind & VECTOR ? cpu->v[number] : &cpu->x[number]);
-}
-
-static void load_register(struct cpu *cpu, const struct op *op, unsigned number,
-                          const uint8_t *data, size_t size) {
-    if (op->kind & VECTOR) {
-        memset(cpu->v[number], 0, sizeof cpu->v[number]);
-        memcpy(cpu->v[number], data, size);
-        return;
-    }
-    uint64_t value;
-    memcpy(&value, data, sizeof value);
-    cpu->x[number] =
-        op->kind & SIGNED ? sign_extend(value, 8 * size) & op->mask : value & ones(8 * size);
-}
-
 /* False after a fault. */
-static inline bool perform(struct cpu *cpu, const struct op *op) {
+INLINE bool perform(struct cpu *cpu, const struct op *op, unsigned kind) {
     cpu->pc = pc_of(cpu, op);
-    bool write = !(op->kind & LOAD);
-    size_t size = 1U << (op->kind & SIZE_BITS);
-    size_t total = op->kind & PAIR ? 2 * size : size;
+    bool write = !(kind & LOAD);
     uint64_t address = address_of(cpu, op);
-    bool aligned = !(address & (size - 1));
+    bool aligned = !(address & (register_size(kind) - 1));
     if (!aligned && (op->kind & ORDERED || cpu->checks_alignment)) {
         alignment_fault(cpu, op, write,
                         op->kind & ORDERED ? "unaligned LDAR or STLR at" : "unaligned access at",
@@ -47,18 +20,14 @@ static inline bool perform(struct cpu *cpu, const struct op *op) {
     }
     uint8_t data[LARGEST_TRANSFER] = {0};
     if (write) {
-        memcpy(data, register_bytes(cpu, op, op->d), size);
-        memcpy(data + size, register_bytes(cpu, op, op->a), total - size);
+        move_registers(cpu, op, kind, data);
     }
-    if (!cpu_access(cpu, address, data, total, write, aligned)) {
+    if (!cpu_access(cpu, address, data, transfer_size(kind), write, aligned)) {
         return false;
     }
-    X(n) += (int16_t)op->extra;
+    move_base(cpu, op);
     if (!write) {
-        load_register(cpu, op, op->d, data, size);
-        if (op->kind & PAIR) {
-            load_register(cpu, op, op->a, data + size, size);
-        }
+        move_registers(cpu, op, kind, data);
     }
     if (op->kind & ORDERED) {
         cpu_synchronised(cpu, address, write, true);
@@ -66,10 +35,16 @@ static inline bool perform(struct cpu *cpu, const struct op *op) {
     return true;
 }
 
+/* Queues and descriptors are mostly words of 32 bits, so those have code of their own. */
+static bool perform_any(struct cpu *cpu, const struct op *op) {
+    unsigned kind = op->kind & ~ORDERED;
+    return kind == 2 ? perform(cpu, op, 2) : kind == (LOAD | 2) ? perform(cpu, op, LOAD | 2) : perform(cpu, op, kind);
+}
+
 static HANDLER(transfer_now) {
     retire(cpu, first, op);
-    first = op;
-    if (!perform(cpu, op)) {
+    first = op->mark;
+    if (!perform_any(cpu, op)) {
         return STOP_FAULT;
     }
     NEXT();
@@ -115,7 +90,7 @@ static HANDLER(transfer_as_user) {
     struct tlb *own = cpu->tlb;
     cpu->as_user = cpu->privileged;
     cpu->tlb = cpu->as_user ? &empty : own;
-    bool done = perform(cpu, op);
+    bool done = perform_any(cpu, op);
     cpu->as_user = false;
     cpu->tlb = own;
     if (!done) {
@@ -124,124 +99,71 @@ static HANDLER(transfer_as_user) {
     NEXT();
 }
 
-static handler *const short_cuts[UINT8_MAX + 1];
-
-/* Of a line that nobody watches and whose page is at hand. It is then tried again, as a hit. */
-static HANDLER(miss) {
-    WAIT_FOR_TURN();
-    if (stores_for_spinners(cpu, op)) {
-        return stop_at(cpu, op, STOP_FOR_SPINNERS);
+INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address, bool write) {
+    retire_to(cpu, first, mark);
+    bool is_early = cpu->now > cpu->horizon;
+    if (is_early || (write && must_wake_spinners(cpu, address, false))) {
+        cpu->pc = pc_at(cpu, mark);
+        return is_early ? STOP_TIME : STOP_FOR_SPINNERS;
     }
-    uint64_t address = address_of(cpu, op);
-    struct line *line = &lines[(address + tlb_for(cpu, address)->to_ram_offset) >> LINE_BITS];
-    bool write = !(op->kind & LOAD);
     cpu->now += cache_access(&cpu->hardware->cache, line, write, cpu->now);
     if (write && reserving_cores) {
         reservations_break(cpu, line);
     }
-    CONTINUE_WITH(line->watched ? transfer_now : short_cuts[op->kind]);
+    return GO_ON;
 }
 
-static inline uint8_t *hit(struct cpu *cpu, const struct op *op, size_t size, bool write,
-                           handler **otherwise) {
-    uint64_t address = address_of(cpu, op);
-    const struct tlb_entry *entry = tlb_for(cpu, address);
-    uint64_t offset = address + entry->to_ram_offset;
-    if (entry->tag[write] != tag_of(address) || address % LINE_SIZE + size > LINE_SIZE) {
-        return NULL;
-    }
-    const struct line *line = &lines[offset >> LINE_BITS];
-    if (!cache_hits(cpu->core_bit, line, write)) {
-        *otherwise = line->watched ? transfer : miss;
-        return NULL;
-    }
-    if (line->watched) { /* to wait only because it is observed would move interrupts */
-        *otherwise = line->watched & RACED ? transfer : transfer_now;
-        return NULL;
-    }
-    X(n) += (int16_t)op->extra;
-    if (write) {
-        cpu->has_stored = true;
-    }
-    return ram + offset;
+enum stop turn_to_read(struct cpu *cpu, code_mark first, code_mark mark, struct line *line) {
+    return take_turn(cpu, first, mark, line, 0, false);
 }
 
-#define SHORT_CUTS(name, type, count)                                                              \
-    static HANDLER(load_##name) {                                                                  \
-        type values[count];                                                                        \
-        handler *otherwise = transfer;                                                             \
-        const uint8_t *memory = hit(cpu, op, sizeof values, false, &otherwise);                    \
-        if (!memory) {                                                                             \
-            CONTINUE_WITH(otherwise);                                                              \
-        }                                                                                          \
-        memcpy(values, memory, sizeof values);                                                     \
-        for (int i = 0; i < (count); i++) {                                                        \
-            cpu->x[i ? op->a : op->d] = values[i];                                                 \
-        }                                                                                          \
-        NEXT();                                                                                    \
-    }                                                                                              \
-    static HANDLER(store_##name) {                                                                 \
-        type values[] = {X(d), X(a)};                                                              \
-        handler *otherwise = transfer;                                                             \
-        uint8_t *memory = hit(cpu, op, (count) * sizeof *values, true, &otherwise);                \
-        if (!memory) {                                                                             \
-            CONTINUE_WITH(otherwise);                                                              \
-        }                                                                                          \
-        memcpy(memory, values, (count) * sizeof *values);                                          \
-        NEXT();                                                                                    \
+enum stop turn_to_write(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address) {
+    return take_turn(cpu, first, mark, line, address, true);
+}
+
+/* To wait only because a line is observed would move interrupts. */
+static handler *for_watched(const struct cpu *cpu, const struct line *line, bool write) {
+    bool waits = line->watched & RACED || !cache_hits(&cpu->hardware->cache, line, write);
+    return waits ? transfer : transfer_now;
+}
+
+#define SHORT_CUT(name, kind) \
+    static HANDLER(name) { \
+        bool write = !((kind) & LOAD); \
+        uint64_t address = address_of(cpu, op); \
+        const struct tlb_entry *entry = tlb_for(cpu, address); \
+        if (UNLIKELY(entry->tag[write] != tag_of(address) || crosses_lines(address, kind) || ((kind) & VECTOR && cpu->fpu_traps))) { \
+            CONTINUE_WITH(transfer); \
+        } \
+        struct line *line = line_from(entry, start_of_line(address)); \
+        uint8_t *bytes = bytes_at(entry, address); \
+        if (UNLIKELY(!is_plain_hit(cpu, line, write))) { \
+            if (!is_ordinary(line)) { \
+                CONTINUE_WITH(for_watched(cpu, line, write)); \
+            } \
+            TAKE_TURN(op, line, address, write); \
+        } \
+        complete_transfer(cpu, op, kind, bytes); \
+        NEXT(); \
     }
 
-SHORT_CUTS(8, uint8_t, 1)
-SHORT_CUTS(16, uint16_t, 1)
-SHORT_CUTS(32, uint32_t, 1)
-SHORT_CUTS(64, uint64_t, 1)
-SHORT_CUTS(pair_32, uint32_t, 2)
-SHORT_CUTS(pair_64, uint64_t, 2)
+#define BOTH_WAYS(EACH, name, kind) EACH(store_##name, kind) EACH(load_##name, LOAD | (kind))
+#define SHORT_CUTS(EACH) \
+    BOTH_WAYS(EACH, 8, 0) \
+    BOTH_WAYS(EACH, 16, 1) \
+    BOTH_WAYS(EACH, 32, 2) \
+    BOTH_WAYS(EACH, 64, 3) \
+    BOTH_WAYS(EACH, pair_32, PAIR | 2) \
+    BOTH_WAYS(EACH, pair_64, PAIR | 3) \
+    BOTH_WAYS(EACH, vector_8, VECTOR | 3) \
+    BOTH_WAYS(EACH, vector_16, VECTOR | 4)
 
-#define VECTOR_SHORT_CUTS(bytes)                                                                   \
-    static HANDLER(load_vector_##bytes) {                                                          \
-        handler *otherwise = transfer;                                                             \
-        const uint8_t *memory = cpu->fpu_traps ? NULL : hit(cpu, op, bytes, false, &otherwise);    \
-        if (!memory) {                                                                             \
-            CONTINUE_WITH(otherwise);                                                              \
-        }                                                                                          \
-        cpu->v[op->d][1] = 0;                                                                      \
-        memcpy(cpu->v[op->d], memory, bytes);                                                      \
-        NEXT();                                                                                    \
-    }                                                                                              \
-    static HANDLER(store_vector_##bytes) {                                                         \
-        handler *otherwise = transfer;                                                             \
-        uint8_t *memory = cpu->fpu_traps ? NULL : hit(cpu, op, bytes, true, &otherwise);           \
-        if (!memory) {                                                                             \
-            CONTINUE_WITH(otherwise);                                                              \
-        }                                                                                          \
-        memcpy(memory, cpu->v[op->d], bytes);                                                      \
-        NEXT();                                                                                    \
-    }
+SHORT_CUTS(SHORT_CUT)
 
-VECTOR_SHORT_CUTS(8)
-VECTOR_SHORT_CUTS(16)
+#define BY_KIND(name, kind) [kind] = (name),
+static handler *const short_cuts[UINT8_MAX + 1] = {SHORT_CUTS(BY_KIND)};
 
-static handler *const short_cuts[UINT8_MAX + 1] = {
-    [0] = store_8,
-    [1] = store_16,
-    [2] = store_32,
-    [3] = store_64,
-    [PAIR | 2] = store_pair_32,
-    [PAIR | 3] = store_pair_64,
-    [LOAD | 0] = load_8,
-    [LOAD | 1] = load_16,
-    [LOAD | 2] = load_32,
-    [LOAD | 3] = load_64,
-    [LOAD | PAIR | 2] = load_pair_32,
-    [LOAD | PAIR | 3] = load_pair_64,
-    [VECTOR | 3] = store_vector_8,
-    [VECTOR | 4] = store_vector_16,
-    [VECTOR | LOAD | 3] = load_vector_8,
-    [VECTOR | LOAD | 4] = load_vector_16,
-};
-
-static HANDLER(prefetch) { NEXT(); }
+bool has_short_cut(const struct op *op) { return op->interpret == short_cuts[op->kind]; }
 
 static handler *finish(struct op *op, uint32_t word, unsigned kind) {
     op->kind = kind | (bit(word, 26) ? VECTOR : 0);
@@ -287,7 +209,7 @@ static handler *decode_single(struct op *op, uint32_t word) {
         return NULL;
     }
     if (is_signed && size_bits == 3) {
-        return bit(word, 24) || !(bit(word, 10) || as_user) ? prefetch : NULL;
+        return bit(word, 24) || !(bit(word, 10) || as_user) ? hint : NULL;
     }
     op->mask = ones(opc == 3 ? 32 : 64);
     handler *run = finish(op, word, size_bits | (is_signed ? LOAD | SIGNED : opc & 1 ? LOAD : 0));
@@ -297,7 +219,7 @@ static handler *decode_single(struct op *op, uint32_t word) {
 static handler *decode_literal(struct op *op, uint32_t word, uint64_t pc) {
     unsigned opc = bits(word, 31, 30);
     if (opc == 3) {
-        return bit(word, 26) ? NULL : prefetch;
+        return bit(word, 26) ? NULL : hint;
     }
     op->n = ZERO;
     op->imm = pc + 4 * sign_extend(bits(word, 23, 5), 19);

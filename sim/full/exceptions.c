@@ -47,7 +47,7 @@ static unsigned routed(const struct processor *p, unsigned el) {
 static void take(struct processor *p, unsigned el, enum vector vector) {
     struct cpu *cpu = &p->cpu;
     p->r[el == 2 ? SPSR_EL2 : SPSR_EL1] =
-        (uint64_t)cpu->nzcv << 28 | p->daif << 6 | p->el << 2 | p->own_stack;
+        (uint64_t)nzcv_of(cpu->flags) << 28 | p->daif << 6 | p->el << 2 | p->own_stack;
     p->r[el == 2 ? ELR_EL2 : ELR_EL1] = cpu->pc;
     cpu->pc = (p->r[el == 2 ? VBAR_EL2 : VBAR_EL1] & ~0x7ffULL) + vector +
               (el > p->el     ? FROM_BELOW
@@ -156,7 +156,7 @@ void exception_return(struct processor *p) {
         stop_unmodelled(p, "an illegal exception return, with SPSR 0x%" PRIx64 ",", status);
     }
     p->cpu.pc = p->r[p->el == 2 ? ELR_EL2 : ELR_EL1];
-    p->cpu.nzcv = status >> 28 & 0xf;
+    p->cpu.flags = flags_of(status >> 28);
     p->daif = status >> 6 & 0xf;
     p->event = true;
     p->returns++;

@@ -32,7 +32,7 @@ static HANDLER(call) {
     if (op->kind == SMC && hypervisor_controls(p) & HCR_TSC) {
         return trap(cpu, op, (struct exception){2, TRAPPED_SMC | op->imm});
     }
-    retire(cpu, op, op + 1);
+    retire(cpu, op->mark, op + 1);
     cpu->fruitless = false;
     if (op->kind == SMC) {
         return ask(cpu, op + 1, CALL_FIRMWARE);
@@ -46,7 +46,7 @@ static HANDLER(return_from_exception) {
     if (!processor_of(cpu)->el) {
         return trap(cpu, op, undefined);
     }
-    retire(cpu, op, op + 1);
+    retire(cpu, op->mark, op + 1);
     return ask(cpu, op, RETURN);
 }
 
@@ -65,7 +65,7 @@ static HANDLER(wait) {
     if (hypervisor_controls(p) & (for_event ? HCR_TWE : HCR_TWI)) {
         return trap(cpu, op, (struct exception){2, syndrome});
     }
-    retire(cpu, op, op + 1);
+    retire(cpu, op->mark, op + 1);
     p->next_rest = for_event ? IN_WFE : IN_WFI;
     return ask(cpu, op + 1, REST);
 }
@@ -99,7 +99,7 @@ static HANDLER(change_state) {
         p->daif = bit(word, 5) ? p->daif & ~value : p->daif | value;
         processor_listen(p);
     }
-    retire(cpu, op, op + 1);
+    retire(cpu, op->mark, op + 1);
     return stop_at(cpu, op + 1, STOP_TIME);
 }
 

@@ -216,7 +216,7 @@ static bool read_state(const struct processor *p, unsigned encoding, uint64_t *v
     case CURRENTEL:
         return *value = p->el << 2, true;
     case NZCV:
-        return *value = (uint64_t)p->cpu.nzcv << 28, true;
+        return *value = (uint64_t)nzcv_of(p->cpu.flags) << 28, true;
     case DAIF:
         return *value = p->daif << 6, true;
     case FPCR:
@@ -236,7 +236,7 @@ static bool write_state(struct processor *p, unsigned encoding, uint64_t value) 
         enter_mode(p, p->el, value & 1);
         return true;
     case NZCV:
-        return p->cpu.nzcv = value >> 28 & 0xf, true;
+        return p->cpu.flags = flags_of(value >> 28), true;
     case DAIF:
         p->daif = value >> 6 & 0xf;
         processor_listen(p);
@@ -294,7 +294,7 @@ static HANDLER(move_register) {
         WAIT_FOR_TURN();
     }
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     cpu->pc = pc_of(cpu, op);
     struct exception exception = refusal(p, op);
     if (exception.el) {
@@ -323,7 +323,7 @@ static HANDLER(move_register) {
     if (op->kind == STORAGE && stored[op->extra].effect == (p->el == 2 ? REMAPS_EL2 : REMAPS_EL1)) {
         space_select(p);
     }
-    retire(cpu, op, op + 1);
+    retire(cpu, op->mark, op + 1);
     return stop_at(cpu, op + 1, STOP_TIME); /* what interrupts it, and when, may have changed */
 }
 

@@ -5,6 +5,7 @@
 #include "full/mmu.h"
 #include "full/verdict.h"
 #include "ram.h"
+#include "translator/translator.h"
 
 #define SPACES 80 /* a core: Microkit's 63 domains, and some to spare */
 #define BUCKETS 4096
@@ -47,7 +48,7 @@ static struct key key_of(const struct processor *p) {
 static struct space *space_for(struct spaces *spaces, const struct key *key) {
     for (struct space *space = spaces->all; space < spaces->all + spaces->count; space++) {
         if (space->key.roots[0] == key->roots[0] && space->key.roots[2] == key->roots[2] &&
-            same_words((const uint64_t *)&space->key, (const uint64_t *)key, sizeof *key)) {
+            same_bytes(&space->key, key, sizeof *key)) {
             return space;
         }
     }
@@ -116,8 +117,9 @@ struct mapping *space_text_at(struct cpu *cpu, uint64_t address) {
     }
     struct page *page = *place;
     page->text.page_bits = mapping->page_bits;
-    if (!page->text.code || !same_words(page->words, (const uint64_t *)words, PAGE_SIZE)) {
+    if (!page->text.code || !same_bytes(page->words, words, PAGE_SIZE)) {
         text_load(&page->text, memcpy(page->words, words, PAGE_SIZE));
+        translator_adopt(&page->text);
     }
     return &page->text;
 }

@@ -13,6 +13,7 @@
 enum source { FROM_L2, FROM_CORE, FROM_DRAM, SOURCES };
 
 struct line *lines;
+uint32_t *fetchers;
 
 static struct cache *caches[MAX_CORES];
 static struct sets l2;
@@ -28,7 +29,9 @@ static struct sets sized(const char *name, uint32_t ways) {
 }
 
 void caches_init(void) {
-    lines = allocate_lazily((ram_size / LINE_SIZE + KERNEL_MODEL_LINES) * sizeof *lines);
+    size_t count = ram_size / LINE_SIZE + KERNEL_MODEL_LINES;
+    lines = allocate_lazily(count * sizeof *lines);
+    fetchers = allocate_lazily(count * sizeof *fetchers);
     sharing_races = setting_or("sharing_races", 0) != 0;
     l2 = sized("l2_kib", L2_WAYS);
 }
@@ -48,6 +51,7 @@ void caches_read_costs(void) {
 
 void cache_init(struct cache *cache, unsigned core, struct counts *counts) {
     *cache = (struct cache){.bit = 1U << core,
+                            .number = core + 1,
                             .data = sized("l1_kib", L1D_WAYS),
                             .code = sized("l1i_kib", L1I_WAYS),
                             .counts = counts};
@@ -68,8 +72,6 @@ void mark_raced(uint64_t ram_offset, size_t size) {
     }
 }
 
-static struct line *numbered(uint32_t number) { return number == NO_LINE ? NULL : &lines[number]; }
-
 struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place) {
     const struct sets *sets = in_l2 ? &l2 : &cache->data;
     if (place < (size_t)sets->count * sets->ways && sets->places[place] != NO_LINE) {
@@ -78,24 +80,27 @@ struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place) 
     return in_l2 ? NULL : cache->merging;
 }
 
-static void put_in_l2(struct line *line) {
-    struct line *evicted =
-        line->in_l2 ? NULL : numbered(sets_insert(&l2, line - lines, line - lines));
-    line->in_l2 = true;
-    if (evicted) {
-        evicted->in_l2 = false;
-        evicted->dirty &= evicted->holders != 0;
+INLINE void put_in_l2(uint32_t number) {
+    if (lines[number].in_l2) {
+        return;
+    }
+    struct line *all = lines;
+    struct insertion done = sets_insert(&l2, L2_WAYS, set_for(&l2, number), number);
+    all[number].in_l2 = done.way + 1;
+    if (done.evicts) {
+        all[done.evicted].in_l2 = 0;
+        all[done.evicted].dirty &= all[done.evicted].holders != 0;
     }
 }
 
-static void take_from_l2(struct line *line) {
+INLINE void take_from_l2(struct line *line) {
     if (line->in_l2) {
-        sets_remove(&l2, L2_WAYS, line - lines);
-        line->in_l2 = false;
+        sets_empty_way(&l2, L2_WAYS, set_for(&l2, line - lines), line->in_l2 - 1);
+        line->in_l2 = 0;
     }
 }
 
-static void take_from_l1s(struct line *line, uint32_t core_bits) {
+INLINE void take_from_l1s(struct line *line, uint32_t core_bits) {
     for (uint32_t left = line->holders & core_bits; left; left &= left - 1) {
         struct cache *holder = caches[__builtin_ctz(left)];
         if (holder->merging == line) {
@@ -105,40 +110,55 @@ static void take_from_l1s(struct line *line, uint32_t core_bits) {
         }
     }
     line->holders &= ~core_bits;
-    line->writer &= ~core_bits;
 }
 
 /* Data enters the L2 when it leaves an L1. */
-static void fill(struct cache *cache, struct line *line, bool is_streamed) {
-    struct line *evicted = is_streamed
-                               ? cache->merging
-                               : numbered(sets_insert(&cache->data, line - lines, line - lines));
-    cache->merging = is_streamed ? line : cache->merging;
+INLINE void evict(struct cache *cache, uint32_t number) {
+    lines[number].holders &= ~cache->bit;
+    lines[number].writer = 0;
+    put_in_l2(number);
+}
+
+INLINE void fill(struct cache *cache, struct line *line, bool is_streamed) {
     line->holders |= cache->bit;
-    if (evicted) {
-        evicted->holders &= ~cache->bit;
-        evicted->writer &= ~cache->bit;
-        put_in_l2(evicted);
+    if (is_streamed) {
+        struct line *evicted = cache->merging;
+        cache->merging = line;
+        if (evicted) {
+            evict(cache, evicted - lines);
+        }
+        return;
+    }
+    uint32_t number = line - lines;
+    struct insertion done =
+        sets_insert(&cache->data, L1D_WAYS, set_for(&cache->data, number), number);
+    if (done.evicts) {
+        evict(cache, done.evicted);
     }
 }
 
 /* The one that this line continues, or else a new one in place of the stalest. */
-static struct stream *stream_of(struct cache *cache, const struct line *line) {
-    struct stream *stalest = cache->streams;
-    for (struct stream *each = stalest; each < cache->streams + COUNT(cache->streams); each++) {
-        if (each->latest == line - 1) {
-            each->latest = line;
-            each->misses++;
-            return each;
+INLINE struct stream *stream_of(struct cache *cache, const struct line *line) {
+    struct stream *streams = cache->streams;
+    for (size_t i = 0; i < COUNT(cache->streams); i++) {
+        if (streams[i].latest == line - 1) {
+            streams[i].latest = line;
+            streams[i].misses++;
+            return &streams[i];
         }
-        stalest = each->filled_at < stalest->filled_at ? each : stalest;
+    }
+    struct stream *stalest = streams;
+    time_ps earliest = stalest->filled_at;
+    for (size_t i = 1; i < COUNT(cache->streams); i++) {
+        stalest = __builtin_unpredictable(streams[i].filled_at < earliest) ? &streams[i] : stalest;
+        earliest = min(earliest, streams[i].filled_at);
     }
     *stalest = (struct stream){.latest = line, .misses = 1};
     return stalest;
 }
 
 /* When the line is the core's to use. */
-static time_ps bring(struct cache *cache, struct line *line, enum source source, bool write,
+INLINE time_ps bring(struct cache *cache, struct line *line, enum source source, bool write,
                      time_ps now) {
     struct stream *stream = stream_of(cache, line);
     bool is_overtaken = now < stream->filled_at || stream->whole_writes >= LINES_BEFORE_STREAMING;
@@ -147,41 +167,52 @@ static time_ps bring(struct cache *cache, struct line *line, enum source source,
     bool is_prefetched = stream->misses > MISSES_BEFORE_PREFETCH;
     source =
         is_streamed && source == FROM_DRAM ? FROM_L2 : source; /* its old bytes aren't needed */
-    stream->filled_at =
+    time_ps filled_at = stream->filled_at =
         is_prefetched ? max(now, stream->filled_at + interval[source]) : now + latency[source];
-    if (!(line->holders & cache->bit)) {
-        cache->counts->of[L1D_MISSES] += !is_prefetched;
+    if (!write || !(line->holders & cache->bit)) {
+        if (!is_prefetched) {
+            cache->counts->of[L1D_MISSES]++;
+        }
         fill(cache, line, is_streamed);
     }
-    return stream->filled_at;
+    return filled_at;
 }
 
-time_ps cache_access(struct cache *cache, struct line *line, bool write, time_ps now) {
-    if (cache_hits(cache->bit, line, write)) {
-        return 0;
-    }
+INLINE time_ps miss(struct cache *cache, struct line *line, bool write, time_ps now) {
     bool is_shared = (line->holders & ~cache->bit) && (write || !line->in_l2);
     time_ps resumes_at = now;
-    if (is_shared || !(line->holders & cache->bit)) {
+    if (is_shared) {
+        cache->counts->of[SHARED_LINES]++;
+        line->watched |= sharing_races ? RACED : 0;
+    }
+    if (!write || is_shared || !line->holders) {
         enum source source = is_shared ? FROM_CORE : line->in_l2 ? FROM_L2 : FROM_DRAM;
         time_ps start = write ? stores_room_at(&cache->stores, now) : now;
         time_ps ready_at = bring(cache, line, source, write, start);
         resumes_at = write ? stores_add(&cache->stores, start, ready_at) : ready_at;
-        cache->counts->of[SHARED_LINES] += is_shared;
-        line->watched |= is_shared && sharing_races ? RACED : 0;
     }
-    line->writer = write ? cache->bit : 0;
+    line->writer = write ? cache->number : 0;
     if (write) {
-        take_from_l1s(line, ~cache->bit);
+        if (is_shared) {
+            take_from_l1s(line, ~cache->bit);
+        }
         take_from_l2(line);
         line->dirty = true;
     }
     return resumes_at - now;
 }
 
+time_ps cache_miss_reading(struct cache *cache, struct line *line, time_ps now) {
+    return miss(cache, line, false, now);
+}
+
+time_ps cache_miss_writing(struct cache *cache, struct line *line, time_ps now) {
+    return miss(cache, line, true, now);
+}
+
 time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, time_ps now) {
     time_ps stall = maintenance_cost;
-    if ((invalidate ? line->holders : line->writer) & ~cache->bit) {
+    if ((invalidate || line->writer) && line->holders & ~cache->bit) {
         cache->counts->of[SHARED_LINES]++;
         struct stream *stream = stream_of(cache, line);
         stall += stream->misses > 1 ? interval[FROM_CORE] : latency[FROM_CORE];
@@ -200,25 +231,26 @@ time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, tim
     return stall;
 }
 
-static void fill_code(struct cache *cache, struct line *line, uint64_t address) {
+INLINE void fill_code(struct cache *cache, uint32_t line, uint64_t address) {
     cache->counts->of[L1I_MISSES]++;
-    line->fetchers |= cache->bit;
-    uint32_t evicted = sets_insert(&cache->code, address >> LINE_BITS, line - lines);
-    if (evicted != NO_LINE) {
-        lines[evicted].fetchers &= ~cache->bit;
+    fetchers[line] |= cache->bit;
+    struct insertion done =
+        sets_insert(&cache->code, L1I_WAYS, set_for(&cache->code, address >> LINE_BITS), line);
+    if (done.evicts) {
+        fetchers[done.evicted] &= ~cache->bit;
     }
     put_in_l2(line);
 }
 
 /* The next line of the page is fetched along with it. */
-time_ps cache_fetch(struct cache *cache, struct line *line, uint64_t address) {
+time_ps cache_fetch(struct cache *cache, uint32_t line, uint64_t address) {
     if (!fetch_cost) { /* a profile that leaves this cache out */
-        line->fetchers |= cache->bit;
+        fetchers[line] |= cache->bit;
         return 0;
     }
-    time_ps stall = fetch_cost + (line->in_l2 ? 0 : latency[FROM_DRAM]);
+    time_ps stall = fetch_cost + (lines[line].in_l2 ? 0 : latency[FROM_DRAM]);
     fill_code(cache, line, address);
-    if ((line + 1 - lines) % LINES_A_PAGE && !(line[1].fetchers & cache->bit)) {
+    if ((line + 1) % LINES_A_PAGE && !(fetchers[line + 1] & cache->bit)) {
         fill_code(cache, line + 1, address + LINE_SIZE);
     }
     return stall;
@@ -227,8 +259,8 @@ time_ps cache_fetch(struct cache *cache, struct line *line, uint64_t address) {
 void cache_forget_code(struct cache *cache) {
     for (size_t i = 0; i < (size_t)cache->code.count * L1I_WAYS; i++) {
         if (cache->code.places[i] != NO_LINE) {
-            lines[cache->code.places[i]].fetchers &= ~cache->bit;
-            sets_empty_way(&cache->code, i / L1I_WAYS, i % L1I_WAYS);
+            fetchers[cache->code.places[i]] &= ~cache->bit;
+            sets_empty_way(&cache->code, L1I_WAYS, i / L1I_WAYS, i % L1I_WAYS);
         }
     }
 }

@@ -21,14 +21,18 @@ enum watch_reason {
     ALIASED = 8,   /* user code has reached it uncached */
 };
 
-/* One for each line of RAM. The masks have a bit a core. */
+/* One for each line of RAM. */
 struct line {
-    uint32_t holders;
-    uint32_t writer;   /* the sole holder, once it has written */
-    uint32_t fetchers; /* who has it as code */
-    bool in_l2;
+    uint32_t holders; /* a bit a core */
+    union {
+        struct {
+            uint8_t writer;  /* the `number` of the sole holder, once it has written; or 0 */
+            uint8_t watched; /* if at all, even a hit waits for its turn */
+        };
+        uint16_t unwatched_writer; /* both, for one test */
+    };
+    uint8_t in_l2; /* its way there plus one, or 0 */
     bool dirty;
-    uint8_t watched; /* if at all, even a hit waits for its turn */
 };
 
 /* Misses on one line after another. */
@@ -41,6 +45,7 @@ struct stream {
 
 struct cache {
     uint32_t bit;
+    uint8_t number; /* the core's, from 1 */
     struct sets data;
     struct sets code;
     struct line *merging; /* of streamed stores: it is held, but has no place in `data` */
@@ -52,6 +57,7 @@ struct cache {
 /* Those of RAM, and then so many for the kernel model, whose memory has no bytes. */
 #define KERNEL_MODEL_LINES 0x80000
 extern struct line *lines;
+extern uint32_t *fetchers; /* for each of `lines`, a bit for each core that has it as code */
 
 void caches_init(void);
 void caches_read_costs(void);
@@ -65,14 +71,22 @@ void mark_raced(uint64_t ram_offset, size_t size);
 /* For maintenance by set and way: the line in one place of an L1 or of the L2, or NULL. */
 struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place);
 
-static inline bool cache_hits(uint32_t core_bit, const struct line *line, bool write) {
-    return (write ? line->writer : line->holders) & core_bit;
+static inline bool cache_hits(const struct cache *cache, const struct line *line, bool write) {
+    return write ? line->writer == cache->number : line->holders & cache->bit;
 }
 
 /* Each returns how long the core stalls. */
-time_ps cache_access(struct cache *cache, struct line *line, bool write, time_ps now);
+time_ps cache_miss_reading(struct cache *cache, struct line *line, time_ps now);
+time_ps cache_miss_writing(struct cache *cache, struct line *line, time_ps now);
 time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, time_ps now);
 /* For code that the core lacks. Its cache is indexed by virtual address. */
-time_ps cache_fetch(struct cache *cache, struct line *line, uint64_t address);
+time_ps cache_fetch(struct cache *cache, uint32_t line, uint64_t address);
+
+INLINE time_ps cache_access(struct cache *cache, struct line *line, bool write, time_ps now) {
+    if (cache_hits(cache, line, write)) {
+        return 0;
+    }
+    return write ? cache_miss_writing(cache, line, now) : cache_miss_reading(cache, line, now);
+}
 
 void cache_forget_code(struct cache *cache);

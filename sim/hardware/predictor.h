@@ -7,14 +7,13 @@
 #include "base.h"
 
 #define PATTERNS 1024 /* in each of three tables */
-#define HISTORY_BITS 8
 #define INDIRECT_TARGETS 256
 #define RETURN_STACK 8
 
 struct predictor {
     /* From 0 to 3: taken from 2 up. The last table has the biases. */
     uint8_t counters[3][PATTERNS];
-    uint32_t history;
+    uint8_t history; /* the latest outcomes */
     uint32_t digest; /* of the counters */
     uint64_t targets[INDIRECT_TARGETS];
     uint64_t returns[RETURN_STACK];
@@ -30,17 +29,30 @@ static inline void train(struct predictor *predictor, uint8_t *counter, bool tak
     }
 }
 
+INLINE uint8_t *bias_for(struct predictor *predictor, unsigned site) {
+    return &predictor->counters[2][site % PATTERNS];
+}
+
+INLINE uint8_t *pattern_for(struct predictor *predictor, unsigned site, bool leans_to_taken) {
+    return &predictor->counters[leans_to_taken][site % 4] + 4 * (size_t)(uint8_t)(site / 4 ^ predictor->history);
+}
+
+INLINE void note_outcome(struct predictor *predictor, bool taken) {
+    predictor->history = 2 * predictor->history + taken;
+}
+
+/* If so, the outcome is foreseen and teaches nothing, and it is enough to note it. */
+INLINE bool is_sure_of(struct predictor *predictor, unsigned site, bool taken) {
+    uint8_t sure = taken ? 3 : 0;
+    return *bias_for(predictor, site) == sure && *pattern_for(predictor, site, taken) == sure;
+}
+
 /* Each learns the outcome, and returns whether it had foreseen it. */
 
 static inline bool foresees_direction(struct predictor *predictor, unsigned site, bool taken) {
-    uint8_t *bias = &predictor->counters[2][site % PATTERNS];
-    uint8_t *pattern =
-        &predictor
-             ->counters[*bias >> 1][(site ^ predictor->history << (10 - HISTORY_BITS)) % PATTERNS];
-    predictor->history = predictor->history << 1 | taken;
-    if (*pattern == (taken ? 3 : 0) && *bias == *pattern) {
-        return true;
-    }
+    uint8_t *bias = bias_for(predictor, site);
+    uint8_t *pattern = pattern_for(predictor, site, *bias >> 1);
+    note_outcome(predictor, taken);
     bool is_right = *pattern >> 1 == taken;
     if (!is_right || *bias >> 1 == taken) {
         train(predictor, bias, taken);
@@ -66,5 +78,5 @@ static inline void note_call(struct predictor *predictor, uint64_t return_addres
 
 /* If this is as it was a turn of a loop ago, the next turn is predicted as the last one was. */
 static inline uint64_t predictor_state(const struct predictor *predictor) {
-    return (uint64_t)predictor->digest << 32 | (predictor->history & ((1U << HISTORY_BITS) - 1));
+    return (uint64_t)predictor->digest << 32 | predictor->history;
 }

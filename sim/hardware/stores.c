@@ -1,28 +1,15 @@
 #include "hardware/stores.h"
 
-static unsigned slots;               /* with none, the core waits for each store itself */
+unsigned store_slots;
+
 static time_ps device_latency[2][2]; /* by kind: to read, and to write */
 
 void stores_read_costs(void) {
-    slots = min((unsigned)setting("store_slots"), MOST_STORE_SLOTS);
+    store_slots = min((unsigned)setting("store_slots"), MOST_STORE_SLOTS);
     device_latency[UNCACHED_RAM][0] = setting_cycles("dram_cycles");
     device_latency[UNCACHED_RAM][1] = setting_cycles("posted_write_cycles");
     device_latency[DEVICE_REGISTER][0] = setting_cycles("device_read_cycles");
     device_latency[DEVICE_REGISTER][1] = setting_cycles("device_write_cycles");
-}
-
-time_ps stores_room_at(const struct stores *stores, time_ps now) {
-    return max(now, stores->done_at[stores->oldest]);
-}
-
-time_ps stores_add(struct stores *stores, time_ps start, time_ps done_at) {
-    if (!slots) {
-        return done_at;
-    }
-    stores->done_at[stores->oldest] = done_at;
-    stores->oldest = (stores->oldest + 1) % slots;
-    stores->drained_at = max(stores->drained_at, done_at);
-    return start;
 }
 
 time_ps stores_pass_to_device(struct stores *stores, enum device_memory kind, bool write,
@@ -30,5 +17,5 @@ time_ps stores_pass_to_device(struct stores *stores, enum device_memory kind, bo
     time_ps start = max(now, stores->device_free_at);
     stores->device_free_at = start + device_latency[kind][write];
     stores->drained_at = max(stores->drained_at, stores->device_free_at);
-    return (write && slots ? start : stores->device_free_at) - now;
+    return (write && store_slots ? start : stores->device_free_at) - now;
 }

@@ -16,12 +16,25 @@ struct stores {
 /* Both are Device memory to the core: seL4 maps uncached RAM so. */
 enum device_memory { UNCACHED_RAM, DEVICE_REGISTER };
 
+extern unsigned store_slots; /* with none, the core waits for each store itself */
+
 void stores_read_costs(void);
 
 /* When the next store that misses can start. */
-time_ps stores_room_at(const struct stores *stores, time_ps now);
+static inline time_ps stores_room_at(const struct stores *stores, time_ps now) {
+    return max(now, stores->done_at[stores->oldest]);
+}
+
 /* Returns when the core goes on. */
-time_ps stores_add(struct stores *stores, time_ps start, time_ps done_at);
+static inline time_ps stores_add(struct stores *stores, time_ps start, time_ps done_at) {
+    if (UNLIKELY(!store_slots)) {
+        return done_at;
+    }
+    stores->done_at[stores->oldest] = done_at;
+    stores->oldest = __builtin_unpredictable(stores->oldest + 1 < store_slots) ? stores->oldest + 1 : 0;
+    stores->drained_at = max(stores->drained_at, done_at);
+    return start;
+}
 
 /* Returns how long the core stalls. */
 time_ps stores_pass_to_device(struct stores *stores, enum device_memory kind, bool write,

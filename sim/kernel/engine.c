@@ -5,6 +5,7 @@
 #include "kernel/idle.h"
 #include "machine.h"
 #include "ram.h"
+#include "translator/translator.h"
 
 static time_ps quantum;
 static time_ps refill_cost;
@@ -59,12 +60,26 @@ static uint64_t space_of(struct cpu *cpu, uint64_t address) {
     return cpu->thread;
 }
 
+static bool anyone_may_write(const struct mapping *text) {
+    for (unsigned i = 0; i < thread_count; i++) {
+        for (const struct mapping *map = threads[i]->cpu.mappings; map; map = map->next) {
+            if (map->permissions & MAY_WRITE && mappings_overlap(map, text)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* Code can't modify itself here, so it is decoded once. */
 static struct mapping *text_at(struct cpu *cpu, uint64_t address) {
     struct mapping *text = allowing(cpu, address, MAY_EXECUTE);
     const uint8_t *words = text ? ram_at(text->physical, text->size) : NULL;
     if (words && !text->code) {
         text_load(text, words);
+        if (!anyone_may_write(text)) {
+            translator_adopt(text);
+        }
     }
     return words ? text : NULL;
 }

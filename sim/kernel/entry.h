@@ -65,7 +65,7 @@ bool fault_answer(struct thread *thread, const struct thread *handler);
 #define FIQ_MASKED 0x40
 
 static inline uint64_t saved_status(const struct cpu *cpu) {
-    return (uint64_t)cpu->nzcv << NZCV_SHIFT | FIQ_MASKED;
+    return (uint64_t)nzcv_of(cpu->flags) << NZCV_SHIFT | FIQ_MASKED;
 }
 
 void register_write(struct thread *thread, unsigned index, uint64_t value);

@@ -58,10 +58,10 @@ static struct line *code_lines(void) {
 
 static time_ps run_code(struct cache *cache, const struct footprint *footprint) {
     time_ps stall = 0;
-    struct line *code = code_lines();
+    uint32_t first = code_lines() - lines;
     for (unsigned i = 0; i < footprint->code_count; i++) {
-        struct line *line = &code[footprint->code[i]];
-        if (!(line->fetchers & cache->bit)) {
+        uint32_t line = first + footprint->code[i];
+        if (!(fetchers[line] & cache->bit)) {
             stall += cache_fetch(cache, line, (uint64_t)footprint->code[i] * LINE_SIZE);
         }
     }
@@ -71,10 +71,11 @@ static time_ps run_code(struct cache *cache, const struct footprint *footprint) 
 /* The lines are scattered, as the kernel's objects are. Every other one is written. */
 static time_ps use_block(struct cache *cache, unsigned block, unsigned count, time_ps now) {
     struct line *first = code_lines() - (size_t)(block + 1) * BLOCK_LINES;
-    for (unsigned i = 0; i < count; i++) {
-        struct line *line = &first[(37 * i + 11 * block) % BLOCK_LINES];
-        if (!cache_hits(cache->bit, line, i % 2 == 0)) {
-            now += cache_access(cache, line, i % 2 == 0, now);
+    for (unsigned i = 0; i < count; i += 2) {
+        unsigned place = 37 * i + 11 * block;
+        now += cache_access(cache, &first[place % BLOCK_LINES], true, now);
+        if (i + 1 < count) {
+            now += cache_access(cache, &first[(place + 37) % BLOCK_LINES], false, now);
         }
     }
     return now;

@@ -31,7 +31,7 @@ void register_write(struct thread *thread, unsigned index, uint64_t value) {
     } else if (index == CONTEXT_SP) {
         thread->cpu.x[SP] = value;
     } else if (index == CONTEXT_SPSR) {
-        thread->cpu.nzcv = value >> NZCV_SHIFT & 0xf;
+        thread->cpu.flags = flags_of(value >> NZCV_SHIFT);
     } else if (index < CONTEXT_TPIDR) {
         thread->cpu.x[general[index - CONTEXT_GENERAL]] = value;
     } else if (index == CONTEXT_TPIDR) {

@@ -32,7 +32,7 @@ void payload_write(const struct flow *flow, uint32_t number, uint8_t *payload) {
 
 bool payload_is_of(const struct flow *flow, uint32_t number, const uint8_t *payload, size_t size) {
     return get_field(payload, NUMBER) == number &&
-           memcmp(payload + NUMBER_SIZE, pattern_of(flow, number), size - NUMBER_SIZE) == 0;
+           same_bytes(payload + NUMBER_SIZE, pattern_of(flow, number), size - NUMBER_SIZE);
 }
 
 bool datagram_send(const struct flow *flow, unsigned port, uint8_t *frame, size_t size,

@@ -60,6 +60,16 @@ unsigned packet_protocol(const uint8_t *frame, size_t length) {
 static uint16_t checksum(const uint8_t *bytes, size_t size, uint16_t more) {
     uint64_t sum = __builtin_bswap16(more);
     size_t at = 0;
+    /* A lane's low halves are summed along with its high ones, which are then taken out again. */
+    typedef uint32_t lanes __attribute__((vector_size(32)));
+    lanes wholes = {0};
+    lanes highs = {0};
+    for (lanes words; at + sizeof words <= size; at += sizeof words) {
+        memcpy(&words, bytes + at, sizeof words);
+        wholes += words;
+        highs += words >> 16;
+    }
+    sum += __builtin_reduce_add(wholes - (highs << 16) + highs);
     for (uint32_t word; at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, bytes + at, sizeof word);
         sum += word;

@@ -54,8 +54,7 @@ static void watch(uint64_t physical, unsigned role) {
 static bool is_shared(const struct thread *owner, const struct mapping *mapping) {
     for (unsigned i = 0; i < thread_count; i++) {
         for (const struct mapping *other = threads[i]->cpu.mappings; other; other = other->next) {
-            if (threads[i] != owner && other->physical < mapping->physical + mapping->size &&
-                mapping->physical < other->physical + other->size) {
+            if (threads[i] != owner && mappings_overlap(mapping, other)) {
                 return true;
             }
         }

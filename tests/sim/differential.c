@@ -128,7 +128,7 @@ static void randomise_registers(uint32_t word, struct aim aim) {
         ours.v[i][0] = is_float(word) ? random_double() : random_value();
         ours.v[i][1] = random_bits();
     }
-    ours.nzcv = below(16);
+    ours.flags = flags_of(below(16));
     ours.fpsr = below(8) ? FPSR_INEXACT : 0;
     ours.fpcr = below(8) ? 0 : below(16) << 22; /* rounding, flushing to zero, default NaNs */
     if (is_transfer(word)) {
@@ -154,7 +154,7 @@ static void compare_state(uint32_t word) {
     }
     expect(word, "the zero register", 0, ours.x[ZERO], 0);
     expect(word, "pc", 0, ours.pc, theirs.pc);
-    expect(word, "nzcv", 0, ours.nzcv, theirs.nzcv);
+    expect(word, "nzcv", 0, nzcv_of(ours.flags), nzcv_of(theirs.flags));
     expect(word, "fpsr", 0, ours.fpsr, theirs.fpsr);
     expect(word, "instructions", 0, ours.instructions, 1);
     if (is_transfer(word) && memcmp(ram + CODE_SIZE, their_ram + CODE_SIZE, DATA_SIZE) != 0) {
@@ -191,10 +191,7 @@ static void reserve_or_not(uint32_t word, uint64_t slot, struct aim aim) {
 /* A handler in float.c decides each time. Unicorn's leaves its mark in `mask`. */
 static bool was_passed_on(uint32_t word, struct op *op) {
     if (!is_float(word) || op->imm != word) {
-        size_t index = op - ours.text->code;
-        size_t a_line = LINE_SIZE / sizeof word;
-        return (index % a_line ? op->run : ours.text->line_starts[index / a_line]) ==
-               run_in_unicorn;
+        return op->interpret == run_in_unicorn;
     }
     bool is_marked = op->mask;
     op->mask = 0;

@@ -1,11 +1,13 @@
 """The simulator, compiled for this host by the same compiler as the components."""
 
 import platform
+import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from coresweep.build import lwip
-from coresweep.support.compiler import WARNINGS, cached_build, digest, package_folder, zig
+from coresweep.support.compiler import WARNINGS, cached_build, digest, package_folder, text_digest, zig
 from coresweep.support.paths import SIM
 
 
@@ -22,13 +24,33 @@ def compiler_flags() -> list[str]:
     ]
 
 
+def host_flags() -> list[str]:
+    """For the simulator and its translations alike."""
+    return ["-mcpu=baseline", "-fomit-frame-pointer", "-fno-stack-protector", "-fvisibility=hidden"]
+
+
+def _present_identity() -> str:
+    host = (platform.system(), platform.machine(), zig("version"))
+    return text_digest(repr([digest(SIM, ".c", ".h"), host]))[:16]
+
+
+identity = cache(_present_identity)
+
+
+def identity_flag() -> str:
+    """It is worked out afresh, so that nothing is translated with headers that have been edited."""
+    return f"-DSIM_IDENTITY=0x{_present_identity()}"
+
+
 def build_with_simulator(main: Sequence[Path], program: Path) -> None:
     """Link these sources with all of sim/ but its main()."""
     library = next((package_folder("unicorn") / "lib").glob("libunicorn.*2*"))
     sources = [path for path in sorted(SIM.rglob("*.c")) if path != SIM / "main.c"]
     sources += [lwip.find_lwip() / "src" / name for name in lwip.SOURCES]
-    options = ("-mcpu=baseline", "-fomit-frame-pointer", f"-Wl,-rpath,{library.parent}", "-lm")
-    zig("cc", *compiler_flags(), *main, *sources, library, *options, "-o", program)
+    flags = [*compiler_flags(), *host_flags(), identity_flag()]
+    flags += ["-flto"] if sys.platform == "linux" else []  # Zig has none for macOS
+    links = (library, f"-Wl,-rpath,{library.parent}", "-rdynamic", "-lm", "-ldl")
+    zig("cc", *flags, *main, *sources, *links, "-o", program)
 
 
 def build_simulator() -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from coresweep.build.translations import translator_environment
 from coresweep.model.board import Board
 from coresweep.model.experiment import System
 from coresweep.model.image import Image
@@ -93,7 +94,8 @@ def plan_text(plan: Iterable[str]) -> str:
 
 def simulator_environment() -> dict[str, str]:
     """One that was built on another host looks for Unicorn where that host has it."""
-    return os.environ | {"LD_LIBRARY_PATH": str(package_folder("unicorn") / "lib")}
+    unicorn = {"LD_LIBRARY_PATH": str(package_folder("unicorn") / "lib")}
+    return os.environ | unicorn | translator_environment()
 
 
 def simulate(simulator: Path, plan: Iterable[str]) -> Output:

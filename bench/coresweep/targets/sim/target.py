@@ -12,6 +12,7 @@ from typing import Any
 from coresweep.build.components import build_components
 from coresweep.build.sdk import identify_kernel
 from coresweep.build.simulator import build_simulator
+from coresweep.build.translations import compile_translations
 from coresweep.model.adaptation import changed, for_full_engine
 from coresweep.model.network import Network
 from coresweep.model.ready_image import READY_IMAGE
@@ -172,6 +173,7 @@ class SimTarget:
     def perform(self, stage: Stage, more_plan: Iterable[str] = ()) -> tuple[Result, Output]:
         plan = [*stage.plan, *diagnosis.plan_lines(stage), *more_plan]
         output = stage.booted.simulate(plan) if stage.booted else simulate(self._simulator, plan)
+        compile_translations()
         if output["status"] != "ok":
             return Result(output["status"], output["reason"]), output
         result = tabulate(stage.point, stage.system.threads, output)

@@ -1,0 +1,68 @@
+/* What translated code is written in. A block is a handler that does the work of several ops, with
+ * their fields as constants. Op number `i` is the constant op_i, and the interpreter's is code[i].
+ * Whatever is unusual is left to the interpreter, before it has had any effect. */
+#pragma once
+
+#include "cpu/arithmetic.h"
+#include "cpu/branch.h"
+#include "cpu/transfer.h"
+
+/* A library has an array of these, named `blocks`, which ends with a NULL handler. */
+struct block {
+    uint32_t index;
+    handler *run;
+};
+
+/* Interprets an op that a block has given up on. */
+EXPORTED HANDLER(fall_back);
+
+#define BLOCK(i) \
+    static __attribute__((noinline)) JUMPED_TO enum stop block_##i(struct cpu *restrict cpu, struct op *op, code_mark first)
+
+#define HAND_TO(run, i) __attribute__((musttail)) return (run)(cpu, code + (i), first)
+
+#define LEAVE_IF(condition, i) \
+    if (UNLIKELY(condition)) { \
+        HAND_TO(fall_back, i); \
+    }
+
+#define FETCH(i) \
+    if (UNLIKELY(!is_fetched(cpu, i))) { \
+        HAND_TO(fetch_line, i); \
+    }
+
+/* Sets bytes_i. The address is expected at `offset` in its line, but for the bits in `varying`.
+ * The tag's test checks that too, and so only an address that could be anywhere might cross lines.
+ */
+#define REACH(i, offset, varying, takes_turns) \
+    uint8_t *bytes_##i; \
+    { \
+        const bool write = !(op_##i.kind & LOAD); \
+        uint64_t address = address_of(cpu, &op_##i); \
+        uint64_t start = (address - (offset)) & ~(uint64_t)(varying); \
+        const struct tlb_entry *entry = tlb_for(cpu, start); \
+        LEAVE_IF(entry->tag[write] != tag_of_line(start), i) \
+        LEAVE_IF((varying) == LINE_SIZE - 1 && crosses_lines(address, op_##i.kind), i) \
+        struct line *line = line_from(entry, start); \
+        bytes_##i = bytes_at(entry, address); \
+        if (UNLIKELY(!is_plain_hit(cpu, line, write))) { \
+            LEAVE_IF(!(takes_turns) || !is_ordinary(line), i) \
+            TAKE_TURN(&op_##i, line, address, write); \
+        } \
+    }
+
+#define TRANSFER(i, bytes) complete_transfer(cpu, &op_##i, op_##i.kind, bytes)
+
+/* To the op with this mark, which then starts a straight run. */
+#define TAKE(i, target) \
+    retire_taken(cpu, first, op_##i.mark, code + (i)); \
+    first = (target); \
+    if (UNLIKELY(cpu->now >= cpu->until)) { \
+        cpu->pc = pc_at(cpu, first); \
+        return STOP_TIME; \
+    }
+
+/* The interpreter would look the target up again, if the mapping had been forgotten. */
+#define CALL(i) \
+    LEAVE_IF(*text_entry(cpu, op_##i.imm) != cpu->text, i) \
+    link_to_next(cpu, &op_##i)

@@ -1,0 +1,30 @@
+#include "translator/usage.h"
+
+#include "cpu/transfer.h"
+
+void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *op, code_mark first) {
+    usage->runs++;
+    usage->starts += first == op->mark;
+    if (!has_short_cut(op)) {
+        return;
+    }
+    bool write = !(op->kind & LOAD);
+    uint64_t address = address_of(cpu, op);
+    const struct tlb_entry *entry = tlb_for(cpu, address);
+    usage->offsets |= 1ULL << address % LINE_SIZE;
+    if (entry->tag[write] != tag_of(address) || crosses_lines(address, op->kind)) {
+        usage->detours++;
+        return;
+    }
+    const struct line *line = line_from(entry, start_of_line(address));
+    usage->detours += !is_ordinary(line);
+    usage->turns += is_ordinary(line) && !is_plain_hit(cpu, line, write);
+}
+
+void usage_add(struct op_usage *total, const struct op_usage *more) {
+    total->runs += more->runs;
+    total->starts += more->starts;
+    total->turns += more->turns;
+    total->detours += more->detours;
+    total->offsets |= more->offsets;
+}
