@@ -20,7 +20,9 @@ typedef uint64_t time_ps;
 
 /* For the few functions whose callers' constants remove most of them. */
 #define INLINE static inline __attribute__((always_inline))
+#define INLINE_IF_LINKED __attribute__((always_inline)) /* into other files, by the linker */
 #define EXPORTED __attribute__((visibility("default"))) /* to translated code */
+#define EITHER(condition, this, that) (__builtin_unpredictable(condition) ? (this) : (that))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 static inline uint64_t min(uint64_t a, uint64_t b) { return a < b ? a : b; }
@@ -28,7 +30,7 @@ static inline uint64_t max(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
 /* Several times as fast as the memcmp that the compiler brings. */
 static inline bool same_bytes(const void *these, const void *those, size_t size) {
-    typedef uint64_t words __attribute__((vector_size(32), aligned(1), may_alias));
+    typedef uint64_t words __attribute__((vector_size(64), aligned(1), may_alias));
     const uint8_t *left = these;
     const uint8_t *right = those;
     words differences = {0};
@@ -37,6 +39,12 @@ static inline bool same_bytes(const void *these, const void *those, size_t size)
         differences |= *(const words *)(left + at) ^ *(const words *)(right + at);
     }
     uint64_t any = __builtin_reduce_or(differences);
+    for (uint64_t one, other; at + sizeof one <= size; at += sizeof one) {
+        __builtin_memcpy(&one, left + at, sizeof one);
+        __builtin_memcpy(&other, right + at, sizeof other);
+        any |= one ^ other;
+    }
+#pragma clang loop vectorize(disable)
     for (; at < size; at++) {
         any |= left[at] ^ right[at];
     }

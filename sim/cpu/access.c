@@ -31,7 +31,7 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, size_t size) {
     }
 }
 
-static void access_ram(struct cpu *cpu, uint64_t offset, uint8_t *data, size_t size, bool write,
+INLINE void access_ram(struct cpu *cpu, uint64_t offset, uint8_t *data, size_t size, bool write,
                        bool cached) {
     struct line *line = cpu->last_line = &lines[offset >> LINE_BITS];
     uint8_t *bytes = line->watched & ALIASED ? aliased_bytes(offset, write, cached) : ram + offset;
@@ -99,7 +99,7 @@ void cpu_use_page(struct cpu *cpu, const struct mapping *mapping, uint64_t addre
     }
 }
 
-uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t address) {
+INLINE_IF_LINKED uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t address) {
     uint64_t physical = mapping->physical + (address - mapping->address);
     struct tlb_entry *entry = tlb_for(cpu, address);
     bool is_plain =
@@ -115,7 +115,7 @@ uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t 
 }
 
 /* Within one cache line. */
-static bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write,
+INLINE bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write,
                          bool aligned) {
     const struct tlb_entry *entry = tlb_for(cpu, address);
     if (entry->tag[write] == tag_of(address)) {
@@ -148,6 +148,11 @@ bool cpu_access(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, b
         }
     }
     return true;
+}
+
+INLINE_IF_LINKED bool cpu_access_aligned(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write) {
+    cpu->has_stored |= write;
+    return access_piece(cpu, address, data, size, write, true);
 }
 
 static struct line *look_up(struct cpu *cpu, uint64_t address, bool *cached) {

@@ -3,7 +3,7 @@
 
 #include "engine.h"
 
-static time_ps misprediction_cost;
+time_ps misprediction_cost;
 
 uint16_t condition_of(unsigned field) {
     static const uint16_t conditions[] = {
@@ -14,23 +14,13 @@ uint16_t condition_of(unsigned field) {
 
 void branches_read_costs(void) { misprediction_cost = setting_cycles("mispredict_cycles"); }
 
-static inline time_ps stall_unless(struct hardware *hardware, bool was_foreseen) {
-    if (was_foreseen || !misprediction_cost) {
-        return 0;
-    }
-    hardware->counts.of[MISPREDICTIONS]++;
-    return misprediction_cost;
+time_ps learn_taken(struct hardware *hardware, unsigned site) {
+    return stall_unless(hardware, foresees_direction(&hardware->predictor, site, true));
 }
 
-time_ps learn_direction(struct hardware *hardware, unsigned site, bool taken) {
-    return stall_unless(hardware, foresees_direction(&hardware->predictor, site, taken));
+time_ps learn_not_taken(struct hardware *hardware, unsigned site) {
+    return stall_unless(hardware, foresees_direction(&hardware->predictor, site, false));
 }
-
-#define RUN_FROM(target)                                                                           \
-    if (cpu->now >= cpu->until) {                                                                  \
-        return stop_at(cpu, target, STOP_TIME);                                                    \
-    }                                                                                              \
-    START_AT(target)
 
 /* imm is the distance in instructions, to a place in the same mapping. */
 static HANDLER(near) {
@@ -39,26 +29,7 @@ static HANDLER(near) {
     RUN_FROM(target);
 }
 
-enum way_to_far { DIRECT, INDIRECT, RETURNING };
-
-/* To register n plus imm, with the return address left in register d. */
-static HANDLER(far) {
-    retire_taken(cpu, first, op->mark, op);
-    struct predictor *predictor = &cpu->hardware->predictor;
-    uint64_t address = X(n) + op->imm;
-    if (op->kind != DIRECT) {
-        cpu->now += stall_unless(cpu->hardware, op->kind == RETURNING ? foresees_return(predictor, address)
-                                              : foresees_target(predictor, op->site, address));
-    }
-    if (op->d == LINK_REGISTER) {
-        link_to_next(cpu, op);
-    }
-    struct op *target = code_at(cpu, address);
-    if (!target) {
-        return STOP_FAULT;
-    }
-    RUN_FROM(target);
-}
+static HANDLER(far) { GO_FAR(op, op); }
 
 /* As `near`, but to another mapping or, with op->kind, round a loop that only waits. */
 static HANDLER(unusual) {
@@ -93,13 +64,16 @@ BRANCH_IF(if_flags)
 BRANCH_IF(if_clear)
 BRANCH_IF(if_set)
 
-struct near_branch near_branch_of(const struct mapping *text, const struct op *op) {
+struct branch_form branch_form_of(const struct mapping *text, const struct op *op) {
     handler *run = op->interpret;
     if (run == far && op->kind == DIRECT && op->imm - text->address < text->size) {
-        return (struct near_branch){CALLS, NULL, (op->imm - text->address) / 4};
+        return (struct branch_form){CALLS, NULL, (op->imm - text->address) / 4};
+    }
+    if (run == far) {
+        return (struct branch_form){GOES_FAR, NULL, 0};
     }
     const char *test = run == if_flags_near ? "if_flags" : run == if_clear_near ? "if_clear" : run == if_set_near ? "if_set" : NULL;
-    return (struct near_branch){test ? TESTS : run == near ? JUMPS : NOT_NEAR, test, index_of(op->mark) + op->imm};
+    return (struct branch_form){test ? TESTS : run == near ? JUMPS : NO_PLAIN_BRANCH, test, index_of(op->mark) + op->imm};
 }
 
 /* `ways` has the handler for a near branch, and that for an unusual one. */

@@ -117,10 +117,10 @@ INLINE struct mapping **text_entry(const struct cpu *cpu, uint64_t address) {
 }
 
 /* The mapping for code that its entry lacks, or NULL after noting a fault. */
-const struct mapping *text_look_up(struct cpu *cpu, uint64_t address);
+EXPORTED const struct mapping *text_look_up(struct cpu *cpu, uint64_t address);
 
 /* The op at this address, having made its mapping current, or NULL after noting a fault. */
-static inline struct op *code_at(struct cpu *cpu, uint64_t address) {
+INLINE struct op *code_at(struct cpu *cpu, uint64_t address) {
     const struct mapping *text = *text_entry(cpu, address);
     if (UNLIKELY(!text || address - text->address >= text->size || address % 4)) {
         text = text_look_up(cpu, address);

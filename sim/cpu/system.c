@@ -73,29 +73,35 @@ static HANDLER(barrier) {
     NEXT();
 }
 
+INLINE void maintain(struct cpu *cpu, const struct op *op, struct line *line, bool cached) {
+    cpu->now += cache_clean(&cpu->hardware->cache, line, op->kind, cpu->now);
+    if (UNLIKELY(line->watched & OBSERVED) && cpu->thread < MAX_THREADS) {
+        cpu->pc = pc_of(cpu, op);
+        struct access access = {cpu, ram_base + (line - lines) * LINE_SIZE, LINE_SIZE,
+                                op->kind ? TOUCH_INVALIDATE : TOUCH_CLEAN, cached};
+        OBSERVE(accessed, &access)
+    }
+}
+
+static __attribute__((noinline)) HANDLER(maintain_after_look_up) {
+    const struct mapping *mapping = engine->mapping_for(cpu, X(n), MAY_READ);
+    if (!mapping) {
+        return cpu_fault(cpu, op, WRITE_FAULT, "may not clean", X(n));
+    }
+    uint64_t physical = cpu_translate(cpu, mapping, X(n));
+    if (ram_at(physical, 1)) {
+        maintain(cpu, op, &lines[(physical - ram_base) >> LINE_BITS], mapping->cached);
+    }
+    NEXT();
+}
+
 HANDLER(maintain_line) {
     WAIT_FOR_TURN();
     const struct tlb_entry *entry = tlb_for(cpu, X(n));
-    uint64_t physical = ram_base + (bytes_at(entry, X(n)) - ram);
-    bool cached = true;
-    if (entry->tag[0] != tag_of(X(n))) {
-        const struct mapping *mapping = engine->mapping_for(cpu, X(n), MAY_READ);
-        if (!mapping) {
-            return cpu_fault(cpu, op, WRITE_FAULT, "may not clean", X(n));
-        }
-        physical = cpu_translate(cpu, mapping, X(n));
-        cached = mapping->cached;
+    if (UNLIKELY(entry->tag[0] != tag_of(X(n)))) {
+        CONTINUE_WITH(maintain_after_look_up);
     }
-    if (ram_at(physical, 1)) {
-        struct line *line = &lines[(physical - ram_base) >> LINE_BITS];
-        cpu->now += cache_clean(&cpu->hardware->cache, line, op->kind, cpu->now);
-        if (line->watched & OBSERVED && cpu->thread < MAX_THREADS) {
-            cpu->pc = pc_of(cpu, op);
-            struct access access = {cpu, ram_base + (line - lines) * LINE_SIZE, LINE_SIZE,
-                                    op->kind ? TOUCH_INVALIDATE : TOUCH_CLEAN, cached};
-            OBSERVE(accessed, &access)
-        }
-    }
+    maintain(cpu, op, line_from(entry, start_of_line(X(n))), true);
     NEXT();
 }
 

@@ -22,7 +22,8 @@ INLINE bool perform(struct cpu *cpu, const struct op *op, unsigned kind) {
     if (write) {
         move_registers(cpu, op, kind, data);
     }
-    if (!cpu_access(cpu, address, data, transfer_size(kind), write, aligned)) {
+    bool is_whole = __builtin_constant_p(kind) && !(kind & PAIR) && aligned;
+    if (is_whole ? !cpu_access_aligned(cpu, address, data, transfer_size(kind), write) : !cpu_access(cpu, address, data, transfer_size(kind), write, aligned)) {
         return false;
     }
     move_base(cpu, op);
@@ -99,17 +100,29 @@ static HANDLER(transfer_as_user) {
     NEXT();
 }
 
-INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address, bool write) {
-    retire_to(cpu, first, mark);
-    bool is_early = cpu->now > cpu->horizon;
-    if (is_early || (write && must_wake_spinners(cpu, address, false))) {
+static __attribute__((noinline)) enum stop take_any_turn(struct cpu *cpu, code_mark mark, struct line *line, uint64_t address, bool write) {
+    if (write && must_wake_spinners(cpu, address, false)) {
         cpu->pc = pc_at(cpu, mark);
-        return is_early ? STOP_TIME : STOP_FOR_SPINNERS;
+        return STOP_FOR_SPINNERS;
     }
     cpu->now += cache_access(&cpu->hardware->cache, line, write, cpu->now);
     if (write && reserving_cores) {
         reservations_break(cpu, line);
     }
+    return GO_ON;
+}
+
+INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address, bool write) {
+    struct cache *cache = &cpu->hardware->cache;
+    retire_to(cpu, first, mark);
+    if (UNLIKELY(cpu->now > cpu->horizon)) {
+        cpu->pc = pc_at(cpu, mark);
+        return STOP_TIME;
+    }
+    if (!cache_misses_simply(cache, line) || (write && (anyone_spins || reserving_cores))) {
+        return take_any_turn(cpu, mark, line, address, write);
+    }
+    cpu->now = write ? cache_simple_write(cache, line, cpu->now) : cache_simple_read(cache, line, cpu->now);
     return GO_ON;
 }
 

@@ -11,6 +11,9 @@ enum transfer_kind { SIZE_BITS = 7, LOAD = 8, SIGNED = 16, PAIR = 32, VECTOR = 6
 bool cpu_access(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write,
                 bool aligned);
 
+/* The same, for an address that is a multiple of the size. */
+bool cpu_access_aligned(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write);
+
 /* Through the core's TLB. Returns the physical address. */
 uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t address);
 

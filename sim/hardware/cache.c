@@ -10,7 +10,7 @@
 
 #define LINES_A_PAGE 64
 
-enum source { FROM_L2, FROM_CORE, FROM_DRAM, SOURCES };
+enum source { FROM_L2, FROM_DRAM, FROM_CORE, SOURCES };
 
 struct line *lines;
 uint32_t *fetchers;
@@ -47,11 +47,15 @@ void caches_read_costs(void) {
     maintenance_cost = setting_cycles("cache_op_cycles");
     write_back_cost = setting_cycles("write_back_cycles");
     stores_read_costs();
+    for (unsigned i = 0; i < MAX_CORES && caches[i]; i++) {
+        caches[i]->is_unusual = !l2.mask || !caches[i]->data.mask || !store_slots;
+    }
 }
 
 void cache_init(struct cache *cache, unsigned core, struct counts *counts) {
     *cache = (struct cache){.bit = 1U << core,
                             .number = core + 1,
+.is_unusual = true, /* until its costs are known */
                             .data = sized("l1_kib", L1D_WAYS),
                             .code = sized("l1i_kib", L1I_WAYS),
                             .counts = counts};
@@ -74,28 +78,28 @@ void mark_raced(uint64_t ram_offset, size_t size) {
 
 struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place) {
     const struct sets *sets = in_l2 ? &l2 : &cache->data;
-    if (place < (size_t)sets->count * sets->ways && sets->places[place] != NO_LINE) {
+    if (place < (size_t)sets->count * sets->ways && sets->filled[place / sets->ways] >> place % sets->ways & 1) {
         return &lines[sets->places[place]];
     }
     return in_l2 ? NULL : cache->merging;
 }
 
-INLINE void put_in_l2(uint32_t number) {
-    if (lines[number].in_l2) {
-        return;
-    }
-    struct line *all = lines;
-    struct insertion done = sets_insert(&l2, L2_WAYS, set_for(&l2, number), number);
-    all[number].in_l2 = done.way + 1;
-    if (done.evicts) {
-        all[done.evicted].in_l2 = 0;
-        all[done.evicted].dirty &= all[done.evicted].holders != 0;
+/* Below, `simply` is a constant that says what cache_misses_simply() has found. */
+
+INLINE void put_in_l2(struct line *all, uint32_t number, bool simply) {
+    if (!all[number].in_l2) {
+        struct insertion done = sets_insert(&l2, L2_WAYS, set_for(&l2, number, simply), number);
+        all[number].in_l2 = done.way + 1;
+        if (done.evicts) {
+            all[done.evicted].in_l2 = 0;
+            all[done.evicted].dirty &= all[done.evicted].holders != 0;
+        }
     }
 }
 
-INLINE void take_from_l2(struct line *line) {
+INLINE void take_from_l2(struct line *line, bool simply) {
     if (line->in_l2) {
-        sets_empty_way(&l2, L2_WAYS, set_for(&l2, line - lines), line->in_l2 - 1);
+        l2.filled[set_for(&l2, line - lines, simply)] ^= 1U << (line->in_l2 - 1);
         line->in_l2 = 0;
     }
 }
@@ -113,27 +117,21 @@ INLINE void take_from_l1s(struct line *line, uint32_t core_bits) {
 }
 
 /* Data enters the L2 when it leaves an L1. */
-INLINE void evict(struct cache *cache, uint32_t number) {
-    lines[number].holders &= ~cache->bit;
-    lines[number].writer = 0;
-    put_in_l2(number);
-}
-
-INLINE void fill(struct cache *cache, struct line *line, bool is_streamed) {
-    line->holders |= cache->bit;
+INLINE void fill(struct cache *cache, struct line *line, bool is_streamed, bool simply) {
+    struct line *all = lines;
+    uint32_t number = line - all;
+    struct insertion done;
+    line->holders = cache->bit | (simply ? 0 : line->holders);
     if (is_streamed) {
-        struct line *evicted = cache->merging;
+        done = (struct insertion){.evicts = cache->merging, .evicted = cache->merging ? cache->merging - all : 0};
         cache->merging = line;
-        if (evicted) {
-            evict(cache, evicted - lines);
-        }
-        return;
+    } else {
+        done = sets_insert(&cache->data, L1D_WAYS, set_for(&cache->data, number, simply), number);
     }
-    uint32_t number = line - lines;
-    struct insertion done =
-        sets_insert(&cache->data, L1D_WAYS, set_for(&cache->data, number), number);
     if (done.evicts) {
-        evict(cache, done.evicted);
+        all[done.evicted].holders ^= cache->bit;
+        all[done.evicted].writer = 0;
+        put_in_l2(all, done.evicted, simply);
     }
 }
 
@@ -150,67 +148,84 @@ INLINE struct stream *stream_of(struct cache *cache, const struct line *line) {
     struct stream *stalest = streams;
     time_ps earliest = stalest->filled_at;
     for (size_t i = 1; i < COUNT(cache->streams); i++) {
-        stalest = __builtin_unpredictable(streams[i].filled_at < earliest) ? &streams[i] : stalest;
+        stalest = EITHER(streams[i].filled_at < earliest, &streams[i], stalest);
         earliest = min(earliest, streams[i].filled_at);
     }
     *stalest = (struct stream){.latest = line, .misses = 1};
     return stalest;
 }
 
-/* When the line is the core's to use. */
+/* Returns when the core goes on. */
 INLINE time_ps bring(struct cache *cache, struct line *line, enum source source, bool write,
-                     time_ps now) {
+                     time_ps now, bool simply) {
+    now = write ? stores_room_at(&cache->stores, now) : now;
     struct stream *stream = stream_of(cache, line);
-    bool is_overtaken = now < stream->filled_at || stream->whole_writes >= LINES_BEFORE_STREAMING;
-    stream->whole_writes = write && is_overtaken ? stream->whole_writes + 1 : 0;
-    bool is_streamed = stream->whole_writes >= LINES_BEFORE_STREAMING;
-    bool is_prefetched = stream->misses > MISSES_BEFORE_PREFETCH;
-    source =
-        is_streamed && source == FROM_DRAM ? FROM_L2 : source; /* its old bytes aren't needed */
-    time_ps filled_at = stream->filled_at =
-        is_prefetched ? max(now, stream->filled_at + interval[source]) : now + latency[source];
-    if (!write || !(line->holders & cache->bit)) {
-        if (!is_prefetched) {
-            cache->counts->of[L1D_MISSES]++;
-        }
-        fill(cache, line, is_streamed);
+    bool is_streamed = false;
+    if (write && stream->whole_writes >= LINES_BEFORE_STREAMING) {
+        is_streamed = true;
+    } else {
+        stream->whole_writes = write && now < stream->filled_at ? stream->whole_writes + 1 : 0;
+        is_streamed = stream->whole_writes >= LINES_BEFORE_STREAMING;
     }
-    return filled_at;
+    if (is_streamed && source == FROM_DRAM) { /* its old bytes aren't needed */
+        source = FROM_L2;
+    }
+    bool is_absent = simply || !(line->holders & cache->bit);
+    if (stream->misses > MISSES_BEFORE_PREFETCH) {
+        stream->filled_at = max(now, stream->filled_at + interval[source]);
+    } else {
+        stream->filled_at = now + latency[source];
+        cache->counts->of[L1D_MISSES] += is_absent;
+    }
+    __builtin_assume(!simply || store_slots);
+    now = write ? stores_add(&cache->stores, now, stream->filled_at) : stream->filled_at;
+    if (is_absent) {
+        fill(cache, line, is_streamed, simply);
+    }
+    return now;
 }
 
-INLINE time_ps miss(struct cache *cache, struct line *line, bool write, time_ps now) {
-    bool is_shared = (line->holders & ~cache->bit) && (write || !line->in_l2);
-    time_ps resumes_at = now;
+INLINE time_ps miss(struct cache *cache, struct line *line, bool write, time_ps now, bool simply) {
+    uint32_t holders = simply ? 0 : line->holders;
+    bool is_shared = (holders & ~cache->bit) && (write || !line->in_l2);
     if (is_shared) {
         cache->counts->of[SHARED_LINES]++;
         line->watched |= sharing_races ? RACED : 0;
     }
-    if (!write || is_shared || !line->holders) {
+    if (!write || is_shared || !holders) {
         enum source source = is_shared ? FROM_CORE : line->in_l2 ? FROM_L2 : FROM_DRAM;
-        time_ps start = write ? stores_room_at(&cache->stores, now) : now;
-        time_ps ready_at = bring(cache, line, source, write, start);
-        resumes_at = write ? stores_add(&cache->stores, start, ready_at) : ready_at;
+        now = bring(cache, line, source, write, now, simply);
     }
-    line->writer = write ? cache->number : 0;
     if (write) {
         if (is_shared) {
             take_from_l1s(line, ~cache->bit);
         }
-        take_from_l2(line);
+        take_from_l2(line, simply);
+        line->writer = cache->number;
         line->dirty = true;
+    } else if (holders) {
+        line->writer = 0;
     }
-    return resumes_at - now;
+    return now;
 }
 
-time_ps cache_miss_reading(struct cache *cache, struct line *line, time_ps now) {
-    return miss(cache, line, false, now);
+INLINE_IF_LINKED time_ps cache_simple_read(struct cache *cache, struct line *line, time_ps now) {
+    return miss(cache, line, false, now, true);
 }
 
-time_ps cache_miss_writing(struct cache *cache, struct line *line, time_ps now) {
-    return miss(cache, line, true, now);
+INLINE_IF_LINKED time_ps cache_simple_write(struct cache *cache, struct line *line, time_ps now) {
+    return miss(cache, line, true, now, true);
 }
 
-time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, time_ps now) {
+__attribute__((noinline)) time_ps cache_miss_reading(struct cache *cache, struct line *line, time_ps now) {
+    return miss(cache, line, false, now, false) - now;
+}
+
+__attribute__((noinline)) time_ps cache_miss_writing(struct cache *cache, struct line *line, time_ps now) {
+    return miss(cache, line, true, now, false) - now;
+}
+
+INLINE_IF_LINKED time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, time_ps now) {
     time_ps stall = maintenance_cost;
     if ((invalidate || line->writer) && line->holders & ~cache->bit) {
         cache->counts->of[SHARED_LINES]++;
@@ -226,7 +241,7 @@ time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, tim
     line->dirty = false;
     if (invalidate) {
         take_from_l1s(line, UINT32_MAX);
-        take_from_l2(line);
+        take_from_l2(line, false);
     }
     return stall;
 }
@@ -235,11 +250,11 @@ INLINE void fill_code(struct cache *cache, uint32_t line, uint64_t address) {
     cache->counts->of[L1I_MISSES]++;
     fetchers[line] |= cache->bit;
     struct insertion done =
-        sets_insert(&cache->code, L1I_WAYS, set_for(&cache->code, address >> LINE_BITS), line);
+        sets_insert(&cache->code, L1I_WAYS, set_for(&cache->code, address >> LINE_BITS, false), line);
     if (done.evicts) {
         fetchers[done.evicted] &= ~cache->bit;
     }
-    put_in_l2(line);
+    put_in_l2(lines, line, false);
 }
 
 /* The next line of the page is fetched along with it. */

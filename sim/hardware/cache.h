@@ -46,6 +46,7 @@ struct stream {
 struct cache {
     uint32_t bit;
     uint8_t number; /* the core's, from 1 */
+    uint32_t is_unusual; /* its sets or the L2's have no mask, or it has no store slots */
     struct sets data;
     struct sets code;
     struct line *merging; /* of streamed stores: it is held, but has no place in `data` */
@@ -74,6 +75,15 @@ struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place);
 static inline bool cache_hits(const struct cache *cache, const struct line *line, bool write) {
     return write ? line->writer == cache->number : line->holders & cache->bit;
 }
+
+/* If so, an access to the line is a miss of the commonest kind, which has a shorter path. */
+INLINE bool cache_misses_simply(const struct cache *cache, const struct line *line) {
+    return !(line->holders | cache->is_unusual);
+}
+
+/* These two return when the core goes on. */
+time_ps cache_simple_read(struct cache *cache, struct line *line, time_ps now);
+time_ps cache_simple_write(struct cache *cache, struct line *line, time_ps now);
 
 /* Each returns how long the core stalls. */
 time_ps cache_miss_reading(struct cache *cache, struct line *line, time_ps now);

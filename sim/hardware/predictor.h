@@ -11,8 +11,9 @@
 #define RETURN_STACK 8
 
 struct predictor {
-    /* From 0 to 3: taken from 2 up. The last table has the biases. */
-    uint8_t counters[3][PATTERNS];
+    /* The counters go from 0 to 3, and mean taken from 2 up. */
+    uint8_t patterns[PATTERNS][2]; /* by bias */
+    uint8_t biases[PATTERNS];
     uint8_t history; /* the latest outcomes */
     uint32_t digest; /* of the counters */
     uint64_t targets[INDIRECT_TARGETS];
@@ -21,20 +22,15 @@ struct predictor {
     const void *latest_taken; /* the one branch whose target's instructions are kept at hand */
 };
 
-static inline void train(struct predictor *predictor, uint8_t *counter, bool taken) {
-    if (*counter != (taken ? 3 : 0)) {
-        uint32_t place = counter - (uint8_t *)predictor->counters;
-        *counter += taken ? 1 : -1;
-        predictor->digest += (taken ? 1 : -1) * (2 * place * place + 1);
-    }
+/* `place` tells the counters apart. */
+INLINE void train(struct predictor *predictor, uint8_t *counter, uint32_t place, bool taken, bool does) {
+    int32_t step = (does & (*counter != (taken ? 3 : 0))) * (taken ? 1 : -1);
+    *counter += step;
+    predictor->digest += step * (2 * place * place + 1);
 }
 
-INLINE uint8_t *bias_for(struct predictor *predictor, unsigned site) {
-    return &predictor->counters[2][site % PATTERNS];
-}
-
-INLINE uint8_t *pattern_for(struct predictor *predictor, unsigned site, bool leans_to_taken) {
-    return &predictor->counters[leans_to_taken][site % 4] + 4 * (size_t)(uint8_t)(site / 4 ^ predictor->history);
+INLINE size_t pattern_index(const struct predictor *predictor, unsigned site) {
+    return site % 4 + 4 * (size_t)(uint8_t)(site / 4 ^ predictor->history);
 }
 
 INLINE void note_outcome(struct predictor *predictor, bool taken) {
@@ -43,21 +39,21 @@ INLINE void note_outcome(struct predictor *predictor, bool taken) {
 
 /* If so, the outcome is foreseen and teaches nothing, and it is enough to note it. */
 INLINE bool is_sure_of(struct predictor *predictor, unsigned site, bool taken) {
-    uint8_t sure = taken ? 3 : 0;
-    return *bias_for(predictor, site) == sure && *pattern_for(predictor, site, taken) == sure;
+    size_t bias = predictor->biases[site % PATTERNS];
+    return bias != (taken ? 2 : 1) && predictor->patterns[pattern_index(predictor, site)][bias >> 1] == (taken ? 3 : 0);
 }
 
 /* Each learns the outcome, and returns whether it had foreseen it. */
 
-static inline bool foresees_direction(struct predictor *predictor, unsigned site, bool taken) {
-    uint8_t *bias = bias_for(predictor, site);
-    uint8_t *pattern = pattern_for(predictor, site, *bias >> 1);
-    note_outcome(predictor, taken);
+INLINE bool foresees_direction(struct predictor *predictor, unsigned site, bool taken) {
+    uint8_t *bias = &predictor->biases[site % PATTERNS];
+    size_t index = pattern_index(predictor, site);
+    unsigned leaning = *bias >> 1;
+    uint8_t *pattern = &predictor->patterns[index][leaning];
     bool is_right = *pattern >> 1 == taken;
-    if (!is_right || *bias >> 1 == taken) {
-        train(predictor, bias, taken);
-    }
-    train(predictor, pattern, taken);
+    note_outcome(predictor, taken);
+    train(predictor, bias, 2 * PATTERNS + site % PATTERNS, taken, !is_right | (leaning == taken));
+    train(predictor, pattern, leaning * PATTERNS + index, taken, true);
     return is_right;
 }
 

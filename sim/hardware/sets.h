@@ -32,8 +32,8 @@ static inline uint32_t random_below(uint32_t *state, uint32_t limit) {
 }
 
 /* `index` is a line's address, in lines. */
-static inline size_t set_for(const struct sets *sets, uint32_t index) {
-    return UNLIKELY(!sets->mask) ? index % sets->count : index & sets->mask;
+INLINE size_t set_for(const struct sets *sets, uint32_t index, bool surely_has_mask) {
+    return surely_has_mask || sets->mask ? index & sets->mask : index % sets->count;
 }
 
 /* The rest are told the number of ways again, so that it is a constant. */
@@ -66,7 +66,7 @@ INLINE void sets_empty_way(struct sets *sets, uint32_t ways, size_t set, uint32_
 
 /* The line must be there. Its way is summed, since a search would be mispredicted on the host. */
 INLINE void sets_remove(struct sets *sets, uint32_t ways, uint32_t line) {
-    size_t set = set_for(sets, line);
+    size_t set = set_for(sets, line, false);
     uint32_t way = 0;
     for (uint32_t each = 1; each < ways; each++) {
         way += sets->places[set * ways + each] == line ? each : 0;

@@ -31,7 +31,7 @@ static inline time_ps stores_add(struct stores *stores, time_ps start, time_ps d
         return done_at;
     }
     stores->done_at[stores->oldest] = done_at;
-    stores->oldest = __builtin_unpredictable(stores->oldest + 1 < store_slots) ? stores->oldest + 1 : 0;
+    stores->oldest = EITHER(stores->oldest + 1 < store_slots, stores->oldest + 1, 0);
     stores->drained_at = max(stores->drained_at, done_at);
     return start;
 }

@@ -58,18 +58,17 @@ unsigned packet_protocol(const uint8_t *frame, size_t length) {
 
 /* RFC 1071, summed in the host's little-endian order and swapped at the end. */
 static uint16_t checksum(const uint8_t *bytes, size_t size, uint16_t more) {
-    uint64_t sum = __builtin_bswap16(more);
+    unsigned long long sum = __builtin_bswap16(more);
     size_t at = 0;
-    /* A lane's low halves are summed along with its high ones, which are then taken out again. */
-    typedef uint32_t lanes __attribute__((vector_size(32)));
-    lanes wholes = {0};
-    lanes highs = {0};
-    for (lanes words; at + sizeof words <= size; at += sizeof words) {
-        memcpy(&words, bytes + at, sizeof words);
-        wholes += words;
-        highs += words >> 16;
+    while (at + 16 * sizeof sum <= size) {
+        unsigned long long carry = 0;
+        for (int i = 0; i < 16; i++, at += sizeof sum) {
+            unsigned long long word;
+            memcpy(&word, bytes + at, sizeof word);
+            sum = __builtin_addcll(sum, word, carry, &carry);
+        }
+        sum = (sum >> 32) + (sum & UINT32_MAX) + carry;
     }
-    sum += __builtin_reduce_add(wholes - (highs << 16) + highs);
     for (uint32_t word; at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, bytes + at, sizeof word);
         sum += word;

@@ -36,7 +36,7 @@ static bool is_often(uint64_t part, const struct op_usage *usage, unsigned one_i
 
 static bool can_be_translated(const struct mapping *text, const struct op *op) {
     return op->interpret == hint || calculation_name(op) || has_short_cut(op) ||
-           near_branch_of(text, op).kind != NOT_NEAR;
+           branch_form_of(text, op).kind != NO_PLAIN_BRANCH;
 }
 
 static void start_block_at(struct writer *writer, size_t index) {
@@ -54,14 +54,14 @@ static void choose_roles(struct writer *writer, size_t count) {
     }
     for (size_t i = 0; i < count; i++) {
         const struct op_usage *usage = &writer->usage[i];
-        struct near_branch branch = near_branch_of(text, &text->code[i]);
-        if (writer->roles[i] != INTERPRETED && branch.kind != NOT_NEAR) {
+        struct branch_form branch = branch_form_of(text, &text->code[i]);
+        if (writer->roles[i] != INTERPRETED && branch.kind <= TESTS) {
             start_block_at(writer, branch.target);
         }
         if (i % OPS_A_LINE == 0 || is_often(usage->starts, usage, 8) || is_often(usage->turns, usage, 4)) {
             start_block_at(writer, i);
         }
-        if (writer->roles[i] == INTERPRETED || branch.kind == JUMPS || branch.kind == CALLS ||
+        if (writer->roles[i] == INTERPRETED || (branch.kind != TESTS && branch.kind != NO_PLAIN_BRANCH) ||
             is_often(usage->detours, usage, 16)) {
             start_block_at(writer, i + 1);
         }
@@ -153,7 +153,7 @@ static void write_transfer(struct writer *writer, uint32_t i) {
 /* False if the next op does not follow. */
 static bool write_op(struct writer *writer, uint32_t i) {
     const struct op *op = &writer->text->code[i];
-    struct near_branch branch = near_branch_of(writer->text, op);
+    struct branch_form branch = branch_form_of(writer->text, op);
     if (calculation_name(op)) {
         PRINT("    calculate_%s(cpu, &op_%u);\n", calculation_name(op), i);
         forget_base(writer, op->d);
@@ -163,7 +163,10 @@ static bool write_op(struct writer *writer, uint32_t i) {
         PRINT("    if (%s(cpu, &op_%u)) {\n    predict(cpu, &op_%u, true);\n", branch.test, i, i);
         write_taken(writer, i, branch.target);
         PRINT("    }\n    predict(cpu, &op_%u, false);\n", i);
-    } else if (branch.kind != NOT_NEAR) {
+    } else if (branch.kind == GOES_FAR) {
+        PRINT("    GO_FAR(&op_%u, code + %u);\n", i, i);
+        return false;
+    } else if (branch.kind != NO_PLAIN_BRANCH) {
         if (branch.kind == CALLS) {
             PRINT("    CALL(%u);\n", i);
         }
