@@ -23,8 +23,8 @@ static struct copy *copy_of(const struct line *line) {
 
 uint8_t *aliased_bytes(uint64_t offset, bool write, bool cached) {
     const struct line *line = &lines[offset >> LINE_BITS];
-    struct copy *copy = line->dirty || (cached && write) ? copy_of(line) : NULL;
-    if (cached && write && !line->dirty) {
+    struct copy *copy = is_dirty(line) || (cached && write) ? copy_of(line) : NULL;
+    if (cached && write && !is_dirty(line)) {
         copy = copy ? copy : &copies[oldest++ % COUNT(copies)];
         copy->line = line;
         memcpy(copy->bytes, ram + offset - offset % LINE_SIZE, LINE_SIZE);

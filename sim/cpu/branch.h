@@ -35,8 +35,10 @@ INLINE void predict(struct cpu *cpu, const struct op *op, bool taken) {
 INLINE void retire_taken(struct cpu *cpu, code_mark first, code_mark mark, const void *branch) {
     struct predictor *predictor = &cpu->hardware->predictor;
     retire_to(cpu, first, mark + MARK(1, 1));
-    cpu->now += predictor->latest_taken == branch ? 0 : cpu->bubble_cost;
-    predictor->latest_taken = branch;
+    if (predictor->latest_taken != branch) {
+        cpu->now += cpu->bubble_cost;
+        predictor->latest_taken = branch;
+    }
 }
 
 INLINE void link_to_next(struct cpu *cpu, const struct op *op) {

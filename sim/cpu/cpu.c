@@ -70,12 +70,19 @@ static HANDLER(ran_off_the_end) {
 }
 
 /* The TLB is asked only here. Code whose page has left it has nearly always left the cache too. */
-HANDLER(fetch_line) {
-    WAIT_FOR_TURN();
-    uint64_t pc = pc_of(cpu, op);
+enum stop turn_to_fetch(struct cpu *cpu, code_mark first, code_mark mark) {
+    if (is_early_at(cpu, first, mark)) {
+        return STOP_TIME;
+    }
+    uint64_t pc = pc_at(cpu, mark);
     cpu_use_page(cpu, cpu->text, pc, ITLB_MISSES, NULL);
-    uint32_t line = (cpu->text->fetchers - fetchers) + index_of(op->mark) / OPS_A_LINE;
+    uint32_t line = (cpu->text->fetchers - fetchers) + index_of(mark) / OPS_A_LINE;
     cpu->now += cache_fetch(&cpu->hardware->cache, line, pc);
+    return GO_ON;
+}
+
+HANDLER(fetch_line) {
+    TAKE_TURN(turn_to_fetch, op->mark)
     CONTINUE_WITH(op->run);
 }
 

@@ -56,18 +56,38 @@ static inline enum stop stop_at(struct cpu *cpu, const struct op *op, enum stop 
     return why;
 }
 
-/* Ahead of whatever another core or a device could notice, so that all of it is in true order. */
+/* Ahead of whatever another core or a device could notice, so that all of it is in true order. It
+ * retires the run so far. If so, the run must end with STOP_TIME. */
+INLINE bool is_early_at(struct cpu *cpu, code_mark first, code_mark mark) {
+    retire_to(cpu, first, mark);
+    if (UNLIKELY(cpu->now > cpu->horizon)) {
+        cpu->pc = pc_at(cpu, mark);
+        return true;
+    }
+    return false;
+}
+
 #define WAIT_FOR_TURN() \
-    retire(cpu, first, op); \
-    first = op->mark; \
-    if (cpu->now > cpu->horizon) { \
-        return stop_at(cpu, op, STOP_TIME); \
+    if (is_early_at(cpu, first, op->mark)) { \
+        return STOP_TIME; \
+    } \
+    first = op->mark
+
+/* The same by one of the turn_to_ functions, each of which then does something. */
+#define TAKE_TURN(turn_to, mark, ...) \
+    { \
+        enum stop stop = turn_to(cpu, first, mark __VA_OPT__(,) __VA_ARGS__); \
+        if (UNLIKELY(stop != GO_ON)) { \
+            return stop; \
+        } \
+        first = (mark); \
     }
 
 /* Asks the core's TLB, and walks the tables if it must. `short_cut` is as for tlb_look_up(). */
 void cpu_use_page(struct cpu *cpu, const struct mapping *mapping, uint64_t address, enum count miss,
                   uint64_t short_cut[2]);
 
+EXPORTED enum stop turn_to_fetch(struct cpu *cpu, code_mark first, code_mark mark);
 EXPORTED HANDLER(fetch_line); /* and then runs the op */
 HANDLER(start_line);          /* fetches it if need be, and then interprets the op */
 

@@ -105,6 +105,22 @@ HANDLER(maintain_line) {
     NEXT();
 }
 
+INLINE enum stop turn_to_maintain(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, bool invalidate) {
+    if (is_early_at(cpu, first, mark)) {
+        return STOP_TIME;
+    }
+    cpu->now += cache_clean(&cpu->hardware->cache, line, invalidate, cpu->now);
+    return GO_ON;
+}
+
+enum stop turn_to_clean(struct cpu *cpu, code_mark first, code_mark mark, struct line *line) {
+    return turn_to_maintain(cpu, first, mark, line, false);
+}
+
+enum stop turn_to_invalidate(struct cpu *cpu, code_mark first, code_mark mark, struct line *line) {
+    return turn_to_maintain(cpu, first, mark, line, true);
+}
+
 HANDLER(read_counter) {
     retire(cpu, first, op);
     first = op->mark;

@@ -114,9 +114,7 @@ static __attribute__((noinline)) enum stop take_any_turn(struct cpu *cpu, code_m
 
 INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address, bool write) {
     struct cache *cache = &cpu->hardware->cache;
-    retire_to(cpu, first, mark);
-    if (UNLIKELY(cpu->now > cpu->horizon)) {
-        cpu->pc = pc_at(cpu, mark);
+    if (is_early_at(cpu, first, mark)) {
         return STOP_TIME;
     }
     if (!cache_misses_simply(cache, line) || (write && (anyone_spins || reserving_cores))) {
@@ -154,7 +152,7 @@ static handler *for_watched(const struct cpu *cpu, const struct line *line, bool
             if (!is_ordinary(line)) { \
                 CONTINUE_WITH(for_watched(cpu, line, write)); \
             } \
-            TAKE_TURN(op, line, address, write); \
+            GET_LINE(op->mark, line, address, write) \
         } \
         complete_transfer(cpu, op, kind, bytes); \
         NEXT(); \

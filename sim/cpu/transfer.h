@@ -89,12 +89,16 @@ INLINE bool is_ordinary(const struct line *line) { return !(line->watched & ~RAC
 EXPORTED enum stop turn_to_read(struct cpu *cpu, code_mark first, code_mark mark, struct line *line);
 EXPORTED enum stop turn_to_write(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address);
 
-#define TAKE_TURN(op, line, address, write) \
-    enum stop stop = (write) ? turn_to_write(cpu, first, (op)->mark, line, address) : turn_to_read(cpu, first, (op)->mark, line); \
-    if (UNLIKELY(stop != GO_ON)) { \
-        return stop; \
-    } \
-    first = (op)->mark
+#define GET_LINE(mark, line, address, write) \
+    if (write) { \
+        TAKE_TURN(turn_to_write, mark, line, address) \
+    } else { \
+        TAKE_TURN(turn_to_read, mark, line) \
+    }
+
+/* For a line that no observer is to be told of. */
+EXPORTED enum stop turn_to_clean(struct cpu *cpu, code_mark first, code_mark mark, struct line *line);
+EXPORTED enum stop turn_to_invalidate(struct cpu *cpu, code_mark first, code_mark mark, struct line *line);
 
 INLINE void move_register(struct cpu *cpu, const struct op *op, unsigned kind, unsigned number, uint8_t *bytes) {
     size_t size = register_size(kind);

@@ -3,6 +3,7 @@
 #include "cpu/transfer.h"
 #include "full/mmu.h"
 #include "full/spaces.h"
+#include "ram.h"
 
 #define SCTLR_UCI BIT(26)
 #define HCR_FB BIT(9)
@@ -76,8 +77,8 @@ static HANDLER(by_set_and_way) {
     if (line && line->holders & ~cpu->core_bit && must_wake_spinners(cpu, 0, true)) {
         return stop_at(cpu, op, STOP_FOR_SPINNERS);
     }
-    cpu->now +=
-        cache_clean(&cpu->hardware->cache, line ? line : &(struct line){0}, op->kind, cpu->now);
+    line = line ? line : &lines[ram_size / LINE_SIZE]; /* which this engine never caches */
+    cpu->now += cache_clean(&cpu->hardware->cache, line, op->kind, cpu->now);
     NEXT();
 }
 

@@ -14,6 +14,7 @@ enum source { FROM_L2, FROM_DRAM, FROM_CORE, SOURCES };
 
 struct line *lines;
 uint32_t *fetchers;
+uint8_t *l2_ways;
 
 static struct cache *caches[MAX_CORES];
 static struct sets l2;
@@ -32,6 +33,7 @@ void caches_init(void) {
     size_t count = ram_size / LINE_SIZE + KERNEL_MODEL_LINES;
     lines = allocate_lazily(count * sizeof *lines);
     fetchers = allocate_lazily(count * sizeof *fetchers);
+    l2_ways = allocate_lazily(count);
     sharing_races = setting_or("sharing_races", 0) != 0;
     l2 = sized("l2_kib", L2_WAYS);
 }
@@ -86,22 +88,20 @@ struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place) 
 
 /* Below, `simply` is a constant that says what cache_misses_simply() has found. */
 
-INLINE void put_in_l2(struct line *all, uint32_t number, bool simply) {
-    if (!all[number].in_l2) {
+INLINE void put_in_l2(uint32_t number, bool simply) {
+    uint8_t *ways = l2_ways;
+    if (!ways[number]) {
         struct insertion done = sets_insert(&l2, L2_WAYS, set_for(&l2, number, simply), number);
-        all[number].in_l2 = done.way + 1;
+        ways[number] = done.way + 1;
         if (done.evicts) {
-            all[done.evicted].in_l2 = 0;
-            all[done.evicted].dirty &= all[done.evicted].holders != 0;
+            ways[done.evicted] = 0;
         }
     }
 }
 
-INLINE void take_from_l2(struct line *line, bool simply) {
-    if (line->in_l2) {
-        l2.filled[set_for(&l2, line - lines, simply)] ^= 1U << (line->in_l2 - 1);
-        line->in_l2 = 0;
-    }
+INLINE void take_from_l2(uint32_t number, bool simply) {
+    l2.filled[set_for(&l2, number, simply)] ^= 1U << l2_ways[number] >> 1;
+    l2_ways[number] = 0;
 }
 
 INLINE void take_from_l1s(struct line *line, uint32_t core_bits) {
@@ -131,7 +131,7 @@ INLINE void fill(struct cache *cache, struct line *line, bool is_streamed, bool 
     if (done.evicts) {
         all[done.evicted].holders ^= cache->bit;
         all[done.evicted].writer = 0;
-        put_in_l2(all, done.evicted, simply);
+        put_in_l2(done.evicted, simply);
     }
 }
 
@@ -187,22 +187,27 @@ INLINE time_ps bring(struct cache *cache, struct line *line, enum source source,
 
 INLINE time_ps miss(struct cache *cache, struct line *line, bool write, time_ps now, bool simply) {
     uint32_t holders = simply ? 0 : line->holders;
-    bool is_shared = (holders & ~cache->bit) && (write || !line->in_l2);
+    uint32_t number = line - lines;
+    bool in_l2 = l2_ways[number];
+    bool is_shared = (holders & ~cache->bit) && (write || !in_l2);
+    if (!write && !holders) {
+        line->written &= in_l2;
+    }
     if (is_shared) {
         cache->counts->of[SHARED_LINES]++;
         line->watched |= sharing_races ? RACED : 0;
     }
     if (!write || is_shared || !holders) {
-        enum source source = is_shared ? FROM_CORE : line->in_l2 ? FROM_L2 : FROM_DRAM;
+        enum source source = is_shared ? FROM_CORE : in_l2 ? FROM_L2 : FROM_DRAM;
         now = bring(cache, line, source, write, now, simply);
     }
     if (write) {
         if (is_shared) {
             take_from_l1s(line, ~cache->bit);
         }
-        take_from_l2(line, simply);
+        take_from_l2(number, simply);
         line->writer = cache->number;
-        line->dirty = true;
+        line->written = true;
     } else if (holders) {
         line->writer = 0;
     }
@@ -233,15 +238,15 @@ INLINE_IF_LINKED time_ps cache_clean(struct cache *cache, struct line *line, boo
         stall += stream->misses > 1 ? interval[FROM_CORE] : latency[FROM_CORE];
         stream->filled_at = now + stall;
     }
-    if (line->dirty) {
+    if (is_dirty(line)) {
         time_ps start = stores_room_at(&cache->stores, now + stall);
         stall = stores_add(&cache->stores, start, start + write_back_cost) - now;
     }
     line->writer = 0;
-    line->dirty = false;
+    line->written = false;
     if (invalidate) {
         take_from_l1s(line, UINT32_MAX);
-        take_from_l2(line, false);
+        take_from_l2(line - lines, false);
     }
     return stall;
 }
@@ -254,7 +259,10 @@ INLINE void fill_code(struct cache *cache, uint32_t line, uint64_t address) {
     if (done.evicts) {
         fetchers[done.evicted] &= ~cache->bit;
     }
-    put_in_l2(lines, line, false);
+    if (!l2_ways[line]) {
+        lines[line].written = is_dirty(&lines[line]);
+        put_in_l2(line, false);
+    }
 }
 
 /* The next line of the page is fetched along with it. */
@@ -263,7 +271,7 @@ time_ps cache_fetch(struct cache *cache, uint32_t line, uint64_t address) {
         fetchers[line] |= cache->bit;
         return 0;
     }
-    time_ps stall = fetch_cost + (lines[line].in_l2 ? 0 : latency[FROM_DRAM]);
+    time_ps stall = fetch_cost + (l2_ways[line] ? 0 : latency[FROM_DRAM]);
     fill_code(cache, line, address);
     if ((line + 1) % LINES_A_PAGE && !(fetchers[line + 1] & cache->bit)) {
         fill_code(cache, line + 1, address + LINE_SIZE);

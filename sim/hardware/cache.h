@@ -31,8 +31,7 @@ struct line {
         };
         uint16_t unwatched_writer; /* both, for one test */
     };
-    uint8_t in_l2; /* its way there plus one, or 0 */
-    bool dirty;
+    bool written; /* it is dirty if so, for as long as any cache has it */
 };
 
 /* Misses on one line after another. */
@@ -58,7 +57,13 @@ struct cache {
 /* Those of RAM, and then so many for the kernel model, whose memory has no bytes. */
 #define KERNEL_MODEL_LINES 0x80000
 extern struct line *lines;
-extern uint32_t *fetchers; /* for each of `lines`, a bit for each core that has it as code */
+/* These go with `lines`. They are apart, so that an eviction seldom misses in the host's caches. */
+extern uint32_t *fetchers; /* a bit for each core that has it as code */
+extern uint8_t *l2_ways;   /* its way there plus one, or 0 */
+
+static inline bool is_dirty(const struct line *line) {
+    return line->written && (line->holders || l2_ways[line - lines]);
+}
 
 void caches_init(void);
 void caches_read_costs(void);

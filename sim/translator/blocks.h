@@ -26,9 +26,9 @@ EXPORTED HANDLER(fall_back);
         HAND_TO(fall_back, i); \
     }
 
-#define FETCH(i) \
-    if (UNLIKELY(!is_fetched(cpu, i))) { \
-        HAND_TO(fetch_line, i); \
+#define FETCH(mark) \
+    if (UNLIKELY(!is_fetched(cpu, index_of(mark)))) { \
+        TAKE_TURN(turn_to_fetch, mark) \
     }
 
 /* Sets bytes_i. The address is expected at `offset` in its line, but for the bits in `varying`.
@@ -47,11 +47,21 @@ EXPORTED HANDLER(fall_back);
         bytes_##i = bytes_at(entry, address); \
         if (UNLIKELY(!is_plain_hit(cpu, line, write))) { \
             LEAVE_IF(!(takes_turns) || !is_ordinary(line), i) \
-            TAKE_TURN(&op_##i, line, address, write); \
+            GET_LINE(op_##i.mark, line, address, write) \
         } \
     }
 
 #define TRANSFER(i, bytes) complete_transfer(cpu, &op_##i, op_##i.kind, bytes)
+
+#define MAINTAIN(i) \
+    { \
+        uint64_t start = start_of_line(cpu->x[op_##i.n]); \
+        const struct tlb_entry *entry = tlb_for(cpu, start); \
+        LEAVE_IF(entry->tag[0] != tag_of_line(start), i) \
+        struct line *line = line_from(entry, start); \
+        LEAVE_IF(line->watched & OBSERVED, i) \
+        TAKE_TURN((op_##i.kind ? turn_to_invalidate : turn_to_clean), op_##i.mark, line) \
+    }
 
 /* To the op with this mark, which then starts a straight run. */
 #define TAKE(i, target) \

@@ -35,7 +35,7 @@ static bool is_often(uint64_t part, const struct op_usage *usage, unsigned one_i
 }
 
 static bool can_be_translated(const struct mapping *text, const struct op *op) {
-    return op->interpret == hint || calculation_name(op) || has_short_cut(op) ||
+    return op->interpret == hint || op->interpret == maintain_line || calculation_name(op) || has_short_cut(op) ||
            branch_form_of(text, op).kind != NO_PLAIN_BRANCH;
 }
 
@@ -58,7 +58,7 @@ static void choose_roles(struct writer *writer, size_t count) {
         if (writer->roles[i] != INTERPRETED && branch.kind <= TESTS) {
             start_block_at(writer, branch.target);
         }
-        if (i % OPS_A_LINE == 0 || is_often(usage->starts, usage, 8) || is_often(usage->turns, usage, 4)) {
+        if (i % OPS_A_LINE == 0 || is_often(usage->starts, usage, 8) || is_often(usage->turns, usage, 4) || text->code[i].interpret == maintain_line) {
             start_block_at(writer, i);
         }
         if (writer->roles[i] == INTERPRETED || (branch.kind != TESTS && branch.kind != NO_PLAIN_BRANCH) ||
@@ -88,7 +88,7 @@ static void write_hand_over(struct writer *writer, uint32_t i) {
 static void write_taken(struct writer *writer, uint32_t i, uint32_t target) {
     PRINT("    TAKE(%u, 0x%" PRIx64 ")\n", i, writer->text->code[target].mark);
     if (target % OPS_A_LINE) {
-        PRINT("    FETCH(%u)\n", target);
+        PRINT("    FETCH(first)\n");
     }
     write_hand_over(writer, target);
 }
@@ -159,6 +159,9 @@ static bool write_op(struct writer *writer, uint32_t i) {
         forget_base(writer, op->d);
     } else if (has_short_cut(op)) {
         write_transfer(writer, i);
+    } else if (op->interpret == maintain_line) {
+        PRINT("    MAINTAIN(%u)\n", i);
+        writer->known_count = 0;
     } else if (branch.kind == TESTS) {
         PRINT("    if (%s(cpu, &op_%u)) {\n    predict(cpu, &op_%u, true);\n", branch.test, i, i);
         write_taken(writer, i, branch.target);
@@ -179,7 +182,7 @@ static bool write_op(struct writer *writer, uint32_t i) {
 static void write_block(struct writer *writer, uint32_t i) {
     PRINT("BLOCK(%u) {\n    struct op *code = op - %u;\n", i, i);
     if (i % OPS_A_LINE == 0) {
-        PRINT("    FETCH(%u)\n", i);
+        PRINT("    FETCH(op_%u.mark)\n", i);
     }
     writer->known_count = 0;
     while (write_op(writer, i++)) {
