@@ -99,7 +99,8 @@ void cpu_use_page(struct cpu *cpu, const struct mapping *mapping, uint64_t addre
     }
 }
 
-INLINE_IF_LINKED uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t address) {
+INLINE_IF_LINKED uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping,
+                                        uint64_t address) {
     uint64_t physical = mapping->physical + (address - mapping->address);
     struct tlb_entry *entry = tlb_for(cpu, address);
     bool is_plain =
@@ -109,7 +110,8 @@ INLINE_IF_LINKED uint64_t cpu_translate(struct cpu *cpu, const struct mapping *m
         entry->tag[0] = mapping->permissions & MAY_READ ? tag_of(address) : 0;
         entry->tag[1] = mapping->permissions & MAY_WRITE ? tag_of(address) : 0;
         entry->to_bytes = (uintptr_t)ram + (physical - ram_base) - address;
-        entry->to_line = (uintptr_t)&lines[(physical - ram_base) >> LINE_BITS] - (address >> LINE_BITS) * sizeof *lines;
+        entry->to_line = (uintptr_t)&lines[(physical - ram_base) >> LINE_BITS] -
+                         (address >> LINE_BITS) * sizeof *lines;
     }
     return physical;
 }
@@ -150,7 +152,8 @@ bool cpu_access(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, b
     return true;
 }
 
-INLINE_IF_LINKED bool cpu_access_aligned(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write) {
+INLINE_IF_LINKED bool cpu_access_aligned(struct cpu *cpu, uint64_t address, uint8_t *data,
+                                         size_t size, bool write) {
     cpu->has_stored |= write;
     return access_piece(cpu, address, data, size, write, true);
 }

@@ -1,10 +1,10 @@
 /* Integer data processing. What compilers seldom emit is left to Unicorn. */
 #include "cpu/arithmetic.h"
 
-#define HANDLER_OF(name, value) \
-    static HANDLER(name) { \
-        calculate_##name(cpu, op); \
-        NEXT(); \
+#define HANDLER_OF(name, value)                                                                    \
+    static HANDLER(name) {                                                                         \
+        calculate_##name(cpu, op);                                                                 \
+        NEXT();                                                                                    \
     }
 CALCULATIONS(HANDLER_OF)
 

@@ -6,9 +6,14 @@
 time_ps misprediction_cost;
 
 uint16_t condition_of(unsigned field) {
-    static const uint16_t conditions[] = {
-        IF_ZERO, IF_NO_CARRY | OPPOSITE, IF_NEGATIVE, IF_NEGATIVE | IF_LESS,
-        IF_NO_CARRY | IF_ZERO | OPPOSITE, IF_LESS | OPPOSITE, IF_LESS | IF_ZERO | OPPOSITE, OPPOSITE};
+    static const uint16_t conditions[] = {IF_ZERO,
+                                          IF_NO_CARRY | OPPOSITE,
+                                          IF_NEGATIVE,
+                                          IF_NEGATIVE | IF_LESS,
+                                          IF_NO_CARRY | IF_ZERO | OPPOSITE,
+                                          IF_LESS | OPPOSITE,
+                                          IF_LESS | IF_ZERO | OPPOSITE,
+                                          OPPOSITE};
     return conditions[field >> 1] ^ (field & 1 && field != 15 ? OPPOSITE : 0);
 }
 
@@ -45,19 +50,19 @@ static HANDLER(unusual) {
     RUN_FROM(target);
 }
 
-#define TAKE_IF(test, way) \
-    static HANDLER(test##_##way) { \
-        if (test(cpu, op)) { \
-            predict(cpu, op, true); \
-            CONTINUE_WITH(way); \
-        } \
-        predict(cpu, op, false); \
-        NEXT(); \
+#define TAKE_IF(test, way)                                                                         \
+    static HANDLER(test##_##way) {                                                                 \
+        if (test(cpu, op)) {                                                                       \
+            predict(cpu, op, true);                                                                \
+            CONTINUE_WITH(way);                                                                    \
+        }                                                                                          \
+        predict(cpu, op, false);                                                                   \
+        NEXT();                                                                                    \
     }
 
-#define BRANCH_IF(test) \
-    TAKE_IF(test, near) \
-    TAKE_IF(test, unusual) \
+#define BRANCH_IF(test)                                                                            \
+    TAKE_IF(test, near)                                                                            \
+    TAKE_IF(test, unusual)                                                                         \
     static handler *const test##_ways[] = {test##_near, test##_unusual};
 
 BRANCH_IF(if_flags)
@@ -72,8 +77,14 @@ struct branch_form branch_form_of(const struct mapping *text, const struct op *o
     if (run == far) {
         return (struct branch_form){GOES_FAR, NULL, 0};
     }
-    const char *test = run == if_flags_near ? "if_flags" : run == if_clear_near ? "if_clear" : run == if_set_near ? "if_set" : NULL;
-    return (struct branch_form){test ? TESTS : run == near ? JUMPS : NO_PLAIN_BRANCH, test, index_of(op->mark) + op->imm};
+    const char *test = run == if_flags_near   ? "if_flags"
+                       : run == if_clear_near ? "if_clear"
+                       : run == if_set_near   ? "if_set"
+                                              : NULL;
+    return (struct branch_form){test          ? TESTS
+                                : run == near ? JUMPS
+                                              : NO_PLAIN_BRANCH,
+                                test, index_of(op->mark) + op->imm};
 }
 
 /* `ways` has the handler for a near branch, and that for an unusual one. */

@@ -45,10 +45,10 @@ INLINE void link_to_next(struct cpu *cpu, const struct op *op) {
     note_call(&cpu->hardware->predictor, cpu->x[LINK_REGISTER] = pc_of(cpu, op) + 4);
 }
 
-#define RUN_FROM(target) \
-    if (UNLIKELY(cpu->now >= cpu->until)) { \
-        return stop_at(cpu, target, STOP_TIME); \
-    } \
+#define RUN_FROM(target)                                                                           \
+    if (UNLIKELY(cpu->now >= cpu->until)) {                                                        \
+        return stop_at(cpu, target, STOP_TIME);                                                    \
+    }                                                                                              \
     START_AT(target)
 
 enum way_to_far { DIRECT, INDIRECT, RETURNING };
@@ -56,8 +56,10 @@ enum way_to_far { DIRECT, INDIRECT, RETURNING };
 /* To register n plus imm, with the return address left in register d. NULL after a fault. */
 INLINE struct op *far_target(struct cpu *cpu, const struct op *op) {
     struct predictor *predictor = &cpu->hardware->predictor;
-    uint64_t address = X(n) + op->imm;
-    if (op->kind != DIRECT && UNLIKELY(op->kind == RETURNING ? !foresees_return(predictor, address) : !foresees_target(predictor, op->site, address))) {
+    uint64_t address = VALUE(n) + op->imm;
+    if (op->kind != DIRECT &&
+        UNLIKELY(op->kind == RETURNING ? !foresees_return(predictor, address)
+                                       : !foresees_target(predictor, op->site, address))) {
         cpu->now += stall_unless(cpu->hardware, false);
     }
     if (op->d == LINK_REGISTER) {
@@ -66,12 +68,12 @@ INLINE struct op *far_target(struct cpu *cpu, const struct op *op) {
     return code_at(cpu, address);
 }
 
-#define GO_FAR(fields, branch) \
-    retire_taken(cpu, first, (fields)->mark, branch); \
-    struct op *target = far_target(cpu, fields); \
-    if (UNLIKELY(!target)) { \
-        return STOP_FAULT; \
-    } \
+#define GO_FAR(fields, branch)                                                                     \
+    retire_taken(cpu, first, (fields)->mark, branch);                                              \
+    struct op *target = far_target(cpu, fields);                                                   \
+    if (UNLIKELY(!target)) {                                                                       \
+        return STOP_FAULT;                                                                         \
+    }                                                                                              \
     RUN_FROM(target)
 
 /* What the translator needs to know of an op. The first three kinds go to a fixed place in their

@@ -76,7 +76,7 @@ enum stop turn_to_fetch(struct cpu *cpu, code_mark first, code_mark mark) {
     }
     uint64_t pc = pc_at(cpu, mark);
     cpu_use_page(cpu, cpu->text, pc, ITLB_MISSES, NULL);
-    uint32_t line = (cpu->text->fetchers - fetchers) + index_of(mark) / OPS_A_LINE;
+    uint32_t line = (cpu->fetchers - fetchers) + index_of(mark) / OPS_A_LINE;
     cpu->now += cache_fetch(&cpu->hardware->cache, line, pc);
     return GO_ON;
 }
@@ -164,5 +164,5 @@ enum stop cpu_run(struct cpu *cpu, struct hardware *hardware) {
     cpu->instruction_cost = instruction_cost;
     cpu->bubble_cost = bubble_cost;
     struct op *op = code_at(cpu, cpu->pc);
-    return op ? once_fetched(cpu, op, op->run)(cpu, op, op->mark) : STOP_FAULT;
+    return op ? once_fetched(cpu, op, op->run)(op, cpu, op->mark) : STOP_FAULT;
 }

@@ -34,8 +34,8 @@ typedef uint64_t code_mark;
 #endif
 
 /* `first` starts the straight run that `op` is in: time and instructions are added a run at once.
- */
-typedef JUMPED_TO enum stop handler(struct cpu *cpu, struct op *op, code_mark first);
+ * `cpu` is second because x86-64 has shorter instructions for that register. */
+typedef JUMPED_TO enum stop handler(struct op *op, struct cpu *cpu, code_mark first);
 
 enum permission { MAY_READ = 1, MAY_WRITE = 2, MAY_EXECUTE = 4 };
 
@@ -46,22 +46,24 @@ struct mapping {
     unsigned permissions;
     bool cached;
     bool needs_alignment;
-    bool transient;        /* it must stay out of `struct tlb` */
-    unsigned page_bits;    /* the size of its pages */
-    const uint8_t *words;  /* of its code, */
-    struct op *code;       /* each decoded when it first runs */
+    bool transient;           /* it must stay out of `struct tlb` */
+    unsigned page_bits;       /* the size of its pages */
+    const uint8_t *words;     /* of its code, */
+    struct op *code;          /* each decoded when it first runs */
     const uint32_t *fetchers; /* of its first line: see cache.h */
-    struct adopted *adopted; /* by the translator */
+    struct adopted *adopted;  /* by the translator */
     struct mapping *next;
 };
 
 static inline bool mappings_overlap(const struct mapping *one, const struct mapping *other) {
-    return other->physical < one->physical + one->size && one->physical < other->physical + other->size;
+    return other->physical < one->physical + one->size &&
+           one->physical < other->physical + other->size;
 }
 
-/* Cached RAM only. A tag is the address of the page's last line, so a zeroed entry matches nothing. */
+/* Cached RAM only. A tag is the address of the page's last line, so a zeroed entry matches nothing.
+ */
 struct tlb_entry {
-    uint64_t tag[2]; /* for reading, and for writing */
+    uint64_t tag[2];    /* for reading, and for writing */
     uintptr_t to_bytes; /* from an address, */
     uintptr_t to_line;  /* and from its line's number times the size of a `struct line` */
 };
@@ -106,30 +108,34 @@ static inline struct flags flags_of(uint64_t nzcv) {
     return (struct flags){nzcv >> 3 & 1, nzcv >> 2 & 1, nzcv >> 1 & 1, (nzcv >> 3 ^ nzcv) & 1};
 }
 
+/* What translated code uses most comes first, where the host's instructions reach it in a byte. */
 struct cpu {
+    time_ps now;
+    time_ps until;
+    struct hardware *hardware; /* of the core that it runs on */
+    struct tlb *tlb;
+    const uint32_t *fetchers; /* of `text` */
+    uint32_t core_bit;
+    uint16_t core_number; /* as in struct cache */
+    bool has_stored;      /* since its latest barrier */
+    struct flags flags;
+
     uint64_t x[REGISTERS];
     uint64_t pc;
-    struct flags flags;
     uint64_t v[32][2];
     uint64_t fpcr;
     uint64_t fpsr;
     uint64_t tpidr;
 
-    time_ps now;
-    time_ps until;
     time_ps horizon;
     uint64_t instructions;
-    struct hardware *hardware; /* of the core that it runs on */
-    time_ps instruction_cost;  /* these four are copies, to be at hand */
+    time_ps instruction_cost;
     time_ps bubble_cost;
-    uint32_t core_bit;
-    uint16_t core_number;
     unsigned thread; /* the index of whom it runs */
     bool fpu_traps;
     bool privileged;
     bool checks_alignment;  /* SCTLR_ELx.A */
     bool misaligned;        /* its latest fault came before any translation */
-    bool has_stored;        /* since its latest barrier */
     bool as_user;           /* during an LDTR or STTR */
     struct line *last_line; /* of the latest access that was no plain hit; NULL for a device */
 
@@ -143,7 +149,6 @@ struct cpu {
     uint64_t fault_detail; /* the address, or the instruction */
     struct mapping *mappings;
     const struct mapping *text; /* the one being executed */
-    struct tlb *tlb;
 };
 
 /* The cores whose exclusive monitor is set. */

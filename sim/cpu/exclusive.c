@@ -43,7 +43,8 @@ static HANDLER(load_exclusive) {
         engine->reserved(cpu, cpu->last_line);
     }
     X(d) = X(a) = 0;
-    memcpy(&X(a), data + register_size(op->kind), transfer_size(op->kind) - register_size(op->kind));
+    memcpy(&X(a), data + register_size(op->kind),
+           transfer_size(op->kind) - register_size(op->kind));
     memcpy(&X(d), data, register_size(op->kind));
     NEXT();
 }

@@ -25,11 +25,15 @@ struct op {
 
 #define OPS_A_LINE (LINE_SIZE / 4)
 
-#define HANDLER(name) JUMPED_TO enum stop name(struct cpu *cpu, struct op *op, code_mark first)
-#define CONTINUE_WITH(other) __attribute__((musttail)) return (other)(cpu, op, first)
-#define NEXT() __attribute__((musttail)) return op[1].run(cpu, op + 1, first)
+#define HANDLER(name) JUMPED_TO enum stop name(struct op *op, struct cpu *cpu, code_mark first)
+#define CONTINUE_WITH(other) __attribute__((musttail)) return (other)(op, cpu, first)
+#define NEXT() __attribute__((musttail)) return op[1].run(op + 1, cpu, first)
 
 #define X(field) (cpu->x[op->field])
+
+/* In translated code, the zero register is not read and a discarded result is not kept. */
+#define IS_SURELY(number, special) (__builtin_constant_p(number) && (number) == (special))
+#define VALUE(field) (IS_SURELY(op->field, ZERO) ? 0 : X(field))
 
 static inline uint32_t index_of(code_mark mark) { return mark >> 32; }
 
@@ -67,20 +71,20 @@ INLINE bool is_early_at(struct cpu *cpu, code_mark first, code_mark mark) {
     return false;
 }
 
-#define WAIT_FOR_TURN() \
-    if (is_early_at(cpu, first, op->mark)) { \
-        return STOP_TIME; \
-    } \
+#define WAIT_FOR_TURN()                                                                            \
+    if (is_early_at(cpu, first, op->mark)) {                                                       \
+        return STOP_TIME;                                                                          \
+    }                                                                                              \
     first = op->mark
 
 /* The same by one of the turn_to_ functions, each of which then does something. */
-#define TAKE_TURN(turn_to, mark, ...) \
-    { \
-        enum stop stop = turn_to(cpu, first, mark __VA_OPT__(,) __VA_ARGS__); \
-        if (UNLIKELY(stop != GO_ON)) { \
-            return stop; \
-        } \
-        first = (mark); \
+#define TAKE_TURN(turn_to, mark, ...)                                                              \
+    {                                                                                              \
+        enum stop stop = turn_to(cpu, first, mark __VA_OPT__(, ) __VA_ARGS__);                     \
+        if (UNLIKELY(stop != GO_ON)) {                                                             \
+            return stop;                                                                           \
+        }                                                                                          \
+        first = (mark);                                                                            \
     }
 
 /* Asks the core's TLB, and walks the tables if it must. `short_cut` is as for tlb_look_up(). */
@@ -92,7 +96,7 @@ EXPORTED HANDLER(fetch_line); /* and then runs the op */
 HANDLER(start_line);          /* fetches it if need be, and then interprets the op */
 
 INLINE bool is_fetched(const struct cpu *cpu, uint32_t index) {
-    return cpu->text->fetchers[index / OPS_A_LINE] & cpu->core_bit;
+    return cpu->fetchers[index / OPS_A_LINE] & cpu->core_bit;
 }
 
 /* The handler to go on with, at an op that may be in another line than the last. */
@@ -100,8 +104,9 @@ static inline handler *once_fetched(const struct cpu *cpu, const struct op *op, 
     return is_fetched(cpu, index_of(op->mark)) ? run : fetch_line;
 }
 
-#define START_AT(target) \
-    __attribute__((musttail)) return once_fetched(cpu, target, (target)->run)(cpu, target, (target)->mark)
+#define START_AT(target)                                                                           \
+    __attribute__((musttail)) return once_fetched(cpu, target, (target)->run)(target, cpu,         \
+                                                                              (target)->mark)
 
 enum stop cpu_fault(struct cpu *cpu, const struct op *op, enum fault kind, const char *what,
                     uint64_t detail);
@@ -149,6 +154,7 @@ INLINE struct op *code_at(struct cpu *cpu, uint64_t address) {
         }
     }
     cpu->text = text;
+    cpu->fetchers = text->fetchers;
     return &text->code[(address - text->address) / 4];
 }
 
@@ -186,9 +192,9 @@ uint16_t condition_of(unsigned field);
 
 INLINE bool holds(const struct cpu *cpu, const struct op *op) {
     const struct flags *flags = &cpu->flags;
-    bool is_met = (flags->zero & !!(op->extra & IF_ZERO)) |
-                  (!flags->carry & !!(op->extra & IF_NO_CARRY)) |
-                  ((flags->negative & !!(op->extra & IF_NEGATIVE)) ^ (flags->less & !!(op->extra & IF_LESS)));
+    bool is_met =
+        (flags->zero & !!(op->extra & IF_ZERO)) | (!flags->carry & !!(op->extra & IF_NO_CARRY)) |
+        ((flags->negative & !!(op->extra & IF_NEGATIVE)) ^ (flags->less & !!(op->extra & IF_LESS)));
     return is_met ^ !!(op->extra & OPPOSITE);
 }
 

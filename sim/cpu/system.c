@@ -105,7 +105,8 @@ HANDLER(maintain_line) {
     NEXT();
 }
 
-INLINE enum stop turn_to_maintain(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, bool invalidate) {
+INLINE enum stop turn_to_maintain(struct cpu *cpu, code_mark first, code_mark mark,
+                                  struct line *line, bool invalidate) {
     if (is_early_at(cpu, first, mark)) {
         return STOP_TIME;
     }

@@ -23,7 +23,8 @@ INLINE bool perform(struct cpu *cpu, const struct op *op, unsigned kind) {
         move_registers(cpu, op, kind, data);
     }
     bool is_whole = __builtin_constant_p(kind) && !(kind & PAIR) && aligned;
-    if (is_whole ? !cpu_access_aligned(cpu, address, data, transfer_size(kind), write) : !cpu_access(cpu, address, data, transfer_size(kind), write, aligned)) {
+    if (is_whole ? !cpu_access_aligned(cpu, address, data, transfer_size(kind), write)
+                 : !cpu_access(cpu, address, data, transfer_size(kind), write, aligned)) {
         return false;
     }
     move_base(cpu, op);
@@ -39,7 +40,9 @@ INLINE bool perform(struct cpu *cpu, const struct op *op, unsigned kind) {
 /* Queues and descriptors are mostly words of 32 bits, so those have code of their own. */
 static bool perform_any(struct cpu *cpu, const struct op *op) {
     unsigned kind = op->kind & ~ORDERED;
-    return kind == 2 ? perform(cpu, op, 2) : kind == (LOAD | 2) ? perform(cpu, op, LOAD | 2) : perform(cpu, op, kind);
+    return kind == 2            ? perform(cpu, op, 2)
+           : kind == (LOAD | 2) ? perform(cpu, op, LOAD | 2)
+                                : perform(cpu, op, kind);
 }
 
 static HANDLER(transfer_now) {
@@ -100,7 +103,8 @@ static HANDLER(transfer_as_user) {
     NEXT();
 }
 
-static __attribute__((noinline)) enum stop take_any_turn(struct cpu *cpu, code_mark mark, struct line *line, uint64_t address, bool write) {
+static __attribute__((noinline)) enum stop
+take_any_turn(struct cpu *cpu, code_mark mark, struct line *line, uint64_t address, bool write) {
     if (write && must_wake_spinners(cpu, address, false)) {
         cpu->pc = pc_at(cpu, mark);
         return STOP_FOR_SPINNERS;
@@ -112,7 +116,8 @@ static __attribute__((noinline)) enum stop take_any_turn(struct cpu *cpu, code_m
     return GO_ON;
 }
 
-INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address, bool write) {
+INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, struct line *line,
+                           uint64_t address, bool write) {
     struct cache *cache = &cpu->hardware->cache;
     if (is_early_at(cpu, first, mark)) {
         return STOP_TIME;
@@ -120,7 +125,8 @@ INLINE enum stop take_turn(struct cpu *cpu, code_mark first, code_mark mark, str
     if (!cache_misses_simply(cache, line) || (write && (anyone_spins || reserving_cores))) {
         return take_any_turn(cpu, mark, line, address, write);
     }
-    cpu->now = write ? cache_simple_write(cache, line, cpu->now) : cache_simple_read(cache, line, cpu->now);
+    cpu->now = write ? cache_simple_write(cache, line, cpu->now)
+                     : cache_simple_read(cache, line, cpu->now);
     return GO_ON;
 }
 
@@ -128,7 +134,8 @@ enum stop turn_to_read(struct cpu *cpu, code_mark first, code_mark mark, struct 
     return take_turn(cpu, first, mark, line, 0, false);
 }
 
-enum stop turn_to_write(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address) {
+enum stop turn_to_write(struct cpu *cpu, code_mark first, code_mark mark, struct line *line,
+                        uint64_t address) {
     return take_turn(cpu, first, mark, line, address, true);
 }
 
@@ -138,35 +145,36 @@ static handler *for_watched(const struct cpu *cpu, const struct line *line, bool
     return waits ? transfer : transfer_now;
 }
 
-#define SHORT_CUT(name, kind) \
-    static HANDLER(name) { \
-        bool write = !((kind) & LOAD); \
-        uint64_t address = address_of(cpu, op); \
-        const struct tlb_entry *entry = tlb_for(cpu, address); \
-        if (UNLIKELY(entry->tag[write] != tag_of(address) || crosses_lines(address, kind) || ((kind) & VECTOR && cpu->fpu_traps))) { \
-            CONTINUE_WITH(transfer); \
-        } \
-        struct line *line = line_from(entry, start_of_line(address)); \
-        uint8_t *bytes = bytes_at(entry, address); \
-        if (UNLIKELY(!is_plain_hit(cpu, line, write))) { \
-            if (!is_ordinary(line)) { \
-                CONTINUE_WITH(for_watched(cpu, line, write)); \
-            } \
-            GET_LINE(op->mark, line, address, write) \
-        } \
-        complete_transfer(cpu, op, kind, bytes); \
-        NEXT(); \
+#define SHORT_CUT(name, kind)                                                                      \
+    static HANDLER(name) {                                                                         \
+        bool write = !((kind) & LOAD);                                                             \
+        uint64_t address = address_of(cpu, op);                                                    \
+        const struct tlb_entry *entry = tlb_for(cpu, address);                                     \
+        if (UNLIKELY(entry->tag[write] != tag_of(address) || crosses_lines(address, kind) ||       \
+                     ((kind) & VECTOR && cpu->fpu_traps))) {                                       \
+            CONTINUE_WITH(transfer);                                                               \
+        }                                                                                          \
+        struct line *line = line_from(entry, start_of_line(address));                              \
+        uint8_t *bytes = bytes_at(entry, address);                                                 \
+        if (UNLIKELY(!is_plain_hit(cpu, line, write))) {                                           \
+            if (!is_ordinary(line)) {                                                              \
+                CONTINUE_WITH(for_watched(cpu, line, write));                                      \
+            }                                                                                      \
+            GET_LINE(op->mark, line, address, write)                                               \
+        }                                                                                          \
+        complete_transfer(cpu, op, kind, bytes);                                                   \
+        NEXT();                                                                                    \
     }
 
 #define BOTH_WAYS(EACH, name, kind) EACH(store_##name, kind) EACH(load_##name, LOAD | (kind))
-#define SHORT_CUTS(EACH) \
-    BOTH_WAYS(EACH, 8, 0) \
-    BOTH_WAYS(EACH, 16, 1) \
-    BOTH_WAYS(EACH, 32, 2) \
-    BOTH_WAYS(EACH, 64, 3) \
-    BOTH_WAYS(EACH, pair_32, PAIR | 2) \
-    BOTH_WAYS(EACH, pair_64, PAIR | 3) \
-    BOTH_WAYS(EACH, vector_8, VECTOR | 3) \
+#define SHORT_CUTS(EACH)                                                                           \
+    BOTH_WAYS(EACH, 8, 0)                                                                          \
+    BOTH_WAYS(EACH, 16, 1)                                                                         \
+    BOTH_WAYS(EACH, 32, 2)                                                                         \
+    BOTH_WAYS(EACH, 64, 3)                                                                         \
+    BOTH_WAYS(EACH, pair_32, PAIR | 2)                                                             \
+    BOTH_WAYS(EACH, pair_64, PAIR | 3)                                                             \
+    BOTH_WAYS(EACH, vector_8, VECTOR | 3)                                                          \
     BOTH_WAYS(EACH, vector_16, VECTOR | 4)
 
 SHORT_CUTS(SHORT_CUT)

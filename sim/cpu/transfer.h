@@ -79,30 +79,38 @@ INLINE bool crosses_lines(uint64_t address, unsigned kind) {
 
 /* If so, the access takes no time and nobody could notice it. */
 INLINE bool is_plain_hit(const struct cpu *cpu, const struct line *line, bool write) {
-    return write ? line->unwatched_writer == cpu->core_number : line->holders & cpu->core_bit && !line->watched;
+    return write ? line->unwatched_writer == cpu->core_number
+                 : line->holders & cpu->core_bit && !line->watched;
 }
 
 /* If so, and it is no plain hit, the access needs only to take its turn. */
 INLINE bool is_ordinary(const struct line *line) { return !(line->watched & ~RACED); }
 
 /* Each waits for the core's turn and gets the line. The bytes may then move, after GO_ON. */
-EXPORTED enum stop turn_to_read(struct cpu *cpu, code_mark first, code_mark mark, struct line *line);
-EXPORTED enum stop turn_to_write(struct cpu *cpu, code_mark first, code_mark mark, struct line *line, uint64_t address);
+EXPORTED enum stop turn_to_read(struct cpu *cpu, code_mark first, code_mark mark,
+                                struct line *line);
+EXPORTED enum stop turn_to_write(struct cpu *cpu, code_mark first, code_mark mark,
+                                 struct line *line, uint64_t address);
 
-#define GET_LINE(mark, line, address, write) \
-    if (write) { \
-        TAKE_TURN(turn_to_write, mark, line, address) \
-    } else { \
-        TAKE_TURN(turn_to_read, mark, line) \
+#define GET_LINE(mark, line, address, write)                                                       \
+    if (write) {                                                                                   \
+        TAKE_TURN(turn_to_write, mark, line, address)                                              \
+    } else {                                                                                       \
+        TAKE_TURN(turn_to_read, mark, line)                                                        \
     }
 
 /* For a line that no observer is to be told of. */
-EXPORTED enum stop turn_to_clean(struct cpu *cpu, code_mark first, code_mark mark, struct line *line);
-EXPORTED enum stop turn_to_invalidate(struct cpu *cpu, code_mark first, code_mark mark, struct line *line);
+EXPORTED enum stop turn_to_clean(struct cpu *cpu, code_mark first, code_mark mark,
+                                 struct line *line);
+EXPORTED enum stop turn_to_invalidate(struct cpu *cpu, code_mark first, code_mark mark,
+                                      struct line *line);
 
-INLINE void move_register(struct cpu *cpu, const struct op *op, unsigned kind, unsigned number, uint8_t *bytes) {
+INLINE void move_register(struct cpu *cpu, const struct op *op, unsigned kind, unsigned number,
+                          uint8_t *bytes) {
     size_t size = register_size(kind);
-    if (!(kind & LOAD)) {
+    if (!(kind & (LOAD | VECTOR)) && IS_SURELY(number, ZERO)) {
+        __builtin_memset(bytes, 0, size);
+    } else if (!(kind & LOAD)) {
         __builtin_memcpy(bytes, kind & VECTOR ? cpu->v[number] : &cpu->x[number], size);
     } else if (kind & VECTOR) {
         cpu->v[number][0] = cpu->v[number][1] = 0;

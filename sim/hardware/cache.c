@@ -57,7 +57,7 @@ void caches_read_costs(void) {
 void cache_init(struct cache *cache, unsigned core, struct counts *counts) {
     *cache = (struct cache){.bit = 1U << core,
                             .number = core + 1,
-.is_unusual = true, /* until its costs are known */
+                            .is_unusual = true, /* until its costs are known */
                             .data = sized("l1_kib", L1D_WAYS),
                             .code = sized("l1i_kib", L1I_WAYS),
                             .counts = counts};
@@ -80,7 +80,8 @@ void mark_raced(uint64_t ram_offset, size_t size) {
 
 struct line *cache_line_in(const struct cache *cache, bool in_l2, size_t place) {
     const struct sets *sets = in_l2 ? &l2 : &cache->data;
-    if (place < (size_t)sets->count * sets->ways && sets->filled[place / sets->ways] >> place % sets->ways & 1) {
+    if (place < (size_t)sets->count * sets->ways &&
+        sets->filled[place / sets->ways] >> place % sets->ways & 1) {
         return &lines[sets->places[place]];
     }
     return in_l2 ? NULL : cache->merging;
@@ -123,7 +124,8 @@ INLINE void fill(struct cache *cache, struct line *line, bool is_streamed, bool 
     struct insertion done;
     line->holders = cache->bit | (simply ? 0 : line->holders);
     if (is_streamed) {
-        done = (struct insertion){.evicts = cache->merging, .evicted = cache->merging ? cache->merging - all : 0};
+        done = (struct insertion){.evicts = cache->merging,
+                                  .evicted = cache->merging ? cache->merging - all : 0};
         cache->merging = line;
     } else {
         done = sets_insert(&cache->data, L1D_WAYS, set_for(&cache->data, number, simply), number);
@@ -222,15 +224,18 @@ INLINE_IF_LINKED time_ps cache_simple_write(struct cache *cache, struct line *li
     return miss(cache, line, true, now, true);
 }
 
-__attribute__((noinline)) time_ps cache_miss_reading(struct cache *cache, struct line *line, time_ps now) {
+__attribute__((noinline)) time_ps cache_miss_reading(struct cache *cache, struct line *line,
+                                                     time_ps now) {
     return miss(cache, line, false, now, false) - now;
 }
 
-__attribute__((noinline)) time_ps cache_miss_writing(struct cache *cache, struct line *line, time_ps now) {
+__attribute__((noinline)) time_ps cache_miss_writing(struct cache *cache, struct line *line,
+                                                     time_ps now) {
     return miss(cache, line, true, now, false) - now;
 }
 
-INLINE_IF_LINKED time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate, time_ps now) {
+INLINE_IF_LINKED time_ps cache_clean(struct cache *cache, struct line *line, bool invalidate,
+                                     time_ps now) {
     time_ps stall = maintenance_cost;
     if ((invalidate || line->writer) && line->holders & ~cache->bit) {
         cache->counts->of[SHARED_LINES]++;
@@ -254,8 +259,8 @@ INLINE_IF_LINKED time_ps cache_clean(struct cache *cache, struct line *line, boo
 INLINE void fill_code(struct cache *cache, uint32_t line, uint64_t address) {
     cache->counts->of[L1I_MISSES]++;
     fetchers[line] |= cache->bit;
-    struct insertion done =
-        sets_insert(&cache->code, L1I_WAYS, set_for(&cache->code, address >> LINE_BITS, false), line);
+    struct insertion done = sets_insert(&cache->code, L1I_WAYS,
+                                        set_for(&cache->code, address >> LINE_BITS, false), line);
     if (done.evicts) {
         fetchers[done.evicted] &= ~cache->bit;
     }

@@ -44,7 +44,7 @@ struct stream {
 
 struct cache {
     uint32_t bit;
-    uint8_t number; /* the core's, from 1 */
+    uint8_t number;      /* the core's, from 1 */
     uint32_t is_unusual; /* its sets or the L2's have no mask, or it has no store slots */
     struct sets data;
     struct sets code;

@@ -23,7 +23,8 @@ struct predictor {
 };
 
 /* `place` tells the counters apart. */
-INLINE void train(struct predictor *predictor, uint8_t *counter, uint32_t place, bool taken, bool does) {
+INLINE void train(struct predictor *predictor, uint8_t *counter, uint32_t place, bool taken,
+                  bool does) {
     int32_t step = (does & (*counter != (taken ? 3 : 0))) * (taken ? 1 : -1);
     *counter += step;
     predictor->digest += step * (2 * place * place + 1);
@@ -40,7 +41,8 @@ INLINE void note_outcome(struct predictor *predictor, bool taken) {
 /* If so, the outcome is foreseen and teaches nothing, and it is enough to note it. */
 INLINE bool is_sure_of(struct predictor *predictor, unsigned site, bool taken) {
     size_t bias = predictor->biases[site % PATTERNS];
-    return bias != (taken ? 2 : 1) && predictor->patterns[pattern_index(predictor, site)][bias >> 1] == (taken ? 3 : 0);
+    return bias != (taken ? 2 : 1) &&
+           predictor->patterns[pattern_index(predictor, site)][bias >> 1] == (taken ? 3 : 0);
 }
 
 /* Each learns the outcome, and returns whether it had foreseen it. */

@@ -41,7 +41,7 @@ static bool is_awaited(const struct flow *flow, const uint8_t *frame, int size) 
     return size >= HEADER_SIZE && flow_awaits(flow, get_field(frame, SEQUENCE), size) &&
            get_field(frame, KEY) == key_of(flow) &&
            same_bytes(frame + PAYLOAD_OFFSET + HEADER_SIZE,
-                  pattern + get_field(frame, SEQUENCE) % PERIOD, size - HEADER_SIZE);
+                      pattern + get_field(frame, SEQUENCE) % PERIOD, size - HEADER_SIZE);
 }
 
 static uint32_t ordered(const struct flow *flow) { return flow->sent - flow->sent % flow->ratio; }

@@ -9,9 +9,11 @@
 #include "engine.h"
 #include "translator/source.h"
 
-/* How many instructions must have been interpreted, for a library and for each op in it. */
+/* How many instructions must have been interpreted, for a library and for each op in it. It is
+ * about a quarter of what repays the compiler's time, since code that has run so long mostly runs
+ * on. */
 #define PRICE_OF_A_LIBRARY 20000000
-#define PRICE_OF_AN_OP 50000
+#define PRICE_OF_AN_OP 120000
 
 struct history {
     uint64_t interpreted; /* since its latest translation */
@@ -66,7 +68,8 @@ static struct history *read_history(struct path path, size_t size) {
     return history;
 }
 
-static void replace(const char *folder, uint64_t key, const struct mapping *text, const struct history *history, bool as_source) {
+static void replace(const char *folder, uint64_t key, const struct mapping *text,
+                    const struct history *history, bool as_source) {
     struct path draft = path_of(folder, key, "draft-XXXXXX");
     struct path final = path_of(folder, key, as_source ? "c" : "usage");
     int descriptor = mkstemp(draft.text);
@@ -90,10 +93,14 @@ void folder_add(const char *folder, const struct mapping *text, const struct op_
                 uint64_t interpreted, bool must_translate) {
     uint64_t key = key_of(text);
     struct history *history = read_history(path_of(folder, key, "usage"), size_of_history(text));
-    uint64_t price = PRICE_OF_A_LIBRARY;
-    for (size_t i = 0; i < text->size / 4; i++) {
+    size_t count = text->size / 4;
+    for (size_t i = 0; i < count; i++) {
         usage_add(&history->ops[i], &samples[i]);
-        price += history->ops[i].runs ? PRICE_OF_AN_OP : 0;
+    }
+    uint64_t threshold = usage_threshold(history->ops, count);
+    uint64_t price = PRICE_OF_A_LIBRARY;
+    for (size_t i = 0; i < count; i++) {
+        price += history->ops[i].runs >= threshold ? PRICE_OF_AN_OP : 0;
     }
     history->interpreted += interpreted;
     /* The price doubles each time, in case another translation would be no better. */

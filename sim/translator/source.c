@@ -15,7 +15,7 @@ struct known_line {
     uint32_t found_by; /* the index of an op */
     uint8_t base;
     bool write;
-    uint64_t start; /* from the base */
+    uint64_t start;  /* from the base */
     unsigned offset; /* of that op in the line */
 };
 
@@ -35,8 +35,8 @@ static bool is_often(uint64_t part, const struct op_usage *usage, unsigned one_i
 }
 
 static bool can_be_translated(const struct mapping *text, const struct op *op) {
-    return op->interpret == hint || op->interpret == maintain_line || calculation_name(op) || has_short_cut(op) ||
-           branch_form_of(text, op).kind != NO_PLAIN_BRANCH;
+    return op->interpret == hint || op->interpret == maintain_line || calculation_name(op) ||
+           has_short_cut(op) || branch_form_of(text, op).kind != NO_PLAIN_BRANCH;
 }
 
 static void start_block_at(struct writer *writer, size_t index) {
@@ -46,8 +46,9 @@ static void start_block_at(struct writer *writer, size_t index) {
 /* A block starts wherever the interpreter or another block is likely to hand over. */
 static void choose_roles(struct writer *writer, size_t count) {
     const struct mapping *text = writer->text;
+    uint64_t threshold = usage_threshold(writer->usage, count);
     for (size_t i = 0; i < count; i++) {
-        if (writer->usage[i].runs) {
+        if (writer->usage[i].runs >= threshold) {
             op_decode(text, &text->code[i]);
             writer->roles[i] = can_be_translated(text, &text->code[i]) ? IN_BLOCK : INTERPRETED;
         }
@@ -58,10 +59,12 @@ static void choose_roles(struct writer *writer, size_t count) {
         if (writer->roles[i] != INTERPRETED && branch.kind <= TESTS) {
             start_block_at(writer, branch.target);
         }
-        if (i % OPS_A_LINE == 0 || is_often(usage->starts, usage, 8) || is_often(usage->turns, usage, 4) || text->code[i].interpret == maintain_line) {
+        if (i % OPS_A_LINE == 0 || is_often(usage->starts, usage, 8) ||
+            is_often(usage->turns, usage, 4) || text->code[i].interpret == maintain_line) {
             start_block_at(writer, i);
         }
-        if (writer->roles[i] == INTERPRETED || (branch.kind != TESTS && branch.kind != NO_PLAIN_BRANCH) ||
+        if (writer->roles[i] == INTERPRETED ||
+            (branch.kind != TESTS && branch.kind != NO_PLAIN_BRANCH) ||
             is_often(usage->detours, usage, 16)) {
             start_block_at(writer, i + 1);
         }
@@ -73,7 +76,8 @@ static void write_constant(struct writer *writer, uint32_t i) {
     PRINT("static const struct op op_%u = {.imm = 0x%" PRIx64 ", .mask = 0x%" PRIx64
           ", .d = %u, .n = %u, .m = %u, .a = %u, .kind = %u, .amount = %u, .extra = %u"
           ", .mark = 0x%" PRIx64 "};\n",
-          i, op->imm, op->mask, op->d, op->n, op->m, op->a, op->kind, op->amount, op->extra, op->mark);
+          i, op->imm, op->mask, op->d, op->n, op->m, op->a, op->kind, op->amount, op->extra,
+          op->mark);
 }
 
 static void write_hand_over(struct writer *writer, uint32_t i) {
@@ -102,7 +106,8 @@ static void forget_base(struct writer *writer, unsigned base) {
 }
 
 static const struct known_line *known_line_of(const struct writer *writer, const struct op *op) {
-    for (const struct known_line *line = writer->known; line < writer->known + writer->known_count; line++) {
+    for (const struct known_line *line = writer->known; line < writer->known + writer->known_count;
+         line++) {
         if (op->m == ZERO && line->base == op->n && line->write == !(op->kind & LOAD) &&
             op->imm - line->start <= LINE_SIZE - transfer_size(op->kind)) {
             return line;
@@ -116,7 +121,8 @@ static void write_reach(struct writer *writer, uint32_t i) {
     const struct op_usage *usage = &writer->usage[i];
     unsigned size = transfer_size(op->kind);
     unsigned offset = __builtin_ctzll(usage->offsets | 1ULL << (LINE_SIZE - 1));
-    bool is_fixed = op->m == ZERO && usage->offsets == 1ULL << offset && !crosses_lines(offset, op->kind) && usage->runs >= FEWEST_RUNS_TO_TRUST;
+    bool is_fixed = op->m == ZERO && usage->offsets == 1ULL << offset &&
+                    !crosses_lines(offset, op->kind) && usage->runs >= FEWEST_RUNS_TO_TRUST;
     bool is_aligned = !(usage->offsets & ~(ones(64) / ones(size)));
     bool takes_turns = is_often(usage->turns, usage, 64);
     unsigned varying = is_fixed ? 0 : LINE_SIZE - (is_aligned ? size : 1);
@@ -125,7 +131,8 @@ static void write_reach(struct writer *writer, uint32_t i) {
         writer->known_count = 0;
     }
     if (is_fixed) {
-        writer->known[writer->known_count++] = (struct known_line){i, op->n, !(op->kind & LOAD), op->imm - offset, offset};
+        writer->known[writer->known_count++] =
+            (struct known_line){i, op->n, !(op->kind & LOAD), op->imm - offset, offset};
     }
 }
 
@@ -136,7 +143,8 @@ static void write_transfer(struct writer *writer, uint32_t i) {
         PRINT("    LEAVE_IF(cpu->fpu_traps, %u)\n", i);
     }
     if (line) {
-        PRINT("    TRANSFER(%u, bytes_%u + %d);\n", i, line->found_by, (int)(op->imm - line->start - line->offset));
+        PRINT("    TRANSFER(%u, bytes_%u + %d);\n", i, line->found_by,
+              (int)(op->imm - line->start - line->offset));
     } else {
         write_reach(writer, i);
         PRINT("    TRANSFER(%u, bytes_%u);\n", i, i);
@@ -182,7 +190,7 @@ static bool write_op(struct writer *writer, uint32_t i) {
 static void write_block(struct writer *writer, uint32_t i) {
     PRINT("BLOCK(%u) {\n    struct op *code = op - %u;\n", i, i);
     if (i % OPS_A_LINE == 0) {
-        PRINT("    FETCH(op_%u.mark)\n", i);
+        PRINT("    START_LINE(%u)\n", i);
     }
     writer->known_count = 0;
     while (write_op(writer, i++)) {
@@ -196,10 +204,12 @@ static void write_block(struct writer *writer, uint32_t i) {
 
 void source_write(FILE *out, const struct mapping *text, const struct op_usage *usage) {
     uint32_t count = text->size / 4;
-    struct writer *writer = &(struct writer){.out = out, .text = text, .usage = usage, .roles = allocate(count + 1, 1)};
+    struct writer *writer =
+        &(struct writer){.out = out, .text = text, .usage = usage, .roles = allocate(count + 1, 1)};
     choose_roles(writer, count);
     PRINT("#include \"translator/blocks.h\"\n"
-          "_Static_assert(SIM_IDENTITY == 0x%" PRIx64 ", \"this is for another simulator\");\n", (uint64_t)SIM_IDENTITY);
+          "_Static_assert(SIM_IDENTITY == 0x%" PRIx64 ", \"this is for another simulator\");\n",
+          (uint64_t)SIM_IDENTITY);
     for (uint32_t i = 0; i < count; i++) {
         if (writer->roles[i] != INTERPRETED) {
             write_constant(writer, i);

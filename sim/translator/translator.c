@@ -108,7 +108,7 @@ static void end_stretch(void) {
 void translator_at_sample_edge(void) {
     end_stretch();
     if (is_sampling) {
-        gap = (int64_t)min(gap + gap / 2, LONGEST_GAP);
+        gap = (int64_t)min(2 * gap, LONGEST_GAP);
     }
     begin_stretch(!is_sampling, is_sampling ? gap : SAMPLE);
 }
@@ -136,7 +136,8 @@ static uint64_t needlessly_interpreted(const struct adopted *adopted) {
         uint64_t runs = adopted->samples[i].runs;
         calculations += runs && calculation_name(&adopted->text->code[i]) ? runs : 0;
     }
-    return (uint64_t)(INSTRUCTIONS_A_CALCULATION * (double)calculations * (double)(sampled + unsampled) / (double)max(sampled, 1));
+    return (uint64_t)(INSTRUCTIONS_A_CALCULATION * (double)calculations *
+                      (double)(sampled + unsampled) / (double)max(sampled, 1));
 }
 
 void translator_finish(void) {
@@ -147,7 +148,8 @@ void translator_finish(void) {
     for (struct adopted *each = all; each; each = each->next) {
         uint64_t interpreted = each->samples ? needlessly_interpreted(each) : 0;
         if (each->samples && (is_eager || interpreted >= FEWEST_TO_SAVE)) {
-            folder_add(folder, each->text, each->samples, interpreted, is_eager && !each->is_translated);
+            folder_add(folder, each->text, each->samples, interpreted,
+                       is_eager && !each->is_translated);
         }
         forget_samples(each);
     }

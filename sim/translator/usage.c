@@ -2,7 +2,10 @@
 
 #include "cpu/transfer.h"
 
-void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *op, code_mark first) {
+#define RAREST_HOT_OP 100000 /* one run in so many */
+
+void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *op,
+                code_mark first) {
     usage->runs++;
     usage->starts += first == op->mark;
     if (!has_short_cut(op)) {
@@ -19,6 +22,14 @@ void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *
     const struct line *line = line_from(entry, start_of_line(address));
     usage->detours += !is_ordinary(line);
     usage->turns += is_ordinary(line) && !is_plain_hit(cpu, line, write);
+}
+
+uint64_t usage_threshold(const struct op_usage *ops, size_t count) {
+    uint64_t runs = 0;
+    for (size_t i = 0; i < count; i++) {
+        runs += ops[i].runs;
+    }
+    return 1 + runs / RAREST_HOT_OP;
 }
 
 void usage_add(struct op_usage *total, const struct op_usage *more) {

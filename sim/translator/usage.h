@@ -1,4 +1,5 @@
-/* How the interpreter has been used on some code. It guides a translation, which is right anyway. */
+/* How the interpreter has been used on some code. It guides a translation, which is right anyway.
+ */
 #pragma once
 
 #include "cpu/op.h"
@@ -12,6 +13,10 @@ struct op_usage {
 };
 
 /* Adds this run of a decoded op, which is about to be interpreted. */
-void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *op, code_mark first);
+void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *op,
+                code_mark first);
+
+/* An op that ran less often than this is not worth translating. */
+uint64_t usage_threshold(const struct op_usage *ops, size_t count);
 
 void usage_add(struct op_usage *total, const struct op_usage *more);

@@ -173,7 +173,7 @@ static void start_at(uint32_t word, uint64_t slot, struct aim aim) {
     randomise_registers(word, aim);
     ours.pc = CODE + slot;
     ours.instructions = 0;
-    memcpy(&theirs, &ours, offsetof(struct cpu, now));
+    theirs = ours;
 }
 
 /* Only a store to the very address and size of the load has an outcome that is defined. */

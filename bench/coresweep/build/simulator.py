@@ -7,7 +7,14 @@ from functools import cache
 from pathlib import Path
 
 from coresweep.build import lwip
-from coresweep.support.compiler import WARNINGS, cached_build, digest, package_folder, text_digest, zig
+from coresweep.support.compiler import (
+    WARNINGS,
+    cached_build,
+    digest,
+    package_folder,
+    text_digest,
+    zig,
+)
 from coresweep.support.paths import SIM
 
 

@@ -51,5 +51,16 @@ def _compile(source: Path) -> Path:
     library = source.with_suffix(".so")
     from_simulator = ["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else []
     options = ("-shared", "-fPIC", "-fno-plt", "-nostdlib", "-g0", "-w", *from_simulator)
-    zig("cc", "-std=gnu11", "-O2", f"-I{SIM}", *host_flags(), identity_flag(), *options, source, "-o", library)
+    zig(
+        "cc",
+        "-std=gnu11",
+        "-O2",
+        f"-I{SIM}",
+        *host_flags(),
+        identity_flag(),
+        *options,
+        source,
+        "-o",
+        library,
+    )
     return library
