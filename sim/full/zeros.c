@@ -19,7 +19,7 @@ void zeros_note_write(uint64_t physical) {
     if (count >= LAG) {
         size_t offset = recent[count % LAG] * CHUNK_SIZE;
         release_zeros(ram + offset, CHUNK_SIZE);
-        release_zeros(lines + offset / LINE_SIZE, CHUNK_SIZE / LINE_SIZE * sizeof *lines);
+        caches_release(offset / LINE_SIZE, CHUNK_SIZE / LINE_SIZE);
     }
     recent[count++ % LAG] = chunk;
 }

@@ -69,6 +69,16 @@ void cache_forget_times(struct cache *cache) {
     cache->stores = (struct stores){0};
 }
 
+void caches_release(size_t first, size_t count) {
+    for (struct line *line = &lines[first]; line < &lines[first + count]; line++) {
+        if (line->written) {
+            line->written = is_dirty(line);
+        }
+    }
+    release_zeros(&lines[first], count * sizeof *lines);
+    release_zeros(&l2_ways[first], count);
+}
+
 void mark_raced(uint64_t ram_offset, size_t size) {
     struct line *region = &lines[ram_offset >> LINE_BITS];
     if (!(region->watched & RACED)) {

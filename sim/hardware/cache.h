@@ -72,6 +72,9 @@ void cache_init(struct cache *cache, unsigned core, struct counts *counts);
 /* When the machine's clocks start again from 0. */
 void cache_forget_times(struct cache *cache);
 
+/* Gives the host back the memory for those of these lines that no cache has and nobody watches. */
+void caches_release(size_t first, size_t count);
+
 void mark_raced(uint64_t ram_offset, size_t size);
 
 /* For maintenance by set and way: the line in one place of an L1 or of the L2, or NULL. */

@@ -9,7 +9,10 @@
 #define SAMPLE 40000
 #define FIRST_GAP 1000000
 #define LONGEST_GAP 50000000
+
+/* Code that a run has interpreted less than this is not worth a file. */
 #define FEWEST_TO_SAVE 200000
+#define SMALLEST_EAGER_SHARE 500 /* one instruction in so many */
 
 #define INSTRUCTIONS_A_CALCULATION 2.5
 
@@ -147,7 +150,7 @@ void translator_finish(void) {
     end_stretch();
     for (struct adopted *each = all; each; each = each->next) {
         uint64_t interpreted = each->samples ? needlessly_interpreted(each) : 0;
-        if (each->samples && (is_eager || interpreted >= FEWEST_TO_SAVE)) {
+        if (interpreted > (is_eager ? sampled / SMALLEST_EAGER_SHARE : FEWEST_TO_SAVE)) {
             folder_add(folder, each->text, each->samples, interpreted,
                        is_eager && !each->is_translated);
         }

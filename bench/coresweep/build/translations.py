@@ -37,10 +37,12 @@ def compile_translations() -> None:
     """Those that runs have left. Each is claimed by moving it, so no worker waits for another."""
     for source in [] if _mode() == "off" else sorted(translations_folder().glob("*.c")):
         try:
-            with tempfile.TemporaryDirectory(dir=source.parent, prefix=SCRATCH) as scratch:
-                with suppress(FileNotFoundError):
-                    claimed = source.rename(Path(scratch, source.name))
-                    _compile(claimed).replace(source.with_suffix(".so"))
+            with (
+                tempfile.TemporaryDirectory(dir=source.parent, prefix=SCRATCH) as scratch,
+                suppress(FileNotFoundError),
+            ):
+                claimed = source.rename(Path(scratch, source.name))
+                _compile(claimed).replace(source.with_suffix(".so"))
         except (InputError, OSError) as error:
             if _mode() == "eager":
                 raise InputError(f"CORESWEEP_TRANSLATE: {error}") from error
@@ -50,17 +52,7 @@ def compile_translations() -> None:
 def _compile(source: Path) -> Path:
     library = source.with_suffix(".so")
     from_simulator = ["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else []
-    options = ("-shared", "-fPIC", "-fno-plt", "-nostdlib", "-g0", "-w", *from_simulator)
-    zig(
-        "cc",
-        "-std=gnu11",
-        "-O2",
-        f"-I{SIM}",
-        *host_flags(),
-        identity_flag(),
-        *options,
-        source,
-        "-o",
-        library,
-    )
+    flags = ["-std=gnu11", "-O2", "-g0", "-w", f"-I{SIM}", *host_flags(), identity_flag()]
+    links = ["-shared", "-fPIC", "-fno-plt", "-nostdlib", *from_simulator]
+    zig("cc", *flags, *links, source, "-o", library)
     return library
