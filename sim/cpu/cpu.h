@@ -148,7 +148,9 @@ struct cpu {
     enum fault fault_kind;
     uint64_t fault_detail; /* the address, or the instruction */
     struct mapping *mappings;
-    const struct mapping *text; /* the one being executed */
+    const struct mapping *latest_mapping; /* of those, the one last searched for */
+    const struct mapping *text;           /* the one being executed */
+    struct op *code;                      /* of that */
 };
 
 /* The cores whose exclusive monitor is set. */

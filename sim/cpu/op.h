@@ -155,6 +155,7 @@ INLINE struct op *code_at(struct cpu *cpu, uint64_t address) {
     }
     cpu->text = text;
     cpu->fetchers = text->fetchers;
+    cpu->code = text->code;
     return &text->code[(address - text->address) / 4];
 }
 

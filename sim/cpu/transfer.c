@@ -69,7 +69,8 @@ HANDLER(zero_line) {
 }
 
 static inline bool stores_for_spinners(struct cpu *cpu, const struct op *op) {
-    return !(op->kind & LOAD) && must_wake_spinners(cpu, address_of(cpu, op), op->kind & ORDERED);
+    return anyone_spins && !(op->kind & LOAD) &&
+           must_wake_spinners(cpu, address_of(cpu, op), op->kind & ORDERED);
 }
 
 /* Any load or store. The handlers below are short cuts for hits in the L1. */
@@ -81,7 +82,10 @@ static HANDLER(transfer) {
     if (stores_for_spinners(cpu, op)) {
         return stop_at(cpu, op, STOP_FOR_SPINNERS);
     }
-    CONTINUE_WITH(transfer_now);
+    if (!perform_any(cpu, op)) {
+        return STOP_FAULT;
+    }
+    NEXT();
 }
 
 /* LDTR and STTR, by which a kernel reaches memory with a thread's permissions. */

@@ -52,7 +52,11 @@ static struct mapping *allowing(const struct cpu *cpu, uint64_t address, enum pe
 
 static const struct mapping *mapping_for(struct cpu *cpu, uint64_t address,
                                          enum permission needed) {
-    return allowing(cpu, address, needed);
+    const struct mapping *latest = cpu->latest_mapping; /* a driver's rings come here each time */
+    if (latest && address - latest->address < latest->size && latest->permissions & needed) {
+        return latest;
+    }
+    return cpu->latest_mapping = allowing(cpu, address, needed);
 }
 
 static uint64_t space_of(struct cpu *cpu, uint64_t address) {

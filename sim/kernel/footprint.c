@@ -59,10 +59,12 @@ static struct line *code_lines(void) {
 static time_ps run_code(struct cache *cache, const struct footprint *footprint) {
     time_ps stall = 0;
     uint32_t first = code_lines() - lines;
-    for (unsigned i = 0; i < footprint->code_count; i++) {
-        uint32_t line = first + footprint->code[i];
-        if (!(fetchers[line] & cache->bit)) {
-            stall += cache_fetch(cache, line, (uint64_t)footprint->code[i] * LINE_SIZE);
+    const uint32_t *fetched_by = &fetchers[first];
+    uint32_t bit = cache->bit;
+    const uint16_t *end = footprint->code + footprint->code_count;
+    for (const uint16_t *line = footprint->code; line < end; line++) {
+        if (UNLIKELY(!(fetched_by[*line] & bit))) {
+            stall += cache_fetch(cache, first + *line, (uint64_t)*line * LINE_SIZE);
         }
     }
     return stall;

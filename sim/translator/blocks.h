@@ -1,6 +1,6 @@
 /* What translated code is written in. A block is a handler that does the work of several ops, with
- * their fields as constants. Op number `i` is the constant op_i, and the interpreter's is code[i].
- * Whatever is unusual is left to the interpreter, before it has had any effect. */
+ * their fields as constants. Op number `i` is the constant op_i, and the interpreter's is
+ * cpu->code[i]. Whatever is unusual is left to the interpreter, before it has had any effect. */
 #pragma once
 
 #include "cpu/arithmetic.h"
@@ -20,7 +20,10 @@ EXPORTED HANDLER(fall_back);
     static __attribute__((noinline)) JUMPED_TO enum stop block_##i(                                \
         struct op *op, struct cpu *restrict cpu, code_mark first)
 
-#define HAND_TO(run, i) __attribute__((musttail)) return (run)(code + (i), cpu, first)
+#define HAND_TO(run, i) __attribute__((musttail)) return (run)(cpu->code + (i), cpu, first)
+
+/* A block has no use for `op`. */
+#define GO_TO_BLOCK(i) CONTINUE_WITH(block_##i)
 
 #define LEAVE_IF(condition, i)                                                                     \
     if (UNLIKELY(condition)) {                                                                     \
@@ -72,7 +75,7 @@ EXPORTED HANDLER(fall_back);
 
 /* To the op with this mark, which then starts a straight run. */
 #define TAKE(i, target)                                                                            \
-    retire_taken(cpu, first, op_##i.mark, code + (i));                                             \
+    retire_taken(cpu, first, op_##i.mark, cpu->code + (i));                                        \
     first = (target);                                                                              \
     if (UNLIKELY(cpu->now >= cpu->until)) {                                                        \
         cpu->pc = pc_at(cpu, first);                                                               \

@@ -82,9 +82,9 @@ static void write_constant(struct writer *writer, uint32_t i) {
 
 static void write_hand_over(struct writer *writer, uint32_t i) {
     if (writer->roles[i] == STARTS_BLOCK) {
-        PRINT("    HAND_TO(block_%u, %u);\n", i, i);
+        PRINT("    GO_TO_BLOCK(%u);\n", i);
     } else {
-        PRINT("    HAND_TO(code[%u].run, %u);\n", i, i);
+        PRINT("    HAND_TO(cpu->code[%u].run, %u);\n", i, i);
     }
 }
 
@@ -158,6 +158,14 @@ static void write_transfer(struct writer *writer, uint32_t i) {
     }
 }
 
+/* The compiler then puts the usual way first. */
+static double chance_taken(const struct writer *writer, uint32_t i) {
+    const struct op_usage *next = &writer->usage[i + 1];
+    uint64_t runs = writer->usage[i].runs;
+    uint64_t fell_through = i + 1 < writer->text->size / 4 ? next->runs - next->starts : 0;
+    return 0.95 - 0.9 * (double)min(fell_through, runs) / (double)runs;
+}
+
 /* False if the next op does not follow. */
 static bool write_op(struct writer *writer, uint32_t i) {
     const struct op *op = &writer->text->code[i];
@@ -171,11 +179,13 @@ static bool write_op(struct writer *writer, uint32_t i) {
         PRINT("    MAINTAIN(%u)\n", i);
         writer->known_count = 0;
     } else if (branch.kind == TESTS) {
-        PRINT("    if (%s(cpu, &op_%u)) {\n    predict(cpu, &op_%u, true);\n", branch.test, i, i);
+        PRINT("    if (__builtin_expect_with_probability(%s(cpu, &op_%u), 1, %.2f)) {\n"
+              "    predict(cpu, &op_%u, true);\n",
+              branch.test, i, chance_taken(writer, i), i);
         write_taken(writer, i, branch.target);
         PRINT("    }\n    predict(cpu, &op_%u, false);\n", i);
     } else if (branch.kind == GOES_FAR) {
-        PRINT("    GO_FAR(&op_%u, code + %u);\n", i, i);
+        PRINT("    GO_FAR(&op_%u, cpu->code + %u);\n", i, i);
         return false;
     } else if (branch.kind != NO_PLAIN_BRANCH) {
         if (branch.kind == CALLS) {
@@ -188,7 +198,7 @@ static bool write_op(struct writer *writer, uint32_t i) {
 }
 
 static void write_block(struct writer *writer, uint32_t i) {
-    PRINT("BLOCK(%u) {\n    struct op *code = op - %u;\n", i, i);
+    PRINT("BLOCK(%u) {\n", i);
     if (i % OPS_A_LINE == 0) {
         PRINT("    START_LINE(%u)\n", i);
     }

@@ -36,12 +36,19 @@ def host_flags() -> list[str]:
     return ["-mcpu=baseline", "-fomit-frame-pointer", "-fno-stack-protector", "-fvisibility=hidden"]
 
 
+@cache
+def _host() -> str:
+    return f"{platform.system()} {platform.machine()} {zig('version')}"
+
+
 def _present_identity() -> str:
-    host = (platform.system(), platform.machine(), zig("version"))
-    return text_digest(repr([digest(SIM, ".c", ".h"), host]))[:16]
+    return text_digest(digest(SIM, ".c", ".h") + _host())[:16]
 
 
-identity = cache(_present_identity)
+@cache
+def identity() -> str:
+    """Of all that the simulator and a translation must agree in."""
+    return _present_identity()
 
 
 def identity_flag() -> str:
