@@ -53,7 +53,7 @@ def _compile(source: Path) -> Path:
     library = source.with_suffix(".so")
     from_simulator = ["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else []
     flags = ["-std=gnu11", "-O2", "-g0", "-w", f"-I{SIM}", *host_flags(), identity_flag()]
-    links = ["-shared", "-fPIC", "-fno-plt", *from_simulator]
+    links = ["-shared", "-fPIC", "-fno-plt", "-rtlib=none", *from_simulator]
     flags.append("-falign-functions=1")  # the host's cache for code is what limits a translation
     zig("cc", *flags, *links, source, "-o", library)
     return library
