@@ -41,10 +41,12 @@ EXPORTED HANDLER(fall_back);
         TAKE_TURN(turn_to_fetch, op_##i.mark)                                                      \
     }
 
-/* Sets bytes_i. The address is expected at `offset` in its line, but for the bits in `varying`.
- * The tag's test checks that too, and so only an address that could be anywhere might cross lines.
+/* Sets line_i and bytes_i. The address is expected at `offset` in its line, but for the bits in
+ * `varying`. The tag's test checks that too, and so only an address that could be anywhere might
+ * cross lines.
  */
 #define REACH(i, offset, varying, takes_turns)                                                     \
+    struct line *line_##i;                                                                         \
     uint8_t *bytes_##i;                                                                            \
     {                                                                                              \
         const bool write = !(op_##i.kind & LOAD);                                                  \
@@ -53,7 +55,7 @@ EXPORTED HANDLER(fall_back);
         const struct tlb_entry *entry = tlb_for(cpu, start);                                       \
         LEAVE_IF(entry->tag[write] != tag_of_line(start), i)                                       \
         LEAVE_IF((varying) == LINE_SIZE - 1 && crosses_lines(address, op_##i.kind), i)             \
-        struct line *line = line_from(entry, start);                                               \
+        struct line *line = line_##i = line_from(entry, start);                                    \
         bytes_##i = bytes_at(entry, address);                                                      \
         if (UNLIKELY(!is_plain_hit(cpu, line, write))) {                                           \
             LEAVE_IF(!(takes_turns) || !is_ordinary(line), i)                                      \

@@ -15,8 +15,9 @@ struct known_line {
     uint32_t found_by; /* the index of an op */
     uint8_t base;
     bool write;
-    uint64_t start;  /* from the base */
-    unsigned offset; /* of that op in the line */
+    bool may_be_raced; /* since that op may have taken a turn instead */
+    uint64_t start;    /* from the base */
+    unsigned offset;   /* of that op in the line */
 };
 
 struct writer {
@@ -131,8 +132,8 @@ static void write_reach(struct writer *writer, uint32_t i) {
         writer->known_count = 0;
     }
     if (is_fixed) {
-        writer->known[writer->known_count++] =
-            (struct known_line){i, op->n, !(op->kind & LOAD), op->imm - offset, offset};
+        writer->known[writer->known_count++] = (struct known_line){
+            i, op->n, !(op->kind & LOAD), takes_turns, op->imm - offset, offset};
     }
 }
 
@@ -141,6 +142,9 @@ static void write_transfer(struct writer *writer, uint32_t i) {
     const struct known_line *line = known_line_of(writer, op);
     if (op->kind & VECTOR) {
         PRINT("    LEAVE_IF(cpu->fpu_traps, %u)\n", i);
+    }
+    if (line && line->may_be_raced) {
+        PRINT("    LEAVE_IF(line_%u->watched, %u)\n", line->found_by, i);
     }
     if (line) {
         PRINT("    TRANSFER(%u, bytes_%u + %d);\n", i, line->found_by,

@@ -105,7 +105,8 @@ def test_workers_give_the_local_tables_and_one_may_die_but_not_differ(tmp_path, 
             run_sweep(sweep, remote, tmp_path / "remote", 1, QUIET)
         assert tables(tmp_path / "remote") == tables(tmp_path / "local")
         for name in ("doomed", "lasting"):
-            assert [path.name for path in (tmp_path / name / "cache").iterdir()] == ["sent"]
+            kept = {path.name for path in (tmp_path / name / "cache").iterdir()}
+            assert kept - {"translations", "zig"} == {"sent"}
 
         write_experiment(config.parent)
         journal = tmp_path / "killed/journal.jsonl"

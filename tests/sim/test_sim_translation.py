@@ -64,7 +64,10 @@ def random_loop(seed):
     body = "\n".join(random_instruction(chance, 100 + i) for i in range(120))
     values = "; ".join(f"ldr x{i}, ={chance.getrandbits(64)}" for i in range(8))
     return {
-        "before": f"{values}; mov x19, {TURNS}; mrs x18, cntfrq_el0; and x18, x18, 63",
+        "before": f"""
+            {values}; mov x19, {TURNS}
+            mrs x18, cntfrq_el0; tbz x18, 6, 2f; ldar x17, [x20]; 2: and x18, x18, 63
+        """,
         "body": f"""
             1: and x12, x0, 127; add x10, x20, x19, lsl 9; add x10, x10, 2, lsl 12
             add x11, x10, 256; add x10, x10, x18
@@ -77,15 +80,18 @@ def random_loop(seed):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3, 11))
 def test_random_code_gives_the_same_values_times_and_counts(seed, folder, monkeypatch):
-    """The low bits of counter_hz move the data, so that the translation's guesses go wrong."""
+    """The low bits of counter_hz move the data, so that the translation's guesses go wrong. The
+    next bit has an acquire mark it as shared, and a run must then stop at its first late access."""
     usual = MECHANISMS | {"run_us": 20_000, "l1_kib": 4, "l2_kib": 16, "counter_hz": 1 << 24}
     ways = [usual | {"counter_hz": (1 << 24) + skew} for skew in (0, 3, 8, 40)]
     ways.append(usual | {"l1_kib": 3, "l2_kib": 12, "store_slots": 0, "l1i_kib": 0})
     code = random_loop(seed)
     interpreted = [simulate(**code, **way) for way in ways]
     assert all("undefined instruction 0x0" in each["faults"][-1] for each in interpreted)
+    shared = [usual | {"counter_hz": (1 << 24) + 64, "run_us": 9 + i / 7} for i in range(30)]
+    interpreted += [simulate(**code, **way) for way in shared]
 
     monkeypatch.setenv("CORESWEEP_TRANSLATE", "eager")
     for name, value in translations.translator_environment().items():
@@ -95,7 +101,7 @@ def test_random_code_gives_the_same_values_times_and_counts(seed, folder, monkey
     assert simulate(**code, **usual) == interpreted[0]
     instructions = interpreted[0]["end"]["accounts"][0][0]["instructions"]
     assert still_interpreted(folder) < instructions / 4
-    assert [simulate(**code, **way) for way in ways] == interpreted
+    assert [simulate(**code, **way) for way in ways + shared] == interpreted
 
 
 def tables_in_each_mode(target, monkeypatch, folder, points):
