@@ -6,7 +6,6 @@
 #include "engine.h"
 #include "observers/observer.h"
 #include "ram.h"
-#include "spin.h"
 
 static time_ps ordered_cost[2]; /* of an acquire, and of a release */
 static time_ps walk_cost;
@@ -32,7 +31,7 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, size_t size) {
     }
 }
 
-static void access_ram(struct cpu *cpu, uint64_t offset, uint8_t *data, size_t size, bool write,
+INLINE void access_ram(struct cpu *cpu, uint64_t offset, uint8_t *data, size_t size, bool write,
                        bool cached) {
     struct line *line = cpu->last_line = &lines[offset >> LINE_BITS];
     uint8_t *bytes = line->watched & ALIASED ? aliased_bytes(offset, write, cached) : ram + offset;
@@ -100,7 +99,8 @@ void cpu_use_page(struct cpu *cpu, const struct mapping *mapping, uint64_t addre
     }
 }
 
-uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t address) {
+INLINE_IF_LINKED uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping,
+                                        uint64_t address) {
     uint64_t physical = mapping->physical + (address - mapping->address);
     struct tlb_entry *entry = tlb_for(cpu, address);
     bool is_plain =
@@ -109,17 +109,19 @@ uint64_t cpu_translate(struct cpu *cpu, const struct mapping *mapping, uint64_t 
     if (is_plain) {
         entry->tag[0] = mapping->permissions & MAY_READ ? tag_of(address) : 0;
         entry->tag[1] = mapping->permissions & MAY_WRITE ? tag_of(address) : 0;
-        entry->to_ram_offset = physical - ram_base - address;
+        entry->to_bytes = (uintptr_t)ram + (physical - ram_base) - address;
+        entry->to_line = (uintptr_t)&lines[(physical - ram_base) >> LINE_BITS] -
+                         (address >> LINE_BITS) * sizeof *lines;
     }
     return physical;
 }
 
 /* Within one cache line. */
-static bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write,
+INLINE bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, bool write,
                          bool aligned) {
     const struct tlb_entry *entry = tlb_for(cpu, address);
     if (entry->tag[write] == tag_of(address)) {
-        access_ram(cpu, address + entry->to_ram_offset, data, size, write, true);
+        access_ram(cpu, bytes_at(entry, address) - ram, data, size, write, true);
         return true;
     }
     enum fault fault = write ? WRITE_FAULT : READ_FAULT;
@@ -150,11 +152,17 @@ bool cpu_access(struct cpu *cpu, uint64_t address, uint8_t *data, size_t size, b
     return true;
 }
 
+INLINE_IF_LINKED bool cpu_access_aligned(struct cpu *cpu, uint64_t address, uint8_t *data,
+                                         size_t size, bool write) {
+    cpu->has_stored |= write;
+    return access_piece(cpu, address, data, size, write, true);
+}
+
 static struct line *look_up(struct cpu *cpu, uint64_t address, bool *cached) {
     const struct tlb_entry *entry = tlb_for(cpu, address);
     *cached = true;
     if (entry->tag[0] == tag_of(address)) {
-        return &lines[(address + entry->to_ram_offset) >> LINE_BITS];
+        return line_from(entry, start_of_line(address));
     }
     const struct mapping *mapping = engine->mapping_for(cpu, address, MAY_READ);
     uint8_t *memory = mapping ? ram_at(mapping->physical + (address - mapping->address), 1) : NULL;
@@ -188,8 +196,8 @@ static bool others_could_see(struct cpu *cpu, uint64_t address) {
     return !cached || (line->watched & RACED) || (line->holders & ~cpu->core_bit);
 }
 
-bool must_wake_spinners(struct cpu *cpu, uint64_t address, bool surely_shared) {
-    if (!anyone_spins || !(surely_shared || others_could_see(cpu, address))) {
+bool spinners_would_see(struct cpu *cpu, uint64_t address, bool surely_shared) {
+    if (!surely_shared && !others_could_see(cpu, address)) {
         return false;
     }
     shared_changes++;

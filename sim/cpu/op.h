@@ -5,7 +5,8 @@
 #include "cpu/cpu.h"
 
 struct op {
-    handler *run;
+    handler *run;       /* `interpret`, or what comes before it or in its place */
+    handler *interpret; /* this instruction alone, once its line has been fetched */
     uint64_t imm;
     uint64_t mask; /* of the result: 32 or 64 ones */
     uint8_t d, n;
@@ -18,26 +19,40 @@ struct op {
     uint8_t kind;
     uint8_t amount;
     uint16_t extra;
-    uint32_t cycle; /* in which it issues: see pipeline.h */
-    uint32_t line;  /* its place in `lines` */
+    code_mark mark;
+    bool is_translated; /* `run` is a block of translated code */
 };
 
-#define HANDLER(name) enum stop name(struct cpu *cpu, struct op *op, struct op *first)
-#define CONTINUE_WITH(other) __attribute__((musttail)) return (other)(cpu, op, first)
-#define NEXT() __attribute__((musttail)) return op[1].run(cpu, op + 1, first)
+#define OPS_A_LINE (LINE_SIZE / 4)
+
+#define HANDLER(name) JUMPED_TO enum stop name(struct op *op, struct cpu *cpu, code_mark first)
+#define CONTINUE_WITH(other) __attribute__((musttail)) return (other)(op, cpu, first)
+#define NEXT() __attribute__((musttail)) return op[1].run(op + 1, cpu, first)
 
 #define X(field) (cpu->x[op->field])
 
-extern time_ps instruction_cost;
+/* In translated code, the zero register is not read and a discarded result is not kept. */
+#define IS_SURELY(number, special) (__builtin_constant_p(number) && (number) == (special))
+#define VALUE(field) (IS_SURELY(op->field, ZERO) ? 0 : X(field))
+
+static inline uint32_t index_of(code_mark mark) { return mark >> 32; }
+
+static inline uint64_t pc_at(const struct cpu *cpu, code_mark mark) {
+    return cpu->text->address + 4ULL * index_of(mark);
+}
 
 static inline uint64_t pc_of(const struct cpu *cpu, const struct op *op) {
-    return cpu->text->address + 4 * (op - cpu->text->code);
+    return pc_at(cpu, op->mark);
 }
 
 /* Account for the instructions from `first` up to, but not including, `end`. */
-static inline void retire(struct cpu *cpu, const struct op *first, const struct op *end) {
-    cpu->instructions += end - first;
-    cpu->now += (end->cycle - first->cycle) * instruction_cost;
+INLINE void retire_to(struct cpu *cpu, code_mark first, code_mark end) {
+    cpu->instructions += index_of(end - first);
+    cpu->now += (uint32_t)(end - first) * cpu->instruction_cost;
+}
+
+INLINE void retire(struct cpu *cpu, code_mark first, const struct op *end) {
+    retire_to(cpu, first, end->mark);
 }
 
 static inline enum stop stop_at(struct cpu *cpu, const struct op *op, enum stop why) {
@@ -45,27 +60,53 @@ static inline enum stop stop_at(struct cpu *cpu, const struct op *op, enum stop 
     return why;
 }
 
-/* Ahead of whatever another core or a device could notice, so that all of it is in true order. */
+/* Ahead of whatever another core or a device could notice, so that all of it is in true order. It
+ * retires the run so far. If so, the run must end with STOP_TIME. */
+INLINE bool is_early_at(struct cpu *cpu, code_mark first, code_mark mark) {
+    retire_to(cpu, first, mark);
+    if (UNLIKELY(cpu->now > cpu->horizon)) {
+        cpu->pc = pc_at(cpu, mark);
+        return true;
+    }
+    return false;
+}
+
 #define WAIT_FOR_TURN()                                                                            \
-    retire(cpu, first, op);                                                                        \
-    first = op;                                                                                    \
-    if (cpu->now > cpu->horizon) {                                                                 \
-        return stop_at(cpu, op, STOP_TIME);                                                        \
+    if (is_early_at(cpu, first, op->mark)) {                                                       \
+        return STOP_TIME;                                                                          \
+    }                                                                                              \
+    first = op->mark
+
+/* The same by one of the turn_to_ functions, each of which then does something. */
+#define TAKE_TURN(turn_to, mark, ...)                                                              \
+    {                                                                                              \
+        enum stop stop = turn_to(cpu, first, mark __VA_OPT__(, ) __VA_ARGS__);                     \
+        if (UNLIKELY(stop != GO_ON)) {                                                             \
+            return stop;                                                                           \
+        }                                                                                          \
+        first = (mark);                                                                            \
     }
 
 /* Asks the core's TLB, and walks the tables if it must. `short_cut` is as for tlb_look_up(). */
 void cpu_use_page(struct cpu *cpu, const struct mapping *mapping, uint64_t address, enum count miss,
                   uint64_t short_cut[2]);
 
-HANDLER(fetch_line);
+EXPORTED enum stop turn_to_fetch(struct cpu *cpu, code_mark first, code_mark mark);
+EXPORTED HANDLER(fetch_line); /* and then runs the op */
+HANDLER(start_line);          /* fetches it if need be, and then interprets the op */
+
+INLINE bool is_fetched(const struct cpu *cpu, uint32_t index) {
+    return cpu->fetchers[index / OPS_A_LINE] & cpu->core_bit;
+}
 
 /* The handler to go on with, at an op that may be in another line than the last. */
 static inline handler *once_fetched(const struct cpu *cpu, const struct op *op, handler *run) {
-    return lines[op->line].fetchers & cpu->core_bit ? run : fetch_line;
+    return is_fetched(cpu, index_of(op->mark)) ? run : fetch_line;
 }
 
 #define START_AT(target)                                                                           \
-    __attribute__((musttail)) return once_fetched(cpu, target, (target)->run)(cpu, target, target)
+    __attribute__((musttail)) return once_fetched(cpu, target, (target)->run)(target, cpu,         \
+                                                                              (target)->mark)
 
 enum stop cpu_fault(struct cpu *cpu, const struct op *op, enum fault kind, const char *what,
                     uint64_t detail);
@@ -88,8 +129,35 @@ static inline uint32_t instruction_at(const struct mapping *text, uint64_t addre
     return word;
 }
 
+/* Unless that has been done. */
+void op_decode(const struct mapping *text, struct op *op);
+
+/* What `run` is in the plain interpreter. */
+static inline handler *interpreter_of(const struct op *op) {
+    return index_of(op->mark) % OPS_A_LINE ? op->interpret : start_line;
+}
+
+INLINE struct mapping **text_entry(const struct cpu *cpu, uint64_t address) {
+    return &cpu->tlb->text[(address >> PAGE_BITS) % TEXT_ENTRIES];
+}
+
+/* The mapping for code that its entry lacks, or NULL after noting a fault. */
+EXPORTED const struct mapping *text_look_up(struct cpu *cpu, uint64_t address);
+
 /* The op at this address, having made its mapping current, or NULL after noting a fault. */
-struct op *code_at(struct cpu *cpu, uint64_t address);
+INLINE struct op *code_at(struct cpu *cpu, uint64_t address) {
+    const struct mapping *text = *text_entry(cpu, address);
+    if (UNLIKELY(!text || address - text->address >= text->size || address % 4)) {
+        text = text_look_up(cpu, address);
+        if (!text) {
+            return NULL;
+        }
+    }
+    cpu->text = text;
+    cpu->fetchers = text->fetchers;
+    cpu->code = text->code;
+    return &text->code[(address - text->address) / 4];
+}
 
 static inline uint32_t bits(uint32_t word, unsigned high, unsigned low) {
     return word >> low & ((2U << (high - low)) - 1);
@@ -118,8 +186,18 @@ static inline uint64_t extend(uint64_t value, unsigned option) {
     return option & 4 ? sign_extend(value, width) : value & ones(width);
 }
 
-/* A bit for each value of NZCV under which the condition holds. */
-uint16_t condition_table(unsigned condition);
+/* An op's `extra`, if it has a condition. V is set if just one of N and `less` is. */
+enum condition { IF_ZERO = 1, IF_NO_CARRY = 2, IF_NEGATIVE = 4, IF_LESS = 8, OPPOSITE = 16 };
+
+uint16_t condition_of(unsigned field);
+
+INLINE bool holds(const struct cpu *cpu, const struct op *op) {
+    const struct flags *flags = &cpu->flags;
+    bool is_met =
+        (flags->zero & !!(op->extra & IF_ZERO)) | (!flags->carry & !!(op->extra & IF_NO_CARRY)) |
+        ((flags->negative & !!(op->extra & IF_NEGATIVE)) ^ (flags->less & !!(op->extra & IF_LESS)));
+    return is_met ^ !!(op->extra & OPPOSITE);
+}
 
 /* Each fills in `op` and returns its handler, or NULL for what it does not know. */
 handler *decode_immediate(struct op *op, uint32_t word, uint64_t pc);
@@ -134,6 +212,7 @@ handler *decode_transfer(struct op *op, uint32_t word, uint64_t pc);
 /* Any instruction that touches registers only, with its word in op->imm. */
 HANDLER(run_in_unicorn);
 
+HANDLER(hint);          /* does nothing */
 HANDLER(read_constant); /* op->imm */
 HANDLER(read_counter);  /* the time, in ticks of op->imm Hz */
 HANDLER(zero_line);

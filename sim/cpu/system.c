@@ -49,7 +49,7 @@ static HANDLER(spin_hint) {
     return stop_at(cpu, op + 1, STOP_YIELD);
 }
 
-static HANDLER(hint) { NEXT(); }
+HANDLER(hint) { NEXT(); }
 
 static HANDLER(refetch) {
     cpu->now += isb_cost;
@@ -65,7 +65,7 @@ static HANDLER(load_barrier) {
 
 static HANDLER(barrier) {
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     cpu->now = stores_drained(&cpu->hardware->cache.stores, cpu->now);
     cpu->now += op->kind ? dsb_cost : cpu->has_stored ? dmb_cost : light_barrier_cost;
     cpu->has_stored = false;
@@ -73,35 +73,58 @@ static HANDLER(barrier) {
     NEXT();
 }
 
-HANDLER(maintain_line) {
-    WAIT_FOR_TURN();
-    const struct tlb_entry *entry = tlb_for(cpu, X(n));
-    uint64_t physical = ram_base + X(n) + entry->to_ram_offset;
-    bool cached = true;
-    if (entry->tag[0] != tag_of(X(n))) {
-        const struct mapping *mapping = engine->mapping_for(cpu, X(n), MAY_READ);
-        if (!mapping) {
-            return cpu_fault(cpu, op, WRITE_FAULT, "may not clean", X(n));
-        }
-        physical = cpu_translate(cpu, mapping, X(n));
-        cached = mapping->cached;
+INLINE void maintain(struct cpu *cpu, const struct op *op, struct line *line, bool cached) {
+    cpu->now += cache_clean(&cpu->hardware->cache, line, op->kind, cpu->now);
+    if (UNLIKELY(line->watched & OBSERVED) && cpu->thread < MAX_THREADS) {
+        cpu->pc = pc_of(cpu, op);
+        struct access access = {cpu, ram_base + (line - lines) * LINE_SIZE, LINE_SIZE,
+                                op->kind ? TOUCH_INVALIDATE : TOUCH_CLEAN, cached};
+        OBSERVE(accessed, &access)
     }
+}
+
+static __attribute__((noinline)) HANDLER(maintain_after_look_up) {
+    const struct mapping *mapping = engine->mapping_for(cpu, X(n), MAY_READ);
+    if (!mapping) {
+        return cpu_fault(cpu, op, WRITE_FAULT, "may not clean", X(n));
+    }
+    uint64_t physical = cpu_translate(cpu, mapping, X(n));
     if (ram_at(physical, 1)) {
-        struct line *line = &lines[(physical - ram_base) >> LINE_BITS];
-        cpu->now += cache_clean(&cpu->hardware->cache, line, op->kind, cpu->now);
-        if (line->watched & OBSERVED && cpu->thread < MAX_THREADS) {
-            cpu->pc = pc_of(cpu, op);
-            struct access access = {cpu, ram_base + (line - lines) * LINE_SIZE, LINE_SIZE,
-                                    op->kind ? TOUCH_INVALIDATE : TOUCH_CLEAN, cached};
-            OBSERVE(accessed, &access)
-        }
+        maintain(cpu, op, &lines[(physical - ram_base) >> LINE_BITS], mapping->cached);
     }
     NEXT();
 }
 
+HANDLER(maintain_line) {
+    WAIT_FOR_TURN();
+    const struct tlb_entry *entry = tlb_for(cpu, X(n));
+    if (UNLIKELY(entry->tag[0] != tag_of(X(n)))) {
+        CONTINUE_WITH(maintain_after_look_up);
+    }
+    maintain(cpu, op, line_from(entry, start_of_line(X(n))), true);
+    NEXT();
+}
+
+INLINE enum stop turn_to_maintain(struct cpu *cpu, code_mark first, code_mark mark,
+                                  struct line *line, bool invalidate) {
+    if (is_early_at(cpu, first, mark)) {
+        return STOP_TIME;
+    }
+    cpu->now += cache_clean(&cpu->hardware->cache, line, invalidate, cpu->now);
+    return GO_ON;
+}
+
+enum stop turn_to_clean(struct cpu *cpu, code_mark first, code_mark mark, struct line *line) {
+    return turn_to_maintain(cpu, first, mark, line, false);
+}
+
+enum stop turn_to_invalidate(struct cpu *cpu, code_mark first, code_mark mark, struct line *line) {
+    return turn_to_maintain(cpu, first, mark, line, true);
+}
+
 HANDLER(read_counter) {
     retire(cpu, first, op);
-    first = op;
+    first = op->mark;
     cpu->read_a_clock = true;
     X(d) = ticks_in(cpu->now, op->imm);
     NEXT();

@@ -7,14 +7,14 @@
 #include "base.h"
 
 #define PATTERNS 1024 /* in each of three tables */
-#define HISTORY_BITS 8
 #define INDIRECT_TARGETS 256
 #define RETURN_STACK 8
 
 struct predictor {
-    /* From 0 to 3: taken from 2 up. The last table has the biases. */
-    uint8_t counters[3][PATTERNS];
-    uint32_t history;
+    /* The counters go from 0 to 3, and mean taken from 2 up. */
+    uint8_t patterns[PATTERNS][2]; /* by bias */
+    uint8_t biases[PATTERNS];
+    uint8_t history; /* the latest outcomes */
     uint32_t digest; /* of the counters */
     uint64_t targets[INDIRECT_TARGETS];
     uint64_t returns[RETURN_STACK];
@@ -22,30 +22,40 @@ struct predictor {
     const void *latest_taken; /* the one branch whose target's instructions are kept at hand */
 };
 
-static inline void train(struct predictor *predictor, uint8_t *counter, bool taken) {
-    if (*counter != (taken ? 3 : 0)) {
-        uint32_t place = counter - (uint8_t *)predictor->counters;
-        *counter += taken ? 1 : -1;
-        predictor->digest += (taken ? 1 : -1) * (2 * place * place + 1);
-    }
+/* `place` tells the counters apart. */
+INLINE void train(struct predictor *predictor, uint8_t *counter, uint32_t place, bool taken,
+                  bool does) {
+    int32_t step = (does & (*counter != (taken ? 3 : 0))) * (taken ? 1 : -1);
+    *counter += step;
+    predictor->digest += step * (2 * place * place + 1);
+}
+
+INLINE size_t pattern_index(const struct predictor *predictor, unsigned site) {
+    return site % 4 + 4 * (size_t)(uint8_t)(site / 4 ^ predictor->history);
+}
+
+INLINE void note_outcome(struct predictor *predictor, bool taken) {
+    predictor->history = 2 * predictor->history + taken;
+}
+
+/* If so, the outcome is foreseen and teaches nothing, and it is enough to note it. */
+INLINE bool is_sure_of(struct predictor *predictor, unsigned site, bool taken) {
+    size_t bias = predictor->biases[site % PATTERNS];
+    return bias != (taken ? 2 : 1) &&
+           predictor->patterns[pattern_index(predictor, site)][bias >> 1] == (taken ? 3 : 0);
 }
 
 /* Each learns the outcome, and returns whether it had foreseen it. */
 
-static inline bool foresees_direction(struct predictor *predictor, unsigned site, bool taken) {
-    uint8_t *bias = &predictor->counters[2][site % PATTERNS];
-    uint8_t *pattern =
-        &predictor
-             ->counters[*bias >> 1][(site ^ predictor->history << (10 - HISTORY_BITS)) % PATTERNS];
-    predictor->history = predictor->history << 1 | taken;
-    if (*pattern == (taken ? 3 : 0) && *bias == *pattern) {
-        return true;
-    }
+INLINE bool foresees_direction(struct predictor *predictor, unsigned site, bool taken) {
+    uint8_t *bias = &predictor->biases[site % PATTERNS];
+    size_t index = pattern_index(predictor, site);
+    unsigned leaning = *bias >> 1;
+    uint8_t *pattern = &predictor->patterns[index][leaning];
     bool is_right = *pattern >> 1 == taken;
-    if (!is_right || *bias >> 1 == taken) {
-        train(predictor, bias, taken);
-    }
-    train(predictor, pattern, taken);
+    note_outcome(predictor, taken);
+    train(predictor, bias, 2 * PATTERNS + site % PATTERNS, taken, !is_right | (leaning == taken));
+    train(predictor, pattern, leaning * PATTERNS + index, taken, true);
     return is_right;
 }
 
@@ -66,5 +76,5 @@ static inline void note_call(struct predictor *predictor, uint64_t return_addres
 
 /* If this is as it was a turn of a loop ago, the next turn is predicted as the last one was. */
 static inline uint64_t predictor_state(const struct predictor *predictor) {
-    return (uint64_t)predictor->digest << 32 | (predictor->history & ((1U << HISTORY_BITS) - 1));
+    return (uint64_t)predictor->digest << 32 | predictor->history;
 }

@@ -5,6 +5,7 @@
 #include "kernel/idle.h"
 #include "machine.h"
 #include "ram.h"
+#include "translator/translator.h"
 
 static time_ps quantum;
 static time_ps refill_cost;
@@ -51,12 +52,27 @@ static struct mapping *allowing(const struct cpu *cpu, uint64_t address, enum pe
 
 static const struct mapping *mapping_for(struct cpu *cpu, uint64_t address,
                                          enum permission needed) {
-    return allowing(cpu, address, needed);
+    const struct mapping *latest = cpu->latest_mapping; /* a driver's rings come here each time */
+    if (latest && address - latest->address < latest->size && latest->permissions & needed) {
+        return latest;
+    }
+    return cpu->latest_mapping = allowing(cpu, address, needed);
 }
 
 static uint64_t space_of(struct cpu *cpu, uint64_t address) {
     (void)address;
     return cpu->thread;
+}
+
+static bool anyone_may_write(const struct mapping *text) {
+    for (unsigned i = 0; i < thread_count; i++) {
+        for (const struct mapping *map = threads[i]->cpu.mappings; map; map = map->next) {
+            if (map->permissions & MAY_WRITE && mappings_overlap(map, text)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 /* Code can't modify itself here, so it is decoded once. */
@@ -65,6 +81,9 @@ static struct mapping *text_at(struct cpu *cpu, uint64_t address) {
     const uint8_t *words = text ? ram_at(text->physical, text->size) : NULL;
     if (words && !text->code) {
         text_load(text, words);
+        if (!anyone_may_write(text)) {
+            translator_adopt(text);
+        }
     }
     return words ? text : NULL;
 }

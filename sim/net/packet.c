@@ -58,8 +58,17 @@ unsigned packet_protocol(const uint8_t *frame, size_t length) {
 
 /* RFC 1071, summed in the host's little-endian order and swapped at the end. */
 static uint16_t checksum(const uint8_t *bytes, size_t size, uint16_t more) {
-    uint64_t sum = __builtin_bswap16(more);
+    unsigned long long sum = __builtin_bswap16(more);
     size_t at = 0;
+    while (at + 16 * sizeof sum <= size) {
+        unsigned long long carry = 0;
+        for (int i = 0; i < 16; i++, at += sizeof sum) {
+            unsigned long long word;
+            memcpy(&word, bytes + at, sizeof word);
+            sum = __builtin_addcll(sum, word, carry, &carry);
+        }
+        sum = (sum >> 32) + (sum & UINT32_MAX) + carry;
+    }
     for (uint32_t word; at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, bytes + at, sizeof word);
         sum += word;
