@@ -26,6 +26,7 @@ static const struct {
 static unsigned reason_of(const struct pass *pass) {
     enum cause cause = pass->cause == FAST_SYSTEM_CALL ? SYSTEM_CALL : pass->cause;
     int64_t call = cause == SYSTEM_CALL ? -(int64_t)pass->call : 0;
+    call = call == NBSEND ? CALL : call; /* both serve to acknowledge an interrupt */
     unsigned i = 0;
     while (i + 1 < REASONS && (reasons[i].cause != cause || reasons[i].call != call)) {
         i++;

@@ -149,14 +149,44 @@ static handler *for_watched(const struct cpu *cpu, const struct line *line, bool
     return waits ? transfer : transfer_now;
 }
 
+/* Whether an access has its ends in two lines of one page, and needs only their cache misses. */
+INLINE bool crosses_simply(const struct cpu *cpu, uint64_t address, unsigned kind) {
+    bool write = !(kind & LOAD);
+    const struct tlb_entry *entry = tlb_for(cpu, address);
+    if (entry->tag[write] != tag_of(address) || entry->tag[write] != tag_of(address + LINE_SIZE) ||
+        (kind & VECTOR && cpu->fpu_traps) || (write && (anyone_spins || reserving_cores))) {
+        return false;
+    }
+    const struct line *line = line_from(entry, start_of_line(address));
+    return is_ordinary(line) && is_ordinary(line + 1);
+}
+
+/* A UDP payload starts 42 bytes into its frame, so a copy of it crosses every line. */
+#define ACROSS_LINES(name, kind)                                                                   \
+    static __attribute__((noinline)) HANDLER(name) {                                               \
+        uint64_t address = address_of(cpu, op);                                                    \
+        if (!crosses_simply(cpu, address, kind)) {                                                 \
+            CONTINUE_WITH(transfer);                                                               \
+        }                                                                                          \
+        WAIT_FOR_TURN();                                                                           \
+        const struct tlb_entry *entry = tlb_for(cpu, address);                                     \
+        struct line *line = line_from(entry, start_of_line(address));                              \
+        cpu->now += cache_access(&cpu->hardware->cache, line, !((kind) & LOAD), cpu->now);         \
+        cpu->now += cache_access(&cpu->hardware->cache, line + 1, !((kind) & LOAD), cpu->now);     \
+        complete_transfer(cpu, op, kind, bytes_at(entry, address));                                \
+        NEXT();                                                                                    \
+    }
+
 #define SHORT_CUT(name, kind)                                                                      \
+    ACROSS_LINES(name##_across, kind)                                                              \
     static HANDLER(name) {                                                                         \
         bool write = !((kind) & LOAD);                                                             \
         uint64_t address = address_of(cpu, op);                                                    \
         const struct tlb_entry *entry = tlb_for(cpu, address);                                     \
-        if (UNLIKELY(entry->tag[write] != tag_of(address) || crosses_lines(address, kind) ||       \
+        if (UNLIKELY(entry->tag[write] != tag_of(address) ||                                       \
+                     needs_next_line(cpu, entry, address, kind) ||                                 \
                      ((kind) & VECTOR && cpu->fpu_traps))) {                                       \
-            CONTINUE_WITH(transfer);                                                               \
+            CONTINUE_WITH(name##_across);                                                          \
         }                                                                                          \
         struct line *line = line_from(entry, start_of_line(address));                              \
         uint8_t *bytes = bytes_at(entry, address);                                                 \

@@ -83,6 +83,15 @@ INLINE bool is_plain_hit(const struct cpu *cpu, const struct line *line, bool wr
                  : line->holders & cpu->core_bit && !line->watched;
 }
 
+/* An unaligned access goes on into the next line. If that is a plain hit in the same page, only
+ * the first line matters. */
+INLINE bool needs_next_line(const struct cpu *cpu, const struct tlb_entry *entry, uint64_t address,
+                            unsigned kind) {
+    uint64_t next = start_of_line(address) + LINE_SIZE;
+    return crosses_lines(address, kind) &&
+           (next % PAGE_SIZE == 0 || !is_plain_hit(cpu, line_from(entry, next), !(kind & LOAD)));
+}
+
 /* If so, and it is no plain hit, the access needs only to take its turn. */
 INLINE bool is_ordinary(const struct line *line) { return !(line->watched & ~RACED); }
 

@@ -107,14 +107,9 @@ static const enum enet_register modelled[] = {EIR,
 #define RACC_SHIFT16 (1U << 7)
 
 /* Modes that would change what the device does, and that are not modelled. */
-static const uint32_t refused_bits[REGISTERS_END / 4] = {[ECR / 4] = ECR_EN1588,
-                                                         [RCR / 4] = RCR_LOOP,
-                                                         [TXIC0 / 4] = IC_SYSTEM_CLOCK,
-                                                         [RXIC0 / 4] = IC_SYSTEM_CLOCK,
-                                                         [TACC / 4] = TACC_SHIFT16,
-                                                         [RACC / 4] = RACC_SHIFT16,
-                                                         [IAUR / 4] = ~0U,
-                                                         [IALR / 4] = ~0U};
+static const uint32_t refused_bits[REGISTERS_END / 4] = {
+    [ECR / 4] = ECR_EN1588,        [RCR / 4] = RCR_LOOP,      [TXIC0 / 4] = IC_SYSTEM_CLOCK,
+    [RXIC0 / 4] = IC_SYSTEM_CLOCK, [TACC / 4] = TACC_SHIFT16, [RACC / 4] = RACC_SHIFT16};
 
 #define BD_OWNED (1U << 15)
 #define BD_WRAP (1U << 13)
@@ -268,10 +263,22 @@ static void finish_frame(void *owner, time_ps now) {
     start_frame(enet, now);
 }
 
+/* The top six bits of the address's CRC-32, not inverted, index one of two tables of 64 bits. */
+static bool is_in_hash_table(const struct enet *enet, const uint8_t *address) {
+    uint32_t crc = UINT32_MAX;
+    for (unsigned i = 0; i < 48; i++) {
+        crc = crc >> 1 ^ ((crc ^ address[i / 8] >> i % 8) & 1 ? 0xedb88320 : 0);
+    }
+    bool is_group = address[0] & 1;
+    enum enet_register half = crc >> 31 ? (is_group ? GAUR : IAUR) : (is_group ? GALR : IALR);
+    return REGISTER(half) >> (crc >> 26 & 31) & 1;
+}
+
 static bool is_addressed(const struct enet *enet, const uint8_t *frame) {
     uint64_t destination = get_field(frame, ETHERNET_DESTINATION);
     uint64_t own = (uint64_t)REGISTER(PALR) << 16 | REGISTER(PAUR) >> 16;
-    return (REGISTER(RCR) & RCR_PROM) || destination == own || destination == BROADCAST_MAC;
+    return (REGISTER(RCR) & RCR_PROM) || destination == own || destination == BROADCAST_MAC ||
+           is_in_hash_table(enet, frame);
 }
 
 static bool is_too_long(const struct enet *enet, size_t length) {

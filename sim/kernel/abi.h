@@ -8,6 +8,7 @@ enum syscall {
     REPLY_RECV = -2,
     NBSEND_RECV = -3,
     SEND = -5,
+    NBSEND = -6,
     RECV = -7,
     YIELD = -11,
     RESET_LOG = -22,

@@ -153,6 +153,7 @@ static void dispatch(struct entry *entry, struct thread *thread, enum syscall nu
         }
         break;
     case SEND:
+    case NBSEND:
         invoke(entry, thread, cap, false);
         break;
     case NBSEND_RECV:

@@ -126,21 +126,49 @@ static void queue_accessed(struct area *queue, const struct access *access) {
     }
 }
 
-static void ring_accessed(struct area *ring, const struct access *access) {
+static bool is_with_nic(const struct area *ring, uint64_t index) {
     const struct descriptor_format *format = &nic->model->nic->descriptor;
-    uint64_t index = index_of(ring, access->physical);
+    return *ram_at(ring->start + index * ring->stride + format->owned_offset, 1) &
+           format->owned_mask;
+}
+
+/* Frames leave in order, so the sight of one that has been sent tells of all that are older. */
+static void take_those_before(struct area *ring, uint64_t index, const struct access *access) {
+    uint64_t slots = ring->count / 2;
+    for (uint64_t back = 1; back < slots; back++) {
+        uint64_t earlier = slots + (index - back) % slots;
+        if (is_with_nic(ring, earlier)) {
+            return;
+        }
+        take(&ring->slots[earlier], access);
+    }
+}
+
+static void descriptor_accessed(struct area *ring, uint64_t index, const struct access *access) {
+    const struct descriptor_format *format = &nic->model->nic->descriptor;
     uint64_t descriptor = ring->start + index * ring->stride;
     if (index >= ring->count || !covers(access, descriptor + format->owned_offset)) {
         return;
     }
-    bool with_nic = *ram_at(descriptor + format->owned_offset, 1) & format->owned_mask;
+    bool with_nic = is_with_nic(ring, index);
     /* On the Tx ring, the second half, a look at the status alone only checks the doorbell. */
-    bool takes = index < ring->count / 2 || covers(access, descriptor + format->address_offset);
+    bool is_tx = index >= ring->count / 2;
+    bool takes = !is_tx || covers(access, descriptor + format->address_offset);
     if (access->touch == TOUCH_WRITE && with_nic) {
         give(&ring->slots[index], word_at(descriptor + format->address_offset), WITH_NIC, access);
         publish(&ring->slots[index]);
     } else if (access->touch == TOUCH_READ && !with_nic && takes) {
+        if (is_tx) {
+            take_those_before(ring, index, access);
+        }
         take(&ring->slots[index], access);
+    }
+}
+
+static void ring_accessed(struct area *ring, const struct access *access) {
+    uint64_t last = index_of(ring, access->physical + access->size - 1);
+    for (uint64_t index = index_of(ring, access->physical); index <= last; index++) {
+        descriptor_accessed(ring, index, access);
     }
 }
 

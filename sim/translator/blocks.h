@@ -54,7 +54,8 @@ EXPORTED HANDLER(fall_back);
         uint64_t start = (address - (offset)) & ~(uint64_t)(varying);                              \
         const struct tlb_entry *entry = tlb_for(cpu, start);                                       \
         LEAVE_IF(entry->tag[write] != tag_of_line(start), i)                                       \
-        LEAVE_IF((varying) == LINE_SIZE - 1 && crosses_lines(address, op_##i.kind), i)             \
+        LEAVE_IF((varying) == LINE_SIZE - 1 && needs_next_line(cpu, entry, address, op_##i.kind),  \
+                 i)                                                                                \
         struct line *line = line_##i = line_from(entry, start);                                    \
         bytes_##i = bytes_at(entry, address);                                                      \
         if (UNLIKELY(!is_plain_hit(cpu, line, write))) {                                           \

@@ -15,7 +15,7 @@ void usage_note(struct op_usage *usage, const struct cpu *cpu, const struct op *
     uint64_t address = address_of(cpu, op);
     const struct tlb_entry *entry = tlb_for(cpu, address);
     usage->offsets |= 1ULL << address % LINE_SIZE;
-    if (entry->tag[write] != tag_of(address) || crosses_lines(address, op->kind)) {
+    if (entry->tag[write] != tag_of(address) || needs_next_line(cpu, entry, address, op->kind)) {
         usage->detours++;
         return;
     }
