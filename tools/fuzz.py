@@ -26,7 +26,9 @@ SYSTEM_CALLS = ("accept", "close", "shutdown", "ppoll", "recv", "send", "fopen")
 # The folders of modes that an input chooses among, and their functions. See tests/fuzz/rig.h.
 CHOSEN_BY_INPUT = {
     "signalling": ("signalling_signals", "signalling_awaits_returns"),
-    "rx_overload": ("rx_overload_room",),
+    "rx_overload": tuple(
+        f"rx_overload_{what}" for what in ("open", "limit", "dropped", "step_ended")
+    ),
     "direction": ("direction_open", "direction_admits", "direction_seal"),
 }
 HANG_S = 20

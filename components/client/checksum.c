@@ -1,46 +1,68 @@
 #include "client/checksum.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+
 typedef unsigned long long word; /* as the carry builtin has it */
 
-/* One chain of additions with carry, and the last carry goes round to the bottom. */
-static inline word add_words(word sum, const uint8_t *bytes, int count) {
-    word carry = 0;
+#define INLINE __attribute__((always_inline)) static inline
+#define PAIR (2 * sizeof(word)) /* what one instruction loads */
+
+/* The bytes that are still to be summed and, if it `copies`, where they go. */
+struct run {
+    const uint8_t *from;
+    uint8_t *to;
+    size_t left;
+    bool copies;
+};
+
+INLINE void take(struct run *run, word *words, size_t size) {
+    __builtin_memcpy(words, run->from, size);
+    run->from += size;
+    run->left -= size;
+    if (run->copies) {
+        __builtin_memcpy(run->to, words, size);
+        run->to += size;
+    }
+}
+
+/* Each turn is one chain of additions with carry, whose last carry goes round to the bottom. */
+INLINE word add_while_fits(word sum, struct run *run, size_t pairs) {
+    while (run->left >= pairs * PAIR) {
+        word carry = 0;
 #pragma unroll
-    for (int i = 0; i < count; i++, bytes += sizeof(word)) {
-        word next;
-        __builtin_memcpy(&next, bytes, sizeof next);
-        sum = __builtin_addcll(sum, next, carry, &carry);
+        for (size_t i = 0; i < pairs; i++) {
+            word pair[2];
+            take(run, pair, PAIR);
+            sum = __builtin_addcll(sum, pair[0], carry, &carry);
+            sum = __builtin_addcll(sum, pair[1], carry, &carry);
+        }
+        sum = __builtin_addcll(sum, 0, carry, &carry);
+        sum += carry;
     }
-    sum = __builtin_addcll(sum, 0, carry, &carry);
-    return sum + carry;
+    return sum;
 }
-
-static inline uint32_t next_bytes(const uint8_t **bytes, unsigned count) {
-    const uint8_t *at = *bytes;
-    *bytes += count;
-    uint32_t low = count == 0 ? 0 : count == 1 ? at[0] : at[0] | at[1] << 8;
-    return count == 4 ? low + (at[2] | at[3] << 8) : low;
-}
-
-#define ADD_WHILE_FITS(words)                                                                      \
-    _Pragma("nounroll") for (; left >= (words) * sizeof(word); left -= (words) * sizeof(word)) {   \
-        sum = add_words(sum, bytes, words);                                                        \
-        bytes += (words) * sizeof(word);                                                           \
-    }
 
 /* 2^16 is 1 modulo 2^16 - 1, so words of any width may be summed and folded at the end. */
-__attribute__((noinline)) uint16_t ones_complement_sum(const void *data, int size) {
-    const uint8_t *bytes = data;
-    unsigned long left = size;
-    word sum = 0;
-    ADD_WHILE_FITS(32)
-    ADD_WHILE_FITS(8)
-    ADD_WHILE_FITS(1)
+INLINE uint64_t sum_of(struct run run) {
+    word sum = add_while_fits(0, &run, 16);
+    sum = add_while_fits(sum, &run, 4);
+    sum = add_while_fits(sum, &run, 1);
     sum = (sum >> 32) + (uint32_t)sum;
-    sum += next_bytes(&bytes, left & 4);
-    sum += next_bytes(&bytes, left & 2);
-    sum += next_bytes(&bytes, left & 1);
-    /* Adding a number to itself turned by half leaves the folded sum in the upper half. */
-    uint32_t half = (sum + __builtin_rotateleft64(sum, 32)) >> 32;
-    return (half + __builtin_rotateleft32(half, 16)) >> 16;
+    while (run.left) {
+        word next = 0;
+        run.left >= 4   ? take(&run, &next, 4)
+        : run.left >= 2 ? take(&run, &next, 2)
+                        : take(&run, &next, 1);
+        sum += next;
+    }
+    return sum;
+}
+
+__attribute__((noinline)) uint16_t sum_of_any_size(const void *data, int size) {
+    return fold_sum(sum_of((struct run){.from = data, .left = size}));
+}
+
+uint64_t copy_and_sum(void *to, const void *from, int size) {
+    return sum_of((struct run){from, to, size, .copies = true});
 }

@@ -32,8 +32,8 @@ static void ask_for_next_timeout(void) {
 bool client_step(void) {
     /* By the clock, not the timer's notification: an overloaded client never waits, so gets none.
      */
-    now_ms = clock_ns() / NS_PER_MS;
-    netif_update_peers();
+    now_ms = clock_ms();
+    netif_start_step();
     if (now_ms >= timeout_ms) {
         sys_check_timeouts();
     }
@@ -50,7 +50,7 @@ bool client_step(void) {
 
 void client_open(const struct client_config *settings) {
     config = settings;
-    now_ms = clock_ns() / NS_PER_MS;
+    now_ms = clock_ms();
     lwip_heap = (void *)config->heap;
     lwip_init();
     netif_open(config);

@@ -1,6 +1,7 @@
 /* A client as a component of its own. */
 #include "client/client.h"
 #include "client/netif.h"
+#include "lib/event_loop.h"
 #include "lib/mailbox.h"
 #include "lib/signalling.h"
 
@@ -13,6 +14,7 @@ void init(void) {
     served = supervised(&config->serving.mailbox, client_step, netif_reclaim);
     client_open(config);
     serve(served);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

@@ -1,6 +1,7 @@
 #include "client/netif.h"
 
 #include "arp/calls.h"
+#include "client/outgoing.h"
 #include "client/relearn.h"
 #include "client/rx_pool.h"
 #include "lib/link.h"
@@ -11,7 +12,6 @@
 #include "lwip/memp.h"
 #include "lwip/netif.h"
 #include "lwip/priv/tcp_priv.h"
-#include "lwip/stats.h"
 #include "netif/ethernet.h"
 
 /* lwIP reads a frame where it lies, and the buffer goes back when lwIP lets go of it. */
@@ -26,6 +26,7 @@ static struct receiver rx;
 static struct sender tx;
 static struct netif interface;
 static struct sightings *sightings;
+static bool nic_does_checksums;
 static bool ran_out_of_buffers;
 static bool relearning; /* our peers' MAC addresses, after a restart */
 
@@ -42,13 +43,13 @@ bool netif_receive(void) {
         return false;
     }
     struct rx_pbuf *held = LWIP_MEMPOOL_ALLOC(RX_PBUFS);
-    if (!held) {
+    if (RARELY(!held)) {
         count_drop(DROP_NO_MEMORY);
         receiver_return(&rx, frame.offset);
         return true;
     }
     rx_pool_acquire(pool_bytes(&rx.pool, frame.offset), frame.length, &interface);
-    if (relearning) {
+    if (RARELY(relearning)) {
         relearning = relearn_from(pool_bytes(&rx.pool, frame.offset), frame.length, &interface);
     }
     held->offset = frame.offset;
@@ -88,48 +89,43 @@ void netif_reuse_headers(struct pbuf *received) {
 static err_t transmit(struct netif *netif, struct pbuf *frame) {
     (void)netif;
     struct buffer buffer;
-    if (!frame_length_ok(frame->tot_len)) {
+    if (RARELY(!frame_length_ok(frame->tot_len))) {
         count_drop(DROP_BAD_LENGTH);
         return ERR_IF;
     }
-    if (!sender_take(&tx, &buffer)) {
+    if (RARELY(!sender_take(&tx, &buffer))) {
         count_drop(DROP_NO_TX_BUFFER);
         ran_out_of_buffers = true;
         return ERR_IF;
     }
-    buffer.length =
-        pbuf_copy_partial(frame, pool_bytes(&tx.pool, buffer.offset), frame->tot_len, 0);
+    buffer.length = frame->tot_len;
+    if (nic_does_checksums) {
+        copy_frame(pool_bytes(&tx.pool, buffer.offset), frame);
+    } else {
+        copy_frame_with_checksum(pool_bytes(&tx.pool, buffer.offset), frame);
+    }
     sender_send(&tx, buffer);
     return ERR_OK;
 }
 
-void netif_update_peers(void) {
+void netif_start_step(void) {
+    sender_collect(&tx);
     if (sightings) {
         relearn_sighted(sightings, &interface);
     }
 }
 
 void netif_resume_tcp(void) {
-    if (ran_out_of_buffers && netif_can_send()) {
+    if (RARELY(ran_out_of_buffers) && netif_can_send()) {
         ran_out_of_buffers = false;
         tcp_txnow();
     }
-}
-
-/* lwIP's counts wrap at 32 bits, so ours follows their change. */
-static void count_rejects(void) {
-    static uint32_t counted;
-    uint32_t total = lwip_stats.etharp.drop + lwip_stats.ip.drop + lwip_stats.icmp.drop +
-                     lwip_stats.udp.drop + lwip_stats.tcp.drop;
-    drop_counts[DROP_STACK_REJECTED] += total - counted;
-    counted = total;
 }
 
 void netif_end_step(void) {
     if (owes_barrier(&tx.active, &tx.pool) || owes_barrier(&rx.free, &rx.pool)) {
         finish_cache_maintenance();
     }
-    count_rejects();
 }
 
 static err_t describe(struct netif *netif) {
@@ -140,12 +136,11 @@ static err_t describe(struct netif *netif) {
     netif->flags = NETIF_FLAG_BROADCAST | NETIF_FLAG_ETHARP | NETIF_FLAG_LINK_UP;
     netif->output = etharp_output;
     netif->linkoutput = transmit;
-    if (client->checksum_offload) {
-        NETIF_SET_CHECKSUM_CTRL(netif, NETIF_CHECKSUM_DISABLE_ALL);
-    } else if (client->trusts_rx_checksums) {
-        NETIF_SET_CHECKSUM_CTRL(netif, NETIF_CHECKSUM_GEN_IP | NETIF_CHECKSUM_GEN_UDP |
-                                           NETIF_CHECKSUM_GEN_TCP | NETIF_CHECKSUM_GEN_ICMP);
-    }
+    nic_does_checksums = client->checksum_offload;
+    u16_t left_out = NETIF_CHECKSUM_GEN_UDP | NETIF_CHECKSUM_GEN_TCP; /* done as we copy */
+    u16_t wanted = client->trusts_rx_checksums ? NETIF_CHECKSUM_GEN_IP | NETIF_CHECKSUM_GEN_ICMP
+                                               : NETIF_CHECKSUM_ENABLE_ALL;
+    NETIF_SET_CHECKSUM_CTRL(netif, nic_does_checksums ? 0 : wanted & ~left_out);
     return ERR_OK;
 }
 

@@ -30,11 +30,12 @@ bool netif_can_send(void);
  * send then leaves them on the pbuf. Nothing else may be prepended to it. */
 void netif_reuse_headers(struct pbuf *received);
 
-/* Before anything is sent: take in the MAC addresses that the ARP component has seen. */
-void netif_update_peers(void);
+/* Before anything is sent: take in the Tx buffers that have come back, and the MAC addresses that
+ * the ARP component has seen. */
+void netif_start_step(void);
 
 /* Send what TCP could not for lack of a Tx buffer, if there is one now. */
 void netif_resume_tcp(void);
 
-/* Finish the cache maintenance, and count the frames that lwIP rejected. */
+/* Finish the cache maintenance. */
 void netif_end_step(void);

@@ -15,11 +15,15 @@ static inline struct udp_pcb *open_app_port(udp_recv_fn received) {
 }
 
 /* Stands for an application's processing, as in the thesis's overloaded clients. */
-static inline void work_on(const struct pbuf *payload, const struct client_config *client) {
+__attribute__((noinline, unused)) static void work_once(const struct pbuf *payload) {
     static uint8_t scratch[BUFFER_SIZE];
     static volatile uint16_t result;
+    result +=
+        ones_complement_sum(scratch, pbuf_copy_partial(payload, scratch, payload->tot_len, 0));
+}
+
+static inline void work_on(const struct pbuf *payload, const struct client_config *client) {
     for (uint64_t pass = 0; pass < client->work; pass++) {
-        u16_t size = pbuf_copy_partial(payload, scratch, payload->tot_len, 0);
-        result += ones_complement_sum(scratch, size);
+        work_once(payload);
     }
 }

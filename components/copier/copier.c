@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "copier/direction.h"
+#include "lib/event_loop.h"
 #include "lib/link.h"
 #include "lib/mailbox.h"
 #include "lib/reclaim.h"
@@ -17,10 +18,14 @@ static struct buffer frame; /* taken but not yet copied; no length if there is n
 
 static bool have_frame(void) {
     struct buffer next;
-    if (frame.length == 0 && receiver_take(&from, &next)) {
-        frame = next;
+    if (RARELY(frame.length)) {
+        return true;
     }
-    return frame.length != 0;
+    if (!receiver_take(&from, &next)) {
+        return false;
+    }
+    frame = next;
+    return true;
 }
 
 /* False if there is no buffer to copy into. */
@@ -44,6 +49,7 @@ static bool pass_on(void) {
 
 static bool step(void) {
     unsigned copied = 0;
+    sender_collect(&to);
     for (; copied < serving.batch && have_frame() && pass_on(); copied++) {
         receiver_return(&from, frame.offset);
         frame.length = 0;
@@ -71,6 +77,7 @@ void init(void) {
     direction_open(&from);
     served = supervised(&config->serving.mailbox, step, reclaim);
     serve(served);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

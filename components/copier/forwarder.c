@@ -1,5 +1,6 @@
 /* In a copier's place, passes descriptors on and copies nothing. What it costs is what one more
  * component costs (the design report's 11.2.2). */
+#include "lib/event_loop.h"
 #include "lib/link.h"
 #include "lib/signalling.h"
 
@@ -29,6 +30,7 @@ void init(void) {
     receiver_open(&from, &config->from);
     sender_open(&to, &config->to);
     serve(step);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

@@ -9,8 +9,9 @@
  *   copier/copier.c: step have_frame pass_on
  *   copier/forwarder.c: step
  *   lib/link.h: receiver_take take_frame sender_take sender_ready
+ *   lib/link.c: sender_collect
  *   client/client.c: client_step
- *   client/netif.c: netif_can_send
+ *   client/netif.c: netif_start_step netif_can_send
  */
 #define MAX_BUFFERS 3
 
@@ -66,20 +67,29 @@ inline step() {
     od
 }
 #else
+inline sender_collect() {
+    if
+    :: has_stack -> spares = spares + queued[TO_FREE]; queued[TO_FREE] = 0
+    :: !has_stack
+    fi
+}
+
 /* Without a stack of spares, a sender takes one buffer at a time. */
 inline sender_take() {
     atomic {
-        do
-        :: queue_poll(TO_FREE) && (has_stack || !spares) -> queue_take(TO_FREE); spares++
-        :: else -> break
-        od;
+        if
+        :: !spares && has_stack -> sender_collect()
+        :: !has_stack && queue_poll(TO_FREE) -> queue_take(TO_FREE); spares++
+        :: else
+        fi;
 #ifndef NO_WAIT_FOR_BUFFER
-        awaited[TO_FREE] = !spares
+        awaited[TO_FREE] = awaited[TO_FREE] || !spares
 #endif
     }
 }
 
 inline step() {
+    d_step { sender_collect() };
     do
     :: count < batch ->
         if

@@ -13,7 +13,7 @@
 
 #define FRAMES 0 /* from the client to the driver */
 #define DONE 1   /* and back */
-#define SLOTS 2  /* from the code that reaps to the code that sends */
+#define SLOTS 2  /* between the halves of a split driver */
 #define QUEUES 4
 #define DRIVER 0
 #define DRIVER_TX 1
@@ -43,7 +43,11 @@ init {
         any_nic();
         any_batch();
         select(buffers : 1 .. MAX_BUFFERS);
+#ifdef SMALL
+        select(ring_slots : 1 .. 2);
+#else
         select(ring_slots : 1 .. MAX_RING);
+#endif
         queued[DONE] = buffers;
         driver_open()
     }

@@ -15,15 +15,21 @@
 #include "lib/text.h"
 #include "lib/wake.h"
 
+/* In sent frames. A driver that never sleeps hears of no interrupt, and must still receive. */
+#define LOOK_EVERY 128
+
 static const struct driver_config *config;
+static const struct filter_config *filter; /* NULL if the NIC is to refuse no port */
 static struct sender rx;
 static struct producer tx_done;
-static struct producer tx_slots;
 static uint32_t rx_ring_room;
 static uint32_t least_refill;
-static bool interrupted; /* or the Rx ring may hold a frame that will not interrupt */
+static uint32_t backlog_taken; /* in full batches, since we last sent */
+static uint32_t sent_since_look;
+static bool must_look;    /* the Rx ring may hold a frame that will not interrupt */
+static bool by_interrupt; /* one has come since we last looked */
 
-static bool receive(void) {
+static uint32_t receive(void) {
     unsigned taken = 0;
     struct buffer frame;
     for (; taken < serving.batch; taken++) {
@@ -31,7 +37,7 @@ static bool receive(void) {
         if (result == RX_NONE) {
             break;
         }
-        if (result == RX_FRAME) {
+        if (!RARELY(result == RX_DAMAGED)) {
             frame.offset = peer_offset(&rx.pool, frame.offset);
             queue_put(&rx.active, frame);
             rx_ring_room++;
@@ -44,7 +50,7 @@ static bool receive(void) {
     if (taken) {
         dma_read_barrier();
     }
-    return taken == serving.batch;
+    return taken;
 }
 
 static void refill(void) {
@@ -64,34 +70,79 @@ static void refill(void) {
     }
 }
 
-static void reap(void) {
-    struct ring_slot slot;
-    uint32_t address;
-    bool may_have_stopped = interrupted;
-    while (nic_tx_take(&slot.index, &address)) {
-        may_have_stopped = true;
-        queue_put(&tx_done, (struct buffer){.offset = peer_offset(&config->tx.pool, address)});
-        ring_slot_put(&tx_slots, slot);
-        moderation_frame_reaped(slot);
+static uint32_t reap(void) {
+    uint32_t sent = nic_tx_sent();
+    for (uint32_t i = 0; i < sent; i++) {
+        queue_put(&tx_done,
+                  (struct buffer){.offset = peer_offset(&config->tx.pool, nic_tx_take())});
     }
-    if (may_have_stopped && moderation_in_doubt()) {
+    if (sent) {
+        tx_side_add_slots(sent);
+        moderation_frames_reaped(sent);
+    }
+    if ((sent || must_look) && moderation_in_doubt()) {
         nic_tx_resume();
     }
+    return sent;
+}
+
+/* A supervisor, if there is one, starts us again, and so resets the NIC. */
+static void give_up(const char *why) {
+    console_print(&config->console, why);
+    __builtin_trap();
+}
+
+static void update_filter(void) {
+    static uint32_t in_force;
+    uint32_t refused = load_once((_Atomic uint64_t *)filter->refused);
+    if (RARELY(refused != in_force)) {
+        in_force = refused;
+        nic_refuse(filter->macs, filter->port_count, refused);
+        moderation_flood_seen();
+    }
+}
+
+/* A full Rx ring drops everybody's frames, whereas a Tx backlog holds up only its sender. So if the
+ * mux can have the culprit refused, we empty the ring before we send, but for no more than a lap.
+ */
+static bool is_catching_up(void) {
+    return RARELY(backlog_taken) && backlog_taken < config->nic.rx_slots && filter;
+}
+
+static void look_at_rx_ring(bool has_reaped) {
+    uint32_t received = receive();
+    if (RARELY(!received && !has_reaped && by_interrupt) && nic_failed()) {
+        give_up(BUS_ERROR_LINE);
+    }
+    backlog_taken = received == serving.batch ? backlog_taken + received : 0;
+    must_look = moderation_frames_received(received, by_interrupt) || backlog_taken;
+    by_interrupt = false;
+    sent_since_look = 0;
 }
 
 bool driver_step(void) {
     /* The rings are uncached and dear to read, so we look only with a reason. */
-    bool looking = interrupted || !(moderation_state() & RX_ONLY) || wake_polls();
-    bool more_to_send = tx_side_step();
-    if (moderation_should_reap(looking)) {
-        reap();
+    bool looking =
+        must_look || moderation_should_look() || wake_polls() || sent_since_look >= LOOK_EVERY;
+    bool more_to_send = true;
+    uint32_t sent = 0;
+    if (!is_catching_up()) {
+        more_to_send = tx_side_step();
+        sent = moderation_should_reap(looking) ? reap() : 0;
+        sent_since_look += sent;
+        backlog_taken = 0;
     }
-    interrupted = looking && receive();
+    if (looking) {
+        look_at_rx_ring(sent);
+    }
     refill();
-    if (moderation_step_ended(rx.free.awaited)) {
-        interrupted = true;
+    if (filter) {
+        update_filter();
     }
-    return interrupted || more_to_send;
+    if (moderation_step_ended(rx.free.awaited)) {
+        must_look = true;
+    }
+    return must_look || more_to_send || (sent && tx_side_lacked_slots());
 }
 
 static uint32_t checked_ring(uint64_t slots) {
@@ -107,14 +158,7 @@ static void take_over(void) {
         uint32_t address = queue_entry(frames, config->tx.active.slots, i).offset;
         queue_put(&tx_done, (struct buffer){.offset = address});
     }
-    producer_empty(&tx_slots);
     acknowledge_later(config->irq_channel); /* it may have died with one unacknowledged */
-}
-
-/* A supervisor, if there is one, starts us again, and so resets the NIC. */
-static void give_up(const char *why) {
-    console_print(&config->console, why);
-    __builtin_trap();
 }
 
 static void announce(void) {
@@ -126,7 +170,7 @@ static void announce(void) {
 
 void driver_open(const struct driver_config *settings) {
     config = settings;
-    require(config->nic.tx_slots <= config->tx_slots.slots);
+    filter = config->filter.refused ? &config->filter : NULL;
     nic_attach(&config->nic);
     struct ring_sizes rings = nic_start((struct ring_sizes){checked_ring(config->nic.rx_slots),
                                                             checked_ring(config->nic.tx_slots)});
@@ -135,18 +179,15 @@ void driver_open(const struct driver_config *settings) {
     }
     sender_open(&rx, &config->rx);
     producer_open(&tx_done, &config->tx.free);
-    producer_open(&tx_slots, &config->tx_slots);
     if (was_restarted()) {
         take_over();
     }
     tx_side_open(config, &tx_done);
     uint32_t tx_window = peer_open(&tx_done, &config->tx.pool, rings.tx);
-    moderation_open(tx_window, &config->nic.tx_coalescing);
+    moderation_open(tx_window, &config->nic);
     least_refill = moderation_least_refill(rings.rx);
     rx_ring_room = rings.rx;
-    for (uint32_t slot = 0; slot < rings.tx; slot++) {
-        ring_slot_put(&tx_slots, (struct ring_slot){slot});
-    }
+    tx_side_add_slots(rings.tx);
     if (!was_restarted()) {
         announce();
     }
@@ -154,11 +195,8 @@ void driver_open(const struct driver_config *settings) {
 
 void driver_notified(microkit_channel channel) {
     if (channel == config->irq_channel) {
-        /* Before looking at the rings: a frame that completes after the look interrupts anew. */
-        if (!nic_clear_irq()) {
-            give_up(BUS_ERROR_LINE);
-        }
+        nic_clear_irq();
         acknowledge_later(channel);
-        interrupted = true;
+        must_look = by_interrupt = true;
     }
 }

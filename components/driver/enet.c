@@ -7,6 +7,7 @@
 #include "lib/mmio.h"
 
 #define BD_OWNED (1U << 15) /* Rx "empty", Tx "ready": the device's to use */
+#define BD_LAP (1U << 14)   /* TO1, which is left to software */
 #define BD_WRAP (1U << 13)
 #define BD_LAST (1U << 11)
 #define BD_TX_CRC (1U << 10)
@@ -17,7 +18,7 @@
 #define TIMEOUT_NS (10 * NS_PER_MS) /* the longest frame takes 1.2 ms at 10 Mb/s */
 #define DMA_DRAIN_NS 100000
 
-/* Length and status share a word, so one uncached access covers both. */
+/* One aligned access covers a descriptor, so the device never sees half of a new one. */
 union descriptor {
     struct {
         uint32_t control; /* status << 16 | length */
@@ -31,12 +32,12 @@ struct rings {
     union descriptor tx[MAX_RING_SLOTS];
 };
 
-/* Descriptors that have their address, and get their control word at the next kick. */
-struct prepared {
-    uint32_t last_slot; /* of the ring */
-    uint32_t first_slot;
-    uint32_t count;
-    uint32_t controls[MAX_RING_SLOTS];
+/* Frames are numbered from 0 in each direction, and a frame's slot is its number & last_slot. */
+struct ring {
+    volatile union descriptor *slots;
+    uint32_t last_slot;
+    uint32_t given;
+    uint32_t taken;
 };
 
 struct link_mode {
@@ -45,16 +46,17 @@ struct link_mode {
 };
 
 static uintptr_t registers;
-static volatile struct rings *rings;
 static const struct nic_config *settings;
-static uint32_t rx_given;
-static uint32_t rx_taken;
-static uint32_t tx_given;
-static uint32_t tx_taken;
-static bool tx_unsent; /* the slot at which nic_tx_take last stopped */
+static uint32_t receive_mode;
+static struct ring rx;
+static struct ring tx;
+static uint32_t tx_kicked; /* frames whose descriptors are written */
+static bool tx_unsent;     /* the frame at which nic_tx_sent last stopped */
+static bool transmits;     /* false in the interrupt side of a split driver */
+
+/* What is on the rings, where it is cheap to read. */
 static uint32_t rx_addresses[MAX_RING_SLOTS];
-static struct prepared rx_prepared;
-static struct prepared tx_prepared;
+static struct buffer tx_frames[MAX_RING_SLOTS];
 
 static uint32_t get(enum enet_register offset) { return mmio_read(registers + offset); }
 
@@ -62,36 +64,23 @@ static void set(enum enet_register offset, uint32_t value) {
     mmio_write(registers + offset, value);
 }
 
-static void prepare(volatile union descriptor *ring, struct prepared *prepared, uint32_t slot,
-                    struct buffer buffer, uint32_t flags) {
-    ring[slot].address = buffer.offset;
-    flags |= BD_OWNED | (slot == prepared->last_slot ? BD_WRAP : 0);
-    prepared->first_slot = prepared->count ? prepared->first_slot : slot;
-    prepared->controls[prepared->count++] = flags << 16 | buffer.length;
+static void hand_over(struct ring *ring, uint32_t number, struct buffer buffer, uint32_t flags) {
+    uint32_t slot = number & ring->last_slot;
+    flags |= BD_OWNED | (slot == ring->last_slot ? BD_WRAP : 0);
+    ring->slots[slot].whole = (uint64_t)buffer.offset << 32 | flags << 16 | buffer.length;
 }
 
-static void kick(volatile union descriptor *ring, struct prepared *prepared,
-                 enum enet_register doorbell) {
-    dma_write_barrier(); /* a running device takes a descriptor as soon as it is owned */
-    /* The first goes last, or the device could decide to stop in the middle of the batch. */
-    if (prepared->count > 1) {
-        for (uint32_t i = 1; i < prepared->count; i++) {
-            ring[(prepared->first_slot + i) & prepared->last_slot].control = prepared->controls[i];
-        }
-        dma_write_barrier();
-    }
-    ring[prepared->first_slot].control = prepared->controls[0];
-    prepared->count = 0;
+static void ring_doorbell(enum enet_register doorbell) {
     dma_write_barrier();
     set(doorbell, DESCRIPTOR_ACTIVE);
 }
 
 void nic_attach(const struct nic_config *config) {
+    volatile struct rings *rings = (volatile struct rings *)config->rings;
     registers = config->registers;
-    rings = (volatile struct rings *)config->rings;
     settings = config;
-    rx_prepared.last_slot = config->rx_slots - 1;
-    tx_prepared.last_slot = config->tx_slots - 1;
+    rx = (struct ring){.slots = rings->rx, .last_slot = config->rx_slots - 1};
+    tx = (struct ring){.slots = rings->tx, .last_slot = config->tx_slots - 1};
 }
 
 static bool wait_for(enum enet_register offset, uint32_t mask, uint32_t wanted) {
@@ -143,18 +132,18 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
         return (struct ring_sizes){0};
     }
     for (uint32_t slot = 0; slot < wanted.rx; slot++) {
-        rings->rx[slot].control = 0;
+        rx.slots[slot].control = 0;
     }
     for (uint32_t slot = 0; slot < wanted.tx; slot++) {
-        rings->tx[slot].control = 0;
+        tx.slots[slot].control = 0;
     }
     dma_write_barrier();
     set(RDSR, settings->rings_dma_address + offsetof(struct rings, rx));
     set(TDSR, settings->rings_dma_address + offsetof(struct rings, tx));
     set(MRBR, RX_BUFFER_LIMIT);
-    /* Promiscuous, since each client has a MAC address of its own. With no pause frames either,
-     * the device's own address and its hash tables are unused. */
-    set(RCR, RCR_MAX_FL(1518U) | RCR_RGMII_EN | RCR_PROM | RCR_MII_MODE | link.rcr);
+    /* Promiscuous, since each client has a MAC address of its own. */
+    receive_mode = RCR_MAX_FL(1518U) | RCR_RGMII_EN | RCR_MII_MODE | link.rcr;
+    set(RCR, receive_mode | RCR_PROM);
     set(TCR, TCR_FDEN);
     /* Checksum offload needs store and forward in both directions. */
     set(TFWR, TFWR_STRFWD);
@@ -170,55 +159,108 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
     return wanted;
 }
 
-bool nic_clear_irq(void) {
+void nic_clear_irq(void) {
     set(EIR, EIR_RXF | EIR_TXF);
-    uint32_t events = get(EIR); /* the write is posted: this makes it land before we look */
-    dma_read_barrier();
-    return !(events & EIR_EBERR);
+    finish_device_writes();
 }
+
+bool nic_failed(void) { return get(EIR) & EIR_EBERR; }
 
 void nic_rx_interrupts(bool wanted) { unmask(EIR_RXF, wanted); }
 
-void nic_tx_interrupts(bool wanted) { unmask(EIR_TXF, wanted); }
-
-void nic_rx_give(uint32_t address) {
-    uint32_t slot = rx_given++ & rx_prepared.last_slot;
-    rx_addresses[slot] = address;
-    prepare(rings->rx, &rx_prepared, slot, (struct buffer){.offset = address}, 0);
+void nic_rx_coalesce(bool wanted) {
+    struct coalescing_config how = {(settings->rx_slots + 7) / 8, settings->tx_coalescing.delay_ns};
+    set(RXIC0, wanted ? coalescing(&how) : 0);
 }
 
-void nic_rx_kick(void) { kick(rings->rx, &rx_prepared, RDAR); }
+void nic_tx_interrupts(bool wanted) { unmask(EIR_TXF, wanted); }
+
+/* The top six bits of the address's CRC-32, before its final inversion, pick a bit of the table. */
+static uint64_t hash_bit(uint64_t mac) {
+    uint32_t crc = UINT32_MAX;
+    for (int shift = 40; shift >= 0; shift -= 8) {
+        crc ^= (uint8_t)(mac >> shift);
+        for (int i = 0; i < 8; i++) {
+            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+        }
+    }
+    return 1ULL << (crc >> 26);
+}
+
+/* Full hash tables let every frame in, so we leave out just the bits that nobody else needs. */
+void nic_refuse(const uint64_t *macs, unsigned count, uint32_t refused) {
+    static uint64_t bits[MAX_PORTS];
+    uint64_t needed = 0;
+    uint64_t unwanted = 0;
+    for (unsigned i = 0; i < count; i++) {
+        bits[i] = bits[i] ? bits[i] : hash_bit(macs[i]);
+        *(refused >> i & 1 ? &unwanted : &needed) |= bits[i];
+    }
+    uint64_t table = needed | ~unwanted;
+    if (refused) {
+        set(GAUR, UINT32_MAX);
+        set(GALR, UINT32_MAX);
+        set(IAUR, table >> 32);
+        set(IALR, (uint32_t)table);
+    }
+    set(RCR, receive_mode | (refused ? 0 : RCR_PROM));
+}
+
+void nic_rx_give(uint32_t address) {
+    rx_addresses[rx.given & rx.last_slot] = address;
+    hand_over(&rx, rx.given++, (struct buffer){.offset = address}, 0);
+}
+
+void nic_rx_kick(void) { ring_doorbell(RDAR); }
+
+/* One uncached read gets an aligned pair of descriptors. If the second was complete, it still is.
+ */
+static uint32_t rx_control(uint32_t slot) {
+    static uint32_t second;
+    if (slot % 2) {
+        return second >> 16 & BD_OWNED ? rx.slots[slot].control : second;
+    }
+    unsigned __int128 pair = *(volatile unsigned __int128 *)&rx.slots[slot];
+    second = rx.given - rx.taken > 1 ? (uint32_t)(pair >> 64) : BD_OWNED << 16;
+    return (uint32_t)pair;
+}
 
 enum rx_result nic_rx_take(struct buffer *frame) {
-    if (rx_taken == rx_given) {
+    if (rx.taken == rx.given) {
         return RX_NONE;
     }
-    uint32_t slot = rx_taken & rx_prepared.last_slot;
-    uint32_t control = rings->rx[slot].control;
+    uint32_t slot = rx.taken & rx.last_slot;
+    uint32_t control = rx_control(slot);
     uint32_t status = control >> 16;
     if (status & BD_OWNED) {
         return RX_NONE;
     }
-    rx_taken++;
+    rx.taken++;
     frame->offset = rx_addresses[slot];
     frame->length = (control & UINT16_MAX) - FCS_SIZE;
     return (status & (BD_LAST | BD_RX_ERRORS)) == BD_LAST ? RX_FRAME : RX_DAMAGED;
 }
 
-void nic_tx_give(uint32_t slot, struct buffer frame) {
-    prepare(rings->tx, &tx_prepared, slot, frame, BD_LAST | BD_TX_CRC);
+void nic_tx_give(struct buffer frame) { tx_frames[tx.given++ & tx.last_slot] = frame; }
+
+/* Set on every other lap of the ring, starting with the first. So the ring alone tells a frame from
+ * the one that had its slot before, and the two halves of a split driver need share no index. */
+static uint32_t lap_of(uint32_t number) { return number & (tx.last_slot + 1) ? 0 : BD_LAP; }
+
+static void hand_over_frame(uint32_t number) {
+    hand_over(&tx, number, tx_frames[number & tx.last_slot], BD_LAST | BD_TX_CRC | lap_of(number));
 }
 
-static bool is_unsent(uint32_t slot) {
-    return rings->tx[slot & tx_prepared.last_slot].control >> 16 & BD_OWNED;
+static bool is_unsent(uint32_t number) {
+    return tx.slots[number & tx.last_slot].control >> 16 & BD_OWNED;
 }
 
-static bool stopped_before(uint32_t slot) { return !get(TDAR) && is_unsent(slot); }
+static bool stopped_before(uint32_t number) { return !get(TDAR) && is_unsent(number); }
 
 /* A write to TDAR can be lost around the time that the transmitter stops (ERR006358, ERR007885),
  * so we write until it shows. It never does on a device that a bus error has disabled. */
-static void ring_until_heard(uint32_t slot) {
-    if (!stopped_before(slot)) {
+static void ring_until_heard(uint32_t number) {
+    if (!RARELY(stopped_before(number))) {
         return;
     }
     uint64_t deadline = clock_ns() + TIMEOUT_NS;
@@ -226,40 +268,68 @@ static void ring_until_heard(uint32_t slot) {
     do {
         in_time = clock_ns() < deadline; /* first, since we may be preempted */
         set(TDAR, DESCRIPTOR_ACTIVE);
-    } while (in_time && stopped_before(slot));
+    } while (in_time && stopped_before(number));
 }
 
 /* While an earlier frame is going out, TDAR reads as set whether or not the write was heard. */
 bool nic_tx_kick(void) {
-    uint32_t first = tx_prepared.first_slot;
-    uint32_t count = tx_prepared.count;
-    bool ring_was_empty = tx_given == tx_taken || count > tx_prepared.last_slot;
-    tx_given += count;
-    kick(rings->tx, &tx_prepared, TDAR);
+    uint32_t first = tx_kicked;
+    bool ring_was_empty = first == tx.taken || tx.given - first > tx.last_slot;
+    /* The first goes last. Else the device could stop inside the batch while we are held up, and
+     * miss the doorbell with no earlier frame left to make us doubt it. */
+    if (tx.given - first > 1) {
+        for (uint32_t number = first + 1; number != tx.given; number++) {
+            hand_over_frame(number);
+        }
+        dma_write_barrier();
+    }
+    hand_over_frame(first);
+    tx_kicked = tx.given;
+    transmits = true;
+    ring_doorbell(TDAR);
     if (!ring_was_empty && is_unsent(first - 1)) {
         return false;
     }
-    ring_until_heard(first + count - 1);
+    ring_until_heard(tx_kicked - 1);
     return true;
 }
 
 void nic_tx_resume(void) {
     if (tx_unsent) {
-        ring_until_heard(tx_taken);
+        ring_until_heard(tx.taken);
     }
 }
 
-/* The device clears BD_OWNED and leaves BD_LAST. We clear that, so the ring alone tells a sent
- * slot from an unused one, and the two halves of a split driver need share no index. */
-bool nic_tx_take(uint32_t *slot, uint32_t *address) {
-    *slot = tx_taken & tx_prepared.last_slot;
-    union descriptor descriptor = {.whole = rings->tx[*slot].whole};
-    if ((descriptor.control >> 16 & (BD_OWNED | BD_LAST)) != BD_LAST) {
-        tx_unsent = descriptor.control >> 16 & BD_OWNED;
+static bool is_sent(uint32_t number) {
+    union descriptor descriptor = {.whole = tx.slots[number & tx.last_slot].whole};
+    uint32_t status = descriptor.control >> 16 & (BD_OWNED | BD_LAP);
+    if (status != lap_of(number)) {
+        tx_unsent = status & BD_OWNED;
         return false;
     }
-    *address = descriptor.address;
-    rings->tx[*slot].control = 0;
-    tx_taken++;
+    tx_frames[number & tx.last_slot].offset = descriptor.address;
     return true;
 }
+
+/* Frames leave in order, so if we gave them, a few uncached reads tell of them all. */
+uint32_t nic_tx_sent(void) {
+    uint32_t least = 0;
+    tx_unsent = false;
+    if (!transmits) {
+        while (least <= tx.last_slot && is_sent(tx.taken + least)) {
+            least++;
+        }
+        return least;
+    }
+    for (uint32_t most = tx_kicked - tx.taken; least < most;) {
+        uint32_t middle = (least + most) / 2;
+        if (is_sent(tx.taken + middle)) {
+            least = middle + 1;
+        } else {
+            most = middle;
+        }
+    }
+    return least;
+}
+
+uint32_t nic_tx_take(void) { return tx_frames[tx.taken++ & tx.last_slot].offset; }

@@ -1,5 +1,6 @@
 /* The driver as a component of its own. */
 #include "driver/driver.h"
+#include "lib/event_loop.h"
 #include "lib/mailbox.h"
 #include "lib/signalling.h"
 
@@ -10,6 +11,7 @@ void init(void) {
     mailbox = (struct mailbox *)config->serving.mailbox.address; /* our neighbours never die */
     driver_open(config);
     serve(driver_step);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

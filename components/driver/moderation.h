@@ -11,35 +11,47 @@
  *   a step ends with none certain             NEITHER      RX_ONLY, and look at the Rx ring again
  *                                             TX_ONLY      RX_AND_TX, and likewise
  *
- * A frame is watched if somebody awaits its buffer, if it is part of a stream, or if the NIC may
- * have missed its doorbell. The other wake-up is the Rx mux's signal, when the driver lacks
+ * A frame is watched if somebody awaits its buffer, if it ends a long batch, or if the NIC may have
+ * missed its doorbell. The other wake-up is the Rx mux's signal, when the driver lacks
  * buffers, or a coalesced Tx interrupt that is due soon.
+ *
+ * Apart from that, the Rx interrupt coalesces during a stream of frames.
  *
  * rx_moderated.c keeps to RX_AND_TX and TX_ONLY, and unmoderated.c to RX_AND_TX. */
 #pragma once
 
 #include <stdbool.h>
 
-#include "driver/ring_slot.h"
+#include "lib/config.h"
 
 /* The interrupts that are on, a bit each. nic_start leaves both on. */
 enum moderation_state { NEITHER = 0, RX_ONLY = 1, TX_ONLY = 2, RX_AND_TX = RX_ONLY | TX_ONLY };
 
 /* `tx_window` is the most frames that can be on the Tx ring. */
-void moderation_open(uint32_t tx_window, const struct coalescing_config *tx_coalescing);
+void moderation_open(uint32_t tx_window, const struct nic_config *nic);
 
-/* Before the frame in this slot is kicked, as one of `batch`. */
-void moderation_frame_given(struct ring_slot slot, bool awaited, unsigned batch);
+/* For each frame of a batch, and then for the batch, before it is kicked. */
+void moderation_frame_given(bool awaited);
+void moderation_batch_given(unsigned frames);
+
+/* After a look at the Rx ring. True if it needs another. */
+bool moderation_frames_received(unsigned frames, bool by_interrupt);
+
+/* A port has been refused, or let in again. */
+void moderation_flood_seen(void);
 
 /* The NIC may have missed the last kick. */
 void moderation_kick_doubted(void);
 
-void moderation_frame_reaped(struct ring_slot slot);
+void moderation_frames_reaped(uint32_t frames);
 
 /* True if the Rx interrupt is back on. A frame that came just before may not raise it. */
 bool moderation_step_ended(bool lacks_rx_buffers);
 
 enum moderation_state moderation_state(void);
+
+/* Is the Rx ring worth reading, though no interrupt has come? */
+bool moderation_should_look(void);
 
 /* Is the Tx ring worth reading, in a step that is or is not `looking` at the Rx ring? */
 bool moderation_should_reap(bool looking);

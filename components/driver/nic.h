@@ -1,7 +1,7 @@
 /* What the driver needs of a NIC. Buffers are given by their DMA address.
  *
  * nic_tx_give and nic_tx_kick may run in another component than the rest, on another core. The
- * two sides share nothing but the device's rings and the Tx slot numbers that one hands the other.
+ * two sides share nothing but the device's rings, and word of how many Tx slots have come free.
  */
 #pragma once
 
@@ -23,12 +23,23 @@ void nic_attach(const struct nic_config *config);
 /* Reset and start it. The rings may be smaller than asked for, and are 0 if it can't be used. */
 struct ring_sizes nic_start(struct ring_sizes wanted);
 
-/* False if a bus error has stopped the device. */
-bool nic_clear_irq(void);
+/* Any frame that a later look at the rings misses will interrupt anew. */
+void nic_clear_irq(void);
+
+/* Has a bus error stopped the device? It then interrupts for good. */
+bool nic_failed(void);
+
+/* Drop the frames for the `refused` ones of these addresses, a bit each, as far as the device can
+ * without dropping any for the others. */
+void nic_refuse(const uint64_t *macs, unsigned count, uint32_t refused);
 
 /* Whether frames that complete from now on interrupt, as all do at first. */
 void nic_rx_interrupts(bool wanted);
 void nic_tx_interrupts(bool wanted);
+
+/* Have the Rx interrupt wait as long as the Tx one, or for an eighth of the ring, or else not at
+ * all. A frame that came just before may not raise it. */
+void nic_rx_coalesce(bool wanted);
 
 /* The device gets what was given at the next kick, which must have something to pass on. A taken
  * frame's bytes may be read only after dma_read_barrier(). */
@@ -36,13 +47,17 @@ void nic_rx_give(uint32_t address);
 void nic_rx_kick(void);
 enum rx_result nic_rx_take(struct buffer *frame);
 
-/* Slots must be used in the order in which nic_tx_take freed them, at first from 0 up. */
-void nic_tx_give(uint32_t slot, struct buffer frame);
-bool nic_tx_take(uint32_t *slot, uint32_t *address);
+/* There must be a free slot. */
+void nic_tx_give(struct buffer frame);
+
+/* How many of the oldest frames on the ring have been sent. Each of those must then be taken, which
+ * frees its slot and gives its address. */
+uint32_t nic_tx_sent(void);
+uint32_t nic_tx_take(void);
 
 /* False if the device, busy with earlier frames, may yet stop short of these. Then a completion is
- * sure to come, and nic_tx_resume must follow the nic_tx_take that it leads to. */
+ * sure to come, and nic_tx_resume must follow the nic_tx_sent that it leads to. */
 bool nic_tx_kick(void);
 
-/* After nic_tx_take has returned false: start the device if it has stopped with frames to send. */
+/* After the sent frames are taken: start the device if it has stopped with frames to send. */
 void nic_tx_resume(void);

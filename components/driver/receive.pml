@@ -1,14 +1,16 @@
 /* The driver's Rx side and the NIC, for mux/lazy_rx.pml and direct_rx.pml.
  *
  * The driver refills the ring in batches. It rests from Rx interrupts while it lacks buffers, and
- * with TX_CLOCK also while a Tx interrupt is due. With ON_DEMAND it does neither. The includer
- * numbers the queues FRAMES and FREE.
+ * with TX_CLOCK also while a Tx interrupt is due. With ON_DEMAND it does neither. Without an
+ * interrupt, it reads the ring only if it lacks buffers. The includer numbers FRAMES and FREE.
  *
  * Stands for:
- *   driver/driver.c: driver_step receive refill reap
- *   driver/moderation/moderated.c: moderation_step_ended moderation_frame_given
- *   driver/moderation/moderated.c: moderation_frame_reaped
- *   driver/moderation/rx_moderated.c: moderation_step_ended
+ *   driver/driver.c: driver_step look_at_rx_ring receive refill reap
+ *   driver/moderation/moderated.c: moderation_step_ended moderation_should_look
+ *   driver/moderation/moderated.c: moderation_batch_given moderation_frames_reaped
+ *   driver/moderation/moderated.c: moderation_frames_received
+ *   driver/enet.c: nic_rx_coalesce
+ *   driver/moderation/rx_moderated.c: moderation_step_ended moderation_should_look
  *   driver/moderation/unmoderated.c: moderation_step_ended moderation_least_refill
  */
 #include "interrupts.pml"
@@ -32,6 +34,20 @@ inline receive() {
     od
 }
 
+/* The driver may stop the Rx interrupt's coalescing, and the NIC may then forget what it owes. */
+inline moderation_frames_received() {
+    if
+#if !defined(ON_DEMAND) && !defined(SMALL)
+    :: is_enet && unreported & RX_EVENT ->
+        unreported = unreported & ~RX_EVENT;
+#ifndef NO_LOOK_AFTER_COALESCING
+        interrupted = true
+#endif
+#endif
+    :: skip
+    fi
+}
+
 inline refill() {
     awaited[FREE] = false;
     if
@@ -47,8 +63,10 @@ inline refill() {
 
 #ifdef ON_DEMAND
 #define MAY_REST false
+#define STARVED false
 #else
-#define MAY_REST (awaited[FREE] || keeps_time)
+#define MAY_REST (STARVED || keeps_time)
+#define STARVED awaited[FREE] /* until the next refill */
 #endif
 
 inline moderation_step_ended() {
@@ -81,8 +99,8 @@ progress_sending:
           skip
        fi;
 #endif
-       atomic { if :: interrupted || resting -> receive() :: else fi };
-       atomic { refill() };
+       atomic { if :: interrupted || STARVED -> receive() :: else fi };
+       atomic { moderation_frames_received(); refill() };
        atomic { moderation_step_ended(); publish(FRAMES); asleep[DRIVER] = !interrupted };
        sleep(DRIVER, signalled(FREE) || IRQ_RAISED, notified(signalled(FREE), interrupted))
     od

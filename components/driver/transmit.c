@@ -6,39 +6,37 @@
 #include "lib/signalling.h"
 
 static struct consumer frames;
-static struct consumer free_slots;
+static uint32_t free_slots;
 static struct pool_config pool;
 static struct producer *rejected;
 
-void transmit_open(const struct link_config *link, const struct queue_config *slot_queue,
-                   struct producer *returns) {
+void transmit_open(const struct link_config *link, struct producer *returns) {
     pool = link->pool;
     rejected = returns;
     consumer_open(&frames, &link->active);
-    consumer_open(&free_slots, slot_queue);
 }
 
+void transmit_add_slots(uint32_t count) { free_slots += count; }
+
+bool transmit_lacks_slots(void) { return queue_seen(&frames) != 0; }
+
 bool transmit_step(void) {
-    struct tx_frame batch[MAX_BATCH];
-    struct ring_slot slots[MAX_BATCH];
     unsigned count = 0;
-    for (; count < serving.batch && queue_await(&frames) && queue_await(&free_slots); count++) {
-        if (!peer_take_frame(&frames, &pool, rejected, &batch[count])) {
-            break;
-        }
-        slots[count] = ring_slot_take(&free_slots);
+    struct tx_frame frame;
+    for (; count < serving.batch && queue_await(&frames) && count < free_slots &&
+           peer_take_frame(&frames, &pool, rejected, &frame);
+         count++) {
+        moderation_frame_given(frame.awaited);
+        nic_tx_give((struct buffer){frame.dma_address, frame.length});
     }
     if (count == 0) {
         return false;
     }
-    /* Before the NIC has the frames. When split, the interrupt side can return a slot, and the mux
-     * send another frame, before we run again, and both must find room in these queues. */
+    free_slots -= count;
+    moderation_batch_given(count);
+    /* Before the NIC has the frames. When split, the interrupt side can return a buffer, and the
+     * mux send another frame, before we run again, and that must find room in the queue. */
     queue_release(&frames);
-    queue_release(&free_slots);
-    for (unsigned i = 0; i < count; i++) {
-        moderation_frame_given(slots[i], batch[i].awaited, count);
-        nic_tx_give(slots[i].index, (struct buffer){batch[i].dma_address, batch[i].length});
-    }
     if (!nic_tx_kick()) {
         moderation_kick_doubted();
     }

@@ -64,12 +64,16 @@ struct virtqueue {
 static uintptr_t registers;
 static volatile struct virtqueue *queues;
 static uint32_t queues_dma_address;
+static uint32_t last_entry[2]; /* of each queue's rings */
 static uint16_t given[2];
 static uint16_t taken[2];
 
-/* The device may finish slots in any order, so the free ones are a stack. */
+/* The device may finish slots in any order. So the free Rx slots are a stack, and a Tx slot waits
+ * for those before it. */
 static uint32_t free_rx_slots[MAX_RING_SLOTS];
 static uint32_t free_rx_count;
+static bool is_sent[MAX_RING_SLOTS];
+static uint32_t oldest_tx_slot;
 
 static uint32_t get(enum virtio_register offset) { return mmio_read(registers + offset); }
 
@@ -94,12 +98,14 @@ static uint32_t start_queue(enum direction direction, uint32_t slots) {
         queue->descriptors[id].length = HEADER_SIZE;
         queue->descriptors[id].flags = access | NEXT;
         queue->descriptors[id].next = id + 1;
+        queue->descriptors[id + 1].length = BUFFER_SIZE;
         queue->descriptors[id + 1].flags = access;
     }
     queue->available.flags = 0; /* a driver that died may have turned interrupts off */
     queue->available.index = 0;
     queue->used.index = 0;
     queue->size = 2 * slots;
+    last_entry[direction] = 2 * slots - 1;
     dma_write_barrier();
     set(QUEUE_NUM, 2 * slots);
     set(QUEUE_DESC_LOW, dma_address_of(queue->descriptors));
@@ -109,11 +115,10 @@ static uint32_t start_queue(enum direction direction, uint32_t slots) {
     return slots;
 }
 
-static void give(enum direction direction, uint32_t slot, struct buffer buffer) {
+static inline void give(enum direction direction, uint32_t slot, uint32_t address) {
     volatile struct virtqueue *queue = &queues[direction];
-    queue->descriptors[2 * slot + 1].address = buffer.offset;
-    queue->descriptors[2 * slot + 1].length = buffer.length;
-    queue->available.ring[given[direction]++ & (queue->size - 1)] = 2 * slot;
+    queue->descriptors[2 * slot + 1].address = address;
+    queue->available.ring[given[direction]++ & last_entry[direction]] = 2 * slot;
 }
 
 /* 2.7.13 */
@@ -124,19 +129,21 @@ static void kick(enum direction direction) {
     set(QUEUE_NOTIFY, direction);
 }
 
-/* 2.7.14 */
-static bool take(enum direction direction, uint32_t *slot, struct buffer *buffer) {
+/* 2.7.14. False if the device has finished no more slots. */
+static inline bool take(enum direction direction, uint32_t *slot, uint32_t *length) {
     volatile struct virtqueue *queue = &queues[direction];
     if (taken[direction] == queue->used.index) {
         return false;
     }
     dma_read_barrier();
-    uint32_t last = queue->size - 1;
-    uint32_t entry = taken[direction]++ & last;
-    *slot = (queue->used.ring[entry].id & last) / 2;
-    buffer->offset = queue->descriptors[2 * *slot + 1].address;
-    buffer->length = queue->used.ring[entry].length;
+    uint32_t entry = taken[direction]++ & last_entry[direction];
+    *slot = (queue->used.ring[entry].id & last_entry[direction]) / 2;
+    *length = queue->used.ring[entry].length;
     return true;
+}
+
+static uint32_t address_in(enum direction direction, uint32_t slot) {
+    return queues[direction].descriptors[2 * slot + 1].address;
 }
 
 void nic_attach(const struct nic_config *config) {
@@ -169,34 +176,47 @@ struct ring_sizes nic_start(struct ring_sizes wanted) {
     return sizes;
 }
 
-bool nic_clear_irq(void) {
+void nic_clear_irq(void) {
     set(INTERRUPT_ACK, get(INTERRUPT_STATUS));
-    (void)get(INTERRUPT_STATUS); /* the write may be posted: make it land before we look */
-    dma_read_barrier();
-    return true;
+    finish_device_writes();
+}
+
+bool nic_failed(void) { return false; }
+
+/* It has a filter, but QEMU's device never drops a frame, so the mux must. */
+void nic_refuse(const uint64_t *macs, unsigned count, uint32_t refused) {
+    (void)macs, (void)count, (void)refused;
 }
 
 void nic_rx_interrupts(bool wanted) { queues[RX].available.flags = wanted ? 0 : NO_INTERRUPT; }
 
+void nic_rx_coalesce(bool wanted) { (void)wanted; } /* it never coalesces */
+
 void nic_tx_interrupts(bool wanted) { queues[TX].available.flags = wanted ? 0 : NO_INTERRUPT; }
 
-void nic_rx_give(uint32_t address) {
-    give(RX, free_rx_slots[--free_rx_count], (struct buffer){address, BUFFER_SIZE});
-}
+void nic_rx_give(uint32_t address) { give(RX, free_rx_slots[--free_rx_count], address); }
 
 void nic_rx_kick(void) { kick(RX); }
 
 enum rx_result nic_rx_take(struct buffer *frame) {
     uint32_t slot;
-    if (!take(RX, &slot, frame)) {
+    if (!take(RX, &slot, &frame->length)) {
         return RX_NONE;
     }
     free_rx_slots[free_rx_count++] = slot;
+    frame->offset = address_in(RX, slot);
     frame->length -= HEADER_SIZE;
     return frame->length <= BUFFER_SIZE ? RX_FRAME : RX_DAMAGED;
 }
 
-void nic_tx_give(uint32_t slot, struct buffer frame) { give(TX, slot, frame); }
+void nic_tx_give(struct buffer frame) {
+    if (RARELY(!last_entry[TX])) { /* the other half of a split driver started the queue */
+        last_entry[TX] = queues[TX].size - 1;
+    }
+    uint32_t slot = given[TX] & last_entry[TX] / 2;
+    queues[TX].descriptors[2 * slot + 1].length = frame.length;
+    give(TX, slot, frame.offset);
+}
 
 bool nic_tx_kick(void) {
     kick(TX);
@@ -205,11 +225,16 @@ bool nic_tx_kick(void) {
 
 void nic_tx_resume(void) {} /* the device misses no notification */
 
-bool nic_tx_take(uint32_t *slot, uint32_t *address) {
-    struct buffer sent;
-    if (!take(TX, slot, &sent)) {
-        return false;
+uint32_t nic_tx_sent(void) {
+    uint32_t last_slot = last_entry[TX] / 2;
+    for (uint32_t slot, length; take(TX, &slot, &length);) {
+        is_sent[slot] = true;
     }
-    *address = sent.offset;
-    return true;
+    uint32_t count = 0;
+    for (bool *next; *(next = &is_sent[(oldest_tx_slot + count) & last_slot]); count++) {
+        *next = false;
+    }
+    return count;
 }
+
+uint32_t nic_tx_take(void) { return address_in(TX, oldest_tx_slot++ & last_entry[TX] / 2); }

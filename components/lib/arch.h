@@ -8,6 +8,9 @@ static inline void dma_write_barrier(void) { __asm__ volatile("dmb oshst" ::: "m
 
 static inline void dma_read_barrier(void) { __asm__ volatile("dmb oshld" ::: "memory"); }
 
+/* seL4 maps a device as nGnRnE, so a write is complete only once the device itself has it. */
+static inline void finish_device_writes(void) { __asm__ volatile("dsb st" ::: "memory"); }
+
 static inline void clean_line(uintptr_t line) {
     __asm__ volatile("dc cvac, %0" : : "r"(line) : "memory");
 }

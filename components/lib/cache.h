@@ -9,17 +9,17 @@
 #define CACHE_LINE 64
 
 static inline void cache_maintain(const void *start, size_t size, void (*operation)(uintptr_t)) {
-    enum { AT_ONCE = 4 };
+    enum { AT_ONCE = 8 };
     uintptr_t line = (uintptr_t)start & ~(uintptr_t)(CACHE_LINE - 1);
-    size_t left = ((uintptr_t)start % CACHE_LINE + size + CACHE_LINE - 1) / CACHE_LINE;
-    for (; left >= AT_ONCE; left -= AT_ONCE) {
+    uintptr_t end = (uintptr_t)start + size;
+    size_t ahead = (size_t)(AT_ONCE - 1) * CACHE_LINE;
+    while (size > ahead && line + ahead < end) { /* by its size, a short range needs no such code */
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++, line += CACHE_LINE) {
             operation(line);
         }
     }
-#pragma nounroll
-    for (; left; left--, line += CACHE_LINE) {
+    for (; line < end; line += CACHE_LINE) {
         operation(line);
     }
 }

@@ -16,6 +16,9 @@ static inline uint64_t rescale(uint64_t value, uint64_t from_hz, uint64_t to_hz)
 
 static inline uint64_t clock_ns(void) { return rescale(counter_ticks(), counter_hz(), NS_PER_S); }
 
+/* With a third of the divisions. At 62.5 MHz, the product fits for nine years. */
+static inline uint64_t clock_ms(void) { return counter_ticks() * 1000 / counter_hz(); }
+
 /* Have the timer notify us once clock_ns() reaches the deadline. Replaces an earlier request. */
 static inline void clock_wake_at(microkit_channel timer, uint64_t deadline_ns) {
     microkit_mr_set(0, deadline_ns);

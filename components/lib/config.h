@@ -82,14 +82,22 @@ struct nic_config {
     struct coalescing_config tx_coalescing;
 };
 
+/* The Rx mux has a word with a bit for each port whose frames the NIC is to drop. */
+struct filter_config {
+    uint64_t refused; /* its address, or 0 if there is none */
+    uint64_t port_count;
+    uint64_t macs[MAX_PORTS];
+};
+
 struct driver_config {
     struct nic_config nic;
     struct console_config console;
     uint64_t irq_channel;
     struct link_config rx;
     struct link_config tx;
-    struct queue_config tx_slots;
-    struct queue_config tx_rejected; /* from a split driver's transmit side, if there is no mux */
+    struct queue_config tx_slots;    /* to a split driver's transmit side */
+    struct queue_config tx_rejected; /* from there, if there is no mux */
+    struct filter_config filter;
     uint64_t image_number;
     struct serving_config serving;
 };
@@ -111,6 +119,7 @@ struct rx_port_config {
 struct rx_mux_config {
     struct link_config driver;
     uint64_t port_count;
+    uint64_t refused; /* as in struct filter_config */
     struct rx_port_config ports[MAX_PORTS];
     struct serving_config serving;
 };

@@ -1,7 +1,5 @@
 #include "lib/link.h"
 
-#include "lib/require.h"
-
 void sender_open(struct sender *end, const struct link_config *config) {
     producer_open(&end->active, &config->active);
     consumer_open(&end->free, &config->free);
@@ -10,6 +8,20 @@ void sender_open(struct sender *end, const struct link_config *config) {
         end->spares->count = 0; /* a restart leaves them there */
     }
     end->pool = config->pool;
+}
+
+__attribute__((noinline)) void sender_collect(struct sender *end) {
+    struct spares *spares = end->spares;
+    if (!spares || !queue_poll(&end->free)) {
+        return;
+    }
+    uint32_t count = spares->count;
+    struct buffer buffer;
+    while (queue_seen(&end->free) && count < end->pool.buffers &&
+           take_checked(&end->free, &end->pool, &buffer)) {
+        spares->offsets[count++] = buffer.offset;
+    }
+    spares->count = count;
 }
 
 void receiver_open(struct receiver *end, const struct link_config *config) {

@@ -37,8 +37,9 @@ static inline void receiver_return(struct receiver *end, uint32_t offset) {
     queue_put(&end->free, (struct buffer){.offset = offset});
 }
 
+/* Rotating divides, and makes any remainder a huge number. */
 static inline bool pool_has(const struct pool_config *pool, uint32_t offset) {
-    return offset % BUFFER_SIZE == 0 && offset / BUFFER_SIZE < pool->buffers;
+    return __builtin_rotateright32(offset, __builtin_ctz(BUFFER_SIZE)) < pool->buffers;
 }
 
 static inline bool frame_length_ok(uint32_t length) {
@@ -60,7 +61,7 @@ static inline bool reject(struct consumer *queue, enum drop_cause cause) {
 static inline bool take_checked(struct consumer *queue, const struct pool_config *pool,
                                 struct buffer *buffer) {
     *buffer = queue_take(queue);
-    return pool_has(pool, buffer->offset) || reject(queue, DROP_BAD_DESCRIPTOR);
+    return RARELY(!pool_has(pool, buffer->offset)) ? reject(queue, DROP_BAD_DESCRIPTOR) : true;
 }
 
 /* Take a frame, with its descriptor checked. One of a bad length goes straight back. After false,
@@ -70,7 +71,7 @@ static inline bool take_frame(struct consumer *active, const struct pool_config 
     if (!take_checked(active, pool, frame)) {
         return false;
     }
-    if (!frame_length_ok(frame->length)) {
+    if (RARELY(!frame_length_ok(frame->length))) {
         queue_put(free, (struct buffer){.offset = frame->offset});
         return reject(active, DROP_BAD_LENGTH);
     }
@@ -81,23 +82,23 @@ static inline bool receiver_take(struct receiver *end, struct buffer *frame) {
     return queue_await(&end->active) && take_frame(&end->active, &end->pool, &end->free, frame);
 }
 
-/* The same for an empty buffer. */
+/* Stack the buffers that have come back. Once in a step is enough to keep the warm ones on top. */
+void sender_collect(struct sender *end);
+
+/* As receiver_take, for an empty buffer. */
 static inline bool sender_take(struct sender *end, struct buffer *buffer) {
     struct spares *spares = end->spares;
     if (!spares) {
         return queue_await(&end->free) && take_checked(&end->free, &end->pool, buffer);
     }
-    uint32_t count = spares->count;
-    while (queue_poll(&end->free) && count < end->pool.buffers &&
-           take_checked(&end->free, &end->pool, buffer)) {
-        spares->offsets[count++] = buffer->offset;
+    if (RARELY(spares->count == 0)) {
+        sender_collect(end);
+        if (spares->count == 0) {
+            end->free.awaited = true;
+            return false;
+        }
     }
-    if (count == 0) {
-        end->free.awaited = true;
-        return false;
-    }
-    spares->count = --count;
-    *buffer = (struct buffer){.offset = spares->offsets[count]};
+    *buffer = (struct buffer){.offset = spares->offsets[--spares->count]};
     return true;
 }
 

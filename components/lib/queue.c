@@ -1,7 +1,5 @@
 #include "lib/queue.h"
 
-#include "lib/require.h"
-
 struct producer *producers;
 struct consumer *consumers;
 
@@ -16,10 +14,11 @@ void producer_open(struct producer *end, const struct queue_config *config) {
     *end = (struct producer){
         .queue = queue,
         .slots = checked_slots(config),
+        .mask = config->slots - 1,
         .channel = config->channel,
         .tail = tail,
         .published_tail = tail,
-        .seen_head = atomic_load(&queue->head),
+        .full_at = tail, /* so the first put reads the head */
         .next = producers,
     };
     producers = end;
@@ -31,6 +30,7 @@ void consumer_open(struct consumer *end, const struct queue_config *config) {
     *end = (struct consumer){
         .queue = queue,
         .slots = checked_slots(config),
+        .mask = config->slots - 1,
         .head = head,
         .published_head = head,
         .seen_tail = head,

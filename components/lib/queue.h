@@ -10,9 +10,11 @@
 #include "lib/cache.h"
 #include "lib/config.h"
 #include "lib/counters.h"
+#include "lib/once.h"
 #include "lib/order.h"
+#include "lib/require.h"
 
-/* The usual entry; lib/tx_frame.h, mux/credit.h and driver/ring_slot.h have the others. The offset
+/* The usual entry; lib/tx_frame.h and mux/credit.h have the others. The offset
  * is into the link's pool, or between a mux and the driver, into physical memory. */
 struct buffer {
     uint32_t offset;
@@ -27,25 +29,28 @@ struct queue {
     alignas(CACHE_LINE) _Atomic uint64_t slots[];
 };
 
+/* In both ends, fields that are used together are neighbours, so that one load gets the pair. */
 struct producer {
     struct queue *queue;
+    struct producer *next;
+    uint32_t published_tail;
+    uint32_t tail;
+    uint32_t full_at; /* the tail that fills the queue, by the last head that we saw */
+    uint32_t mask;    /* one less than `slots` */
     uint32_t slots;
     uint32_t channel;
-    uint32_t tail;
-    uint32_t published_tail;
-    uint32_t seen_head;
-    struct producer *next;
 };
 
 struct consumer {
     struct queue *queue;
-    uint32_t slots;
-    uint32_t head;
-    uint32_t published_head;
-    uint32_t head_last_turn; /* of a poller; a step may publish the head itself */
-    uint32_t seen_tail;
-    bool awaited;
     struct consumer *next;
+    uint32_t published_head;
+    uint32_t head;
+    uint32_t seen_tail;
+    uint32_t mask;
+    uint32_t slots;
+    uint32_t head_last_turn; /* of a poller; a step may publish the head itself */
+    uint8_t awaited;         /* a flag, but the test of a bool takes an instruction more */
 };
 
 /* Every queue end that this component has opened. */
@@ -57,15 +62,15 @@ void consumer_open(struct consumer *end, const struct queue_config *config);
 
 /* A link's queues have a slot for every buffer, so only a broken consumer makes this fail. */
 static inline bool queue_put_word(struct producer *end, uint64_t word) {
-    if (end->tail - end->seen_head >= end->slots) {
-        end->seen_head = load_acquire(&end->queue->head);
-        if (end->tail - end->seen_head >= end->slots) {
+    if (RARELY(end->tail == end->full_at)) {
+        uint32_t head = load_acquire(&end->queue->head);
+        if (end->tail - head >= end->slots) {
             count_drop(DROP_QUEUE_FULL);
             return false;
         }
+        end->full_at = head + end->slots;
     }
-    atomic_store_explicit(&end->queue->slots[end->tail++ & (end->slots - 1)], word,
-                          memory_order_relaxed);
+    store_once(&end->queue->slots[end->tail++ & end->mask], word);
     return true;
 }
 
@@ -75,25 +80,33 @@ static inline bool queue_put(struct producer *end, struct buffer buffer) {
 
 /* Is there an entry to take? */
 static inline bool queue_poll(struct consumer *end) {
-    if (end->head == end->seen_tail) {
-        uint32_t tail = load_acquire(&end->queue->tail);
-        if (tail - end->head <= end->slots) { /* an impossible tail reads as empty */
-            end->seen_tail = tail;
-        }
+    uint32_t head = end->head;
+    if (head != end->seen_tail) {
+        return true;
     }
-    return end->head != end->seen_tail;
+    uint32_t tail = load_acquire(&end->queue->tail);
+    if (tail == head || RARELY(tail - head > end->slots)) { /* an impossible tail reads as empty */
+        return false;
+    }
+    end->seen_tail = tail;
+    return true;
 }
 
 /* As queue_poll, but if there is none, this component will be woken for the next. */
 static inline bool queue_await(struct consumer *end) {
-    end->awaited = !queue_poll(end);
-    return !end->awaited;
+    if (queue_poll(end)) {
+        return true;
+    }
+    end->awaited = true;
+    return false;
 }
+
+/* How many entries may be taken, after a poll that found some. */
+static inline uint32_t queue_seen(const struct consumer *end) { return end->seen_tail - end->head; }
 
 /* One load, so that a producer can't change the descriptor after it has been checked. */
 static inline uint64_t queue_take_word(struct consumer *end) {
-    return atomic_load_explicit(&end->queue->slots[end->head++ & (end->slots - 1)],
-                                memory_order_relaxed);
+    return load_once(&end->queue->slots[end->head++ & end->mask]);
 }
 
 static inline struct buffer queue_take(struct consumer *end) {
@@ -103,8 +116,9 @@ static inline struct buffer queue_take(struct consumer *end) {
 
 /* Let the producer reuse the slots of what was taken. serve() does this after each step. */
 static inline void queue_release(struct consumer *end) {
-    if (end->head != end->published_head) {
-        store_release(&end->queue->head, end->head);
-        end->published_head = end->head;
+    uint32_t head = end->head;
+    if (head != end->published_head) {
+        end->published_head = head;
+        store_release(&end->queue->head, head);
     }
 }

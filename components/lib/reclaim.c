@@ -7,7 +7,7 @@ static void set_both_indices(struct queue *queue, uint32_t index) {
 
 void producer_empty(struct producer *end) {
     set_both_indices(end->queue, end->tail);
-    end->seen_head = end->tail;
+    end->full_at = end->tail;
 }
 
 void consumer_empty(struct consumer *end) {

@@ -13,7 +13,7 @@ static inline void buffer_set_add(struct buffer_set *set, uint32_t offset) {
 }
 
 static inline struct buffer queue_entry(struct queue *queue, uint32_t slots, uint32_t index) {
-    uint64_t word = atomic_load_explicit(&queue->slots[index & (slots - 1)], memory_order_relaxed);
+    uint64_t word = load_once(&queue->slots[index & (slots - 1)]);
     return (struct buffer){.offset = (uint32_t)word, .length = (uint32_t)(word >> 32)};
 }
 

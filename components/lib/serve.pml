@@ -9,7 +9,7 @@
  *   lib/signalling/lazy.c: signalling_awaits_returns
  *   lib/signalling/on_demand.c: signalling_awaits_returns
  *   lib/link.h: reject
- *   lib/signalling.c: serve publish
+ *   lib/signalling.c: serve end_turn publish look_again
  */
 #include "check.pml"
 
@@ -27,7 +27,8 @@ byte batch;
 #define queue_put(queue) unpublished[queue]++
 #define queue_poll(queue) (queued[queue] > 0)
 #define queue_take(queue) queued[queue]--
-#define queue_await(queue) awaited[queue] = !queue_poll(queue)
+/* This only sets `awaited`. A model clears it at the start of the next step, for look_again. */
+#define queue_await(queue) awaited[queue] = awaited[queue] || !queue_poll(queue)
 #define reject(queue) awaited[queue] = true
 #define signalled(queue) (awaited[queue] && queue_poll(queue))
 
@@ -35,7 +36,7 @@ byte batch;
 #define queue_await_returns(queue, needed) queue_await(queue)
 #else
 #define queue_await_returns(queue, needed) \
-    awaited[queue] = (needed -> !queue_poll(queue) : awaited[queue])
+    awaited[queue] = awaited[queue] || ((needed) && !queue_poll(queue))
 #endif
 
 inline publish(queue) {

@@ -2,6 +2,7 @@
  * reads wake_at. With a full fence between each write and read, one of the two sees the other. */
 #include "lib/signalling.h"
 
+#include "lib/event_loop.h"
 #include "lib/require.h"
 #include "lib/wake.h"
 
@@ -24,16 +25,21 @@ void acknowledge_later(microkit_channel irq) {
     owed |= 1ULL << irq;
 }
 
+void notify_later(microkit_channel channel) { owed |= 1ULL << channel; }
+
 /* Heads go first: whoever gets a buffer back must also see the slot that it left.
  * False if the step queued nothing. */
-static bool publish(bool asking) {
-    bool queued = false;
+static inline bool publish(bool asking) {
     for (struct consumer *end = consumers; end; end = end->next) {
+        struct queue *queue =
+            end->queue; /* all read before the release, which would force a reload */
+        uint32_t head = end->head;
         queue_release(end);
         if (end->awaited && asking) {
-            atomic_store_explicit(&end->queue->wake_at, end->head, memory_order_relaxed);
+            atomic_store_explicit(&queue->wake_at, head, memory_order_relaxed);
         }
     }
+    bool queued = false;
     for (struct producer *end = producers; end; end = end->next) {
         if (end->tail != end->published_tail) {
             store_release(&end->queue->tail, end->tail);
@@ -43,79 +49,72 @@ static bool publish(bool asking) {
     return queued;
 }
 
-static void find_sleepers(void) {
+static inline uint64_t find_sleepers(void) {
+    uint64_t channels = 0;
     for (struct producer *end = producers; end; end = end->next) {
-        uint32_t fresh = end->tail - end->published_tail;
-        if (fresh == 0) {
-            continue;
+        uint32_t first = end->published_tail;
+        uint32_t fresh = end->tail - first;
+        if (fresh) {
+            end->published_tail = end->tail;
+            uint32_t wake_at = atomic_load_explicit(&end->queue->wake_at, memory_order_relaxed);
+            channels |= (uint64_t)signalling_signals(wake_at - first < fresh) << end->channel;
         }
-        uint32_t wake_at = atomic_load_explicit(&end->queue->wake_at, memory_order_relaxed);
-        if (signalling_signals(wake_at - end->published_tail < fresh)) {
-            owed |= 1ULL << end->channel;
-        }
-        end->published_tail = end->tail;
     }
-    owed &= ~(1ULL << NO_CHANNEL);
+    return channels & ~(1ULL << NO_CHANNEL);
 }
 
-static bool look_again(void) {
+static inline bool look_again(void) {
     bool arrived = false;
     for (struct consumer *end = consumers; end; end = end->next) {
         if (end->awaited) {
             end->awaited = false;
-            arrived |= queue_poll(end);
+            if (RARELY(queue_poll(end))) {
+                arrived = true;
+            }
         }
     }
     return arrived;
 }
 
-static void send_one(microkit_channel channel) {
-    owed &= ~(1ULL << channel);
-    if (irq_channels >> channel & 1) {
-        microkit_irq_ack(channel);
-    } else {
-        microkit_notify(channel);
-    }
-}
-
 static inline void send_now(uint64_t channels) {
     for (; channels; channels &= channels - 1) {
-        send_one(__builtin_ctzll(channels));
+        send_signal(__builtin_ctzll(channels), irq_channels & channels & -channels);
     }
 }
 
 /* Microkit folds one signal, and no more, into the system call that waits. A notification
  * gains more there than an acknowledgement: the kernel can switch straight to whom it wakes. */
-static void send_before_sleep(void) {
-    uint64_t candidates = owed & ~irq_channels ? owed & ~irq_channels : owed;
-    deferred = candidates & -candidates;
-    send_now(owed & ~deferred);
-    owed = 0;
-    if (deferred & irq_channels) {
-        microkit_deferred_irq_ack(__builtin_ctzll(deferred));
-    } else if (deferred) {
-        microkit_deferred_notify(__builtin_ctzll(deferred));
-    }
+static void send_before_sleep(uint64_t channels) {
+    uint64_t notifications = channels & ~irq_channels;
+    uint64_t last = notifications ? notifications : channels;
+    deferred = last & -last;
+    send_now(channels ^ deferred);
+    defer_signal(__builtin_ctzll(last), !notifications);
 }
 
-/* `volatile` keeps the step from being inlined, so that a profile tells it from the protocol. */
-void serve(bool (*volatile step)(void)) {
+/* True if the step is to run again. */
+static inline bool end_turn(bool stays_awake, bool *queued) {
+    *queued = RARELY(stays_awake) ? publish(false) : publish(true); /* two loops, with no flag */
+    full_fence();
+    owed |= find_sleepers();
+    return look_again() || stays_awake;
+}
+
+/* Part of the event loop, so that no wake-up saves and restores registers for it. */
+__attribute__((always_inline)) void serve(bool (*step)(void)) {
     /* Merged notifications bring us here again before Microkit has sent the deferred signal. */
-    if (microkit_have_signal) {
+    if (RARELY(microkit_have_signal)) {
         microkit_have_signal = 0;
         owed |= deferred;
     }
-    for (bool polling = wake_polls();;) {
-        bool more = step();
-        bool stays_awake = more || polling;
-        bool queued = publish(!stays_awake);
-        full_fence();
-        find_sleepers();
-        if (!look_again() && !stays_awake) {
-            break;
-        }
+    for (bool queued, polling = wake_polls(); RARELY(end_turn(step() || polling, &queued));) {
         send_now(owed & ~irq_channels);
+        owed &= irq_channels;
         polling = wake_keeps_polling(queued);
     }
-    send_before_sleep();
+    uint64_t channels = owed;
+    owed = 0;
+    if (channels) {
+        send_before_sleep(channels);
+    }
 }

@@ -32,3 +32,6 @@ void serve(bool (*step)(void));
 
 /* Have the next serve() acknowledge this interrupt as it goes to sleep. */
 void acknowledge_later(microkit_channel irq);
+
+/* In a step: have serve() signal this channel, whether or not anything was queued for it. */
+void notify_later(microkit_channel channel);

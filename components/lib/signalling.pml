@@ -5,10 +5,10 @@
  * at each end. See docs/design/model_checking.md.
  *
  * Stands for:
- *   lib/queue.h: queue_put queue_poll queue_await queue_take queue_release
- *   lib/signalling.h: queue_await_returns
- *   lib/signalling.c: serve publish find_sleepers look_again acknowledge_later
- *   lib/signalling.c: send_one send_now send_before_sleep
+ *   lib/queue.h: queue_put_word queue_poll queue_await queue_take queue_release
+ *   lib/signalling.c: serve end_turn publish find_sleepers look_again acknowledge_later
+ *   lib/signalling.c: send_now send_before_sleep
+ *   lib/events/event_loop.c: run_event_loop wait send_signal defer_signal
  *   lib/signalling/always.c: signalling_signals signalling_awaits_returns
  *   lib/signalling/on_demand.c: signalling_signals signalling_awaits_returns
  *   lib/signalling/lazy.c: signalling_signals signalling_awaits_returns
@@ -121,10 +121,10 @@ inline send_now(channels) {
 
 inline queue_put(entry) {
     if
-    :: distance(tail, seen_head) >= SLOTS -> load(seen_head = word_of(peer, HEAD))
+    :: tail == full_at -> load(full_at = (word_of(peer, HEAD) + SLOTS) & 255)
     :: else
     fi;
-    check(has_room, distance(tail, seen_head) < SLOTS);
+    check(has_room, tail != full_at);
     store(SLOT + tail % SLOTS, entry);
     tail = (tail + 1) & 255
 }
@@ -140,12 +140,7 @@ inline queue_poll() {
 
 inline queue_await() {
     queue_poll();
-    awaited = !HAS_ENTRY
-}
-
-inline queue_await_returns(needed) {
-    queue_poll();
-    awaited = (needed || signalling != LAZY -> !HAS_ENTRY : awaited)
+    awaited = awaited || !HAS_ENTRY
 }
 
 #define TAKEN distance(head, FIRST)
@@ -184,7 +179,7 @@ inline sender_step() {
     :: else -> break
     od;
     if
-    :: INFLIGHT -> queue_await_returns(INFLIGHT == SLOTS)
+    :: INFLIGHT && (INFLIGHT == SLOTS || signalling != LAZY) -> queue_await()
     :: else
     fi;
     more = HAS_ENTRY || count == BATCH;
@@ -303,10 +298,10 @@ inline serve() {
     send_before_sleep()
 }
 
-/* Microkit's event loop: init(), then notified() for each channel of a badge, in either order. */
+/* Our event loop or Microkit's: init(), then notified() for a badge's channels, in any order. */
 proctype component(byte me, wake) {
     byte buffered[WORDS], follows[WORDS], pending;
-    byte tail = FIRST, published_tail = FIRST, seen_head = FIRST;
+    byte tail = FIRST, published_tail = FIRST, full_at = FIRST;
     byte head = FIRST, published_head = FIRST, seen_tail = FIRST;
     byte owed, deferred, badge, count, seen_offered;
     bool awaited, more, moved, polling;

@@ -2,6 +2,7 @@
  * queues, but nobody needs a signal. */
 #include "client/client.h"
 #include "driver/driver.h"
+#include "lib/event_loop.h"
 #include "lib/signalling.h"
 
 const struct monolith_config *config;
@@ -16,6 +17,7 @@ void init(void) {
     driver_open(&config->driver);
     client_open(&config->client);
     serve(step);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

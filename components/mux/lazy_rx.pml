@@ -10,8 +10,8 @@
  *   mux/rx_mux.c: step collect_all route_batch route admit lend
  *   mux/rx_mux.h: recycle
  *   mux/rx_mux_free.c: step collect
- *   mux/rx_overload/nic_drops.c: rx_overload_room
- *   mux/rx_overload/mux_drops.c: rx_overload_room
+ *   mux/rx_overload/nic_drops.c: rx_overload_limit
+ *   mux/rx_overload/mux_drops.c: rx_overload_limit
  *   mux/rx_returns/whole.c: rx_returns_collect
  *   mux/rx_returns/split.c: rx_returns_collect
  *   driver/peer/muxed.c: peer_take_buffer
@@ -144,6 +144,13 @@ inline collect_all(needed) {
 #define ROOM (MOST < batch -> MOST : batch)
 #endif
 
+/* A lazy mux may put off collecting. refusal.pml shows that a batch then fits in every port. */
+#ifdef ON_DEMAND
+#define ROOM_TO_SPARE false
+#else
+#define ROOM_TO_SPARE (left(0) >= batch && (left(1) >= batch || !quota(1)))
+#endif
+
 inline route(port) {
     if
     :: !left(port) -> collect(port, false)
@@ -162,7 +169,10 @@ inline mux_step() {
 #else
     awaited[RETURNS] = false; awaited[RETURNS + 1] = false;
 #endif
-    collect_all(false);
+    if
+    :: collect_all(false)
+    :: ROOM_TO_SPARE
+    fi;
     if
     :: ROOM == 0 ->
 #ifndef NO_WAIT_WHEN_FULL

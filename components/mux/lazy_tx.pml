@@ -6,7 +6,7 @@
  * in. Traffic has no end. See docs/design/model_checking.md.
  *
  * Stands for:
- *   mux/tx_mux.c: step send tx_waiting
+ *   mux/tx_mux.c: step send tx_waiting tx_maybe_waiting
  *   mux/tx_mux_free.c: step return_to_owner
  *   mux/tx_returns/whole.c: tx_returns_collect tx_returns_await return_to_owner
  *   mux/tx_returns/split.c: tx_returns_collect tx_returns_await
@@ -21,7 +21,7 @@
 #define FREE 2    /* likewise */
 #define FRAMES 4  /* from the mux to the driver */
 #define DONE 5    /* and back */
-#define SLOTS 6   /* from the code that reaps to the code that sends */
+#define SLOTS 6   /* between the halves of a split driver */
 #define CREDITS 7 /* from the free side: one queue, but here a count a port */
 #define REFUSED 9 /* to the free side: port 1's frames of a bad length */
 #define QUEUES 10
@@ -112,7 +112,7 @@ inline tx_returns_collect() {
 
 inline tx_returns_await() {
     queue_await_returns(DONE, STOPPED || RUN_DRY);
-    more = queue_poll(DONE)
+    more = (STOPPED || RUN_DRY) && queue_poll(DONE)
 }
 #endif
 

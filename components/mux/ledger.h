@@ -16,7 +16,7 @@ static inline bool ledger_take_back(struct consumer *free, const struct pool_con
         return false;
     }
     uint8_t *holder = &ledger[buffer->offset / BUFFER_SIZE];
-    if (*holder != port + 1) {
+    if (RARELY(*holder != port + 1)) {
         return reject(free, DROP_BAD_DESCRIPTOR);
     }
     *holder = 0;

@@ -22,6 +22,9 @@ struct tx_policy {
 /* The length of the port's next frame, or 0 if it has none or is over its limit. */
 uint32_t tx_waiting(int port);
 
+/* A bit for each port that tx_waiting has not yet found empty. The others need no call. */
+uint32_t tx_maybe_waiting(void);
+
 /* Have pick called again by this time, even if no frame arrives. */
 void tx_retry_at(uint64_t deadline_ns);
 
@@ -31,9 +34,12 @@ static inline int port_after(const struct tx_mux_config *mux, int port) {
 
 /* The first port with a frame, going round from `port` itself, or NO_PORT. */
 static inline int first_waiting(const struct tx_mux_config *mux, int port) {
-    for (unsigned tried = 0; tried < mux->port_count; tried++, port = port_after(mux, port)) {
-        if (tx_waiting(port)) {
-            return port;
+    (void)mux;
+    for (uint32_t left = __builtin_rotateright32(tx_maybe_waiting(), port); left;
+         left &= left - 1) {
+        int next = (port + __builtin_ctz(left)) & 31;
+        if (tx_waiting(next)) {
+            return next;
         }
     }
     return NO_PORT;

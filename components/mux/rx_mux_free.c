@@ -1,5 +1,6 @@
 /* The free side of a split Rx mux (thesis 7.4.3): takes buffers back to the driver, and tells the
  * used side how many each port has returned. Nothing else would wake it, so it is never lazy. */
+#include "lib/event_loop.h"
 #include "lib/signalling.h"
 #include "mux/credit.h"
 #include "mux/ledger.h"
@@ -50,6 +51,7 @@ void init(void) {
         producer_open(&ports[i].credits, &config->ports[i].credits);
     }
     serve(step);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

@@ -3,6 +3,7 @@
  * to the driver is beyond any policy's reach. */
 #include "mux/tx_mux.h"
 
+#include "lib/event_loop.h"
 #include "lib/mailbox.h"
 #include "lib/reclaim.h"
 #include "lib/require.h"
@@ -16,24 +17,34 @@ const struct registered *tx_policies;
 static const struct tx_mux_config *first_config;
 static const struct tx_policy *policy;
 static struct tx_mux mux;
+static uint32_t every_port; /* sets of ports have a bit for each */
+static uint32_t maybe_waiting;
 static uint64_t retry_ns = NEVER;
 static uint64_t held_until_ns; /* when a limit first frees a frame that pick was denied */
 
+uint32_t tx_maybe_waiting(void) { return maybe_waiting; }
+
+/* A port that was empty earlier in this step is left for serve() to look at again. */
 uint32_t tx_waiting(int index) {
     struct tx_port *port = &mux.ports[index];
-    struct buffer frame;
-    /* One that was empty earlier in this step is left for serve() to look at again. */
-    if (port->next.length == 0 && !port->link.active.awaited &&
-        receiver_take(&port->link, &frame)) {
+    uint32_t bit = 1U << index;
+    if (!(maybe_waiting & bit)) {
+        return 0;
+    }
+    if (port->next.length == 0) {
+        struct buffer frame;
+        if (!receiver_take(&port->link, &frame)) {
+            maybe_waiting &= ~bit;
+            return 0;
+        }
         port->next = frame;
     }
-    bool held =
-        port->next.length && port->limit.kbps && !limit_allows(&port->limit, &held_until_ns);
+    bool held = RARELY(port->limit.kbps) && !limit_allows(&port->limit, &held_until_ns);
     return held ? 0 : port->next.length;
 }
 
 void tx_retry_at(uint64_t deadline_ns) {
-    if (deadline_ns < retry_ns) {
+    if (RARELY(deadline_ns < retry_ns)) {
         retry_ns = deadline_ns;
         clock_wake_at(config->timer_channel, deadline_ns);
     }
@@ -48,7 +59,7 @@ static void send(struct tx_port *port) {
         .awaited = runs_dry || mux.inflight + 1 == config->inflight_limit,
     };
     port->next.length = 0;
-    if (port->limit.kbps) {
+    if (RARELY(port->limit.kbps)) {
         limit_charge(&port->limit, frame.length);
     }
     if (tx_frame_put(&mux.driver.active, frame)) {
@@ -69,6 +80,7 @@ static bool step(void) {
         }
         send(&mux.ports[port]);
     }
+    maybe_waiting = every_port;
     return tx_returns_await(&mux, mux.inflight == config->inflight_limit) || sent == serving.batch;
 }
 
@@ -114,6 +126,7 @@ static step_function served;
 void init(void) {
     serving_open(&config->serving);
     first_config = config;
+    maybe_waiting = every_port = (1ULL << config->port_count) - 1;
     adopt(config);
     sender_open(&mux.driver, &config->driver);
     require(config->inflight_limit <= mux.driver.active.slots &&
@@ -125,6 +138,7 @@ void init(void) {
     const struct mailbox_config *box = &config->serving.mailbox;
     served = supervised(box, box->address ? changeable_step : step, reclaim);
     serve(served);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

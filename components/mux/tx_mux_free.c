@@ -1,5 +1,6 @@
 /* The free side of a split Tx mux (thesis 7.4.3): takes sent buffers back to their owners, and
  * tells the used side how many of each port's have left. */
+#include "lib/event_loop.h"
 #include "lib/link.h"
 #include "lib/signalling.h"
 #include "mux/credit.h"
@@ -54,6 +55,7 @@ void init(void) {
         stock(&ports[i].owner, &config->ports[i].pool, 0);
     }
     serve(step);
+    run_event_loop();
 }
 
 void notified(microkit_channel channel) {

@@ -8,7 +8,9 @@
 #define MICROKIT_MAX_CHANNELS 62
 #define MICROKIT_MESSAGE_WORDS 4 /* those that travel in registers; we need no more */
 
-#define TCB_CAP 6        /* our own, in a benchmark kernel */
+#define TCB_CAP 6 /* our own, in a benchmark kernel */
+#define BASE_OUTPUT_NOTIFICATION_CAP 10
+#define BASE_IRQ_CAP 138
 #define BASE_TCB_CAP 202 /* our children's */
 
 typedef uint64_t seL4_Word;
@@ -27,6 +29,9 @@ microkit_msginfo protected(microkit_channel channel, microkit_msginfo message);
 seL4_Bool fault(microkit_child child, microkit_msginfo message, microkit_msginfo *reply);
 
 extern bool microkit_have_signal;
+extern uint64_t microkit_signal_cap;
+extern microkit_msginfo microkit_signal_msg;
+extern uint64_t microkit_irqs;
 extern uint64_t microkit_message[MICROKIT_MESSAGE_WORDS];
 
 void microkit_notify(microkit_channel channel);
@@ -38,7 +43,11 @@ void microkit_pd_stop(microkit_child child);
 void microkit_pd_resume(microkit_child child);
 void microkit_pd_restart(microkit_child child, seL4_Word entry_point);
 
-/* Of libsel4, what a parent needs. */
+/* Of libsel4, what the data path needs. */
+enum { seL4_SysNBSendRecv = -3, seL4_SysSend = -5, seL4_SysNBSend = -6, seL4_SysRecv = -7 };
+enum { IRQAckIRQ = 27 };
+
+/* What a parent needs. */
 enum { seL4_Fault_UserException = 3, seL4_Fault_VMFault = 6 };
 
 typedef struct {

@@ -4,9 +4,9 @@
 enum syscall {
     CALL = -1,
     REPLY_RECV = -2,
-    NBSEND_RECV = -3,
-    SEND = -5,
-    RECV = -7,
+    NBSEND_RECV = seL4_SysNBSendRecv,
+    SEND = seL4_SysSend,
+    RECV = seL4_SysRecv,
     YIELD = -11,
     RESET_LOG = -22,
     FINALIZE_LOG = -23,
@@ -18,9 +18,7 @@ enum capability {
     INPUT_CAP = 1,
     REPLY_CAP = 4,
     MONITOR_CAP = 5,
-    NOTIFICATION_CAPS = 10,
     ENDPOINT_CAPS = 74,
-    IRQ_CAPS = 138,
 };
 
 enum label {
@@ -28,7 +26,6 @@ enum label {
     WRITE_REGISTERS_LABEL = 3,
     SUSPEND_LABEL = 12,
     RESUME_LABEL = 13,
-    IRQ_ACK_LABEL = 27,
     CONSUMED_LABEL = 37,
 };
 
@@ -38,12 +35,13 @@ enum label {
 #define BADGE_CHANNEL 0x3f
 
 bool microkit_passive; /* set by whoever loads us */
+uint64_t microkit_irqs;
 bool microkit_have_signal;
+uint64_t microkit_signal_cap;
+microkit_msginfo microkit_signal_msg;
 uint64_t microkit_message[MICROKIT_MESSAGE_WORDS];
 
 static const microkit_msginfo empty;
-static uint64_t deferred_cap;
-static microkit_msginfo deferred_message;
 
 struct arrival {
     uint64_t badge;
@@ -77,24 +75,24 @@ static inline struct arrival syscall(enum syscall number, uint64_t cap, microkit
 
 static void defer(uint64_t cap, microkit_msginfo message) {
     microkit_have_signal = true;
-    deferred_cap = cap;
-    deferred_message = message;
+    microkit_signal_cap = cap;
+    microkit_signal_msg = message;
 }
 
 void microkit_notify(microkit_channel channel) {
-    syscall(SEND, NOTIFICATION_CAPS + channel, empty, 0);
+    syscall(SEND, BASE_OUTPUT_NOTIFICATION_CAP + channel, empty, 0);
 }
 
 void microkit_irq_ack(microkit_channel channel) {
-    syscall(CALL, IRQ_CAPS + channel, microkit_msginfo_new(IRQ_ACK_LABEL, 0), 0);
+    syscall(CALL, BASE_IRQ_CAP + channel, microkit_msginfo_new(IRQAckIRQ, 0), 0);
 }
 
 void microkit_deferred_notify(microkit_channel channel) {
-    defer(NOTIFICATION_CAPS + channel, empty);
+    defer(BASE_OUTPUT_NOTIFICATION_CAP + channel, empty);
 }
 
 void microkit_deferred_irq_ack(microkit_channel channel) {
-    defer(IRQ_CAPS + channel, microkit_msginfo_new(IRQ_ACK_LABEL, 0));
+    defer(BASE_IRQ_CAP + channel, microkit_msginfo_new(IRQAckIRQ, 0));
 }
 
 microkit_msginfo microkit_ppcall(microkit_channel channel, microkit_msginfo message) {
@@ -179,13 +177,13 @@ static inline struct arrival wait(void) {
         return syscall(RECV, INPUT_CAP, empty, 0);
     }
     microkit_have_signal = false;
-    return syscall(NBSEND_RECV, INPUT_CAP, deferred_message, deferred_cap);
+    return syscall(NBSEND_RECV, INPUT_CAP, microkit_signal_msg, microkit_signal_cap);
 }
 
 static inline struct arrival reply_and_wait(microkit_msginfo reply) {
     if (microkit_have_signal) {
         microkit_have_signal = false;
-        syscall(SEND, deferred_cap, deferred_message, 0);
+        syscall(SEND, microkit_signal_cap, microkit_signal_msg, 0);
     }
     return syscall(REPLY_RECV, INPUT_CAP, reply, 0);
 }

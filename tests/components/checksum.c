@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "check.h"
+#include "client/outgoing.h"
+#include "lwip/pbuf.h"
 
 static uint8_t data[UINT16_MAX + 8];
 
@@ -19,6 +21,10 @@ static uint16_t reference(const uint8_t *bytes, int size) {
 static void compare(int start, int size) {
     uint16_t sum = ones_complement_sum(data + start, size);
     CHECK_EQUAL(__builtin_bswap16(sum), reference(data + start, size));
+    static uint8_t copy[sizeof data];
+    uint8_t beyond = copy[size];
+    CHECK_EQUAL(fold_sum(copy_and_sum(copy, data + start, size)), sum);
+    CHECK(memcmp(copy, data + start, size) == 0 && copy[size] == beyond);
 }
 
 static void compare_all(void) {
@@ -56,5 +62,34 @@ TEST(carries_that_ripple_through_every_fold_are_kept) {
             memcpy(data + at, &word, sizeof word);
         }
         compare(0, size);
+    }
+}
+
+TEST(udp_and_tcp_get_their_checksums_as_they_are_copied_and_nothing_else_changes) {
+    enum { TYPE = 12, PROTOCOL = 23, ADDRESSES = 26, SEGMENT = 34, HEADERS = 54 };
+    const struct {
+        uint8_t type, protocol, checksum_at;
+    } kinds[] = {{0x00, 17, 40}, {0x00, 6, 50}, {0x00, 1, 0}, {0x06, 17, 0}}; /* then ICMP, ARP */
+    static uint8_t sent[1514];
+    for (int round = 0; round < 4000; round++) {
+        uint16_t size = HEADERS + random_below(sizeof sent - HEADERS + 1);
+        uint16_t first = random_below(2) ? size : HEADERS + random_below(size - HEADERS + 1);
+        for (int i = 0; i < size; i++) {
+            data[i] = random_below(256);
+        }
+        int at = kinds[round % 4].checksum_at;
+        data[TYPE] = 0x08, data[TYPE + 1] = kinds[round % 4].type;
+        data[PROTOCOL] = kinds[round % 4].protocol;
+        data[at] = data[at + 1] = 0;
+        struct pbuf rest = {.payload = data + first, .len = size - first};
+        struct pbuf frame = {
+            .next = rest.len ? &rest : NULL, .payload = data, .tot_len = size, .len = first};
+        copy_frame_with_checksum(sent, &frame);
+        if (at) {
+            uint32_t sum = reference(sent + ADDRESSES, size - ADDRESSES);
+            CHECK_EQUAL((sum + data[PROTOCOL] + size - SEGMENT) % 0xffff, 0);
+            sent[at] = sent[at + 1] = 0;
+        }
+        CHECK(memcmp(sent, data, size) == 0);
     }
 }

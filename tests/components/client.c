@@ -74,20 +74,21 @@ static uint16_t sum_of(const uint8_t *bytes, int size, uint32_t sum) {
     return sum % 0xffff; /* 0 if the checksum among them is right */
 }
 
+enum { IP = 14, ADDRESSES = 26, UDP = 34, UDP_SIZE = 8 + PAYLOAD, UDP_PROTOCOL = 17 };
+
 static void check_headers(const uint8_t *frame) {
-    enum { IP = 14, ADDRESSES = 26, UDP = 34, UDP_SIZE = 8 + PAYLOAD, UDP_PROTOCOL = 17 };
     CHECK_EQUAL(read_big_endian(frame, MAC_SIZE), 0x021122334455);
     CHECK_EQUAL(read_big_endian(frame + MAC_SIZE, MAC_SIZE), settings.host.mac);
     CHECK_EQUAL(read_big_endian(frame + IP + 2, 2), UDP - IP + UDP_SIZE);
     CHECK_EQUAL(read_big_endian(frame + ADDRESSES, 8), 0x0a00020f0a000202);
     CHECK_EQUAL(read_big_endian(frame + UDP + 4, 2), UDP_SIZE);
     CHECK_EQUAL(sum_of(frame + IP, UDP - IP, 0), 0);
-    CHECK_EQUAL(sum_of(frame + ADDRESSES, 8 + UDP_SIZE, UDP_PROTOCOL + UDP_SIZE), 0);
 }
 
 static void expect_echo(uint8_t fill) {
     const uint8_t *frame = expect(IPV4);
     check_headers(frame);
+    CHECK_EQUAL(sum_of(frame + ADDRESSES, 8 + UDP_SIZE, UDP_PROTOCOL + UDP_SIZE), 0);
     CHECK_EQUAL(read_big_endian(frame + DESTINATION_PORT, 2), 40000);
     for (int i = 0; i < PAYLOAD; i++) {
         CHECK_EQUAL(frame[HEADERS + i], fill);

@@ -1,5 +1,6 @@
 /* The ENET from each state that a boot loader can leave. The fake fails a wrong start-up. */
 #include "check.h"
+#include "cpu.h"
 #include "device.h"
 #include "driver_rig.h"
 #include "enet_device.h"
@@ -150,4 +151,78 @@ TEST_EACH_MODE(a_bus_error_faults_the_driver) {
     CHECK(!traps(kernel_run));
     enet_bus_error();
     CHECK(traps(kernel_run));
+}
+
+static uint32_t delivered_at_once(uint32_t frames) {
+    for (uint32_t address; frames--;) {
+        CHECK(device_receive(60, false, &address));
+    }
+    kernel_run();
+    uint32_t delivered = peer_count(&settings.rx.active);
+    give_back_all();
+    return delivered;
+}
+
+TEST(the_rx_interrupt_coalesces_during_a_stream_and_no_longer, lazy) {
+    settings.nic.tx_coalescing = (struct coalescing_config){128, 131000};
+    boot(64, 128);
+    CHECK_EQUAL(delivered_at_once(1), 1);
+    CHECK_EQUAL(delivered_at_once(2), 2);
+    CHECK_EQUAL(delivered_at_once(64 / 8 - 1), 0);
+    kernel_run_after(131000);
+    CHECK_EQUAL(delivered_at_once(0), 64 / 8 - 1);
+    CHECK_EQUAL(delivered_at_once(1), 0);
+    kernel_run_after(131000);
+    CHECK_EQUAL(delivered_at_once(1), 2);
+}
+
+static _Atomic uint64_t refused;
+
+/* By zlib's CRC-32, these addresses' hashes are 30, 37 and 30. */
+static void start_with_filter(uint32_t slots) {
+    settings.filter = (struct filter_config){
+        (uintptr_t)&refused, 3, {0x525401000000, 0x525401000002, 0x525401000041}};
+    boot(slots, 2 * slots);
+}
+
+static uint64_t hashes_refused_for(uint32_t ports) {
+    refused = ports;
+    kernel.pending |= 1ULL << settings.rx.active.channel;
+    kernel_run();
+    uint64_t hashes = 0;
+    for (unsigned hash = 0; hash < 64; hash++) {
+        hashes |= (uint64_t)!enet_accepts(hash, false) << hash;
+        CHECK(enet_accepts(hash, true));
+    }
+    return hashes;
+}
+
+TEST(an_address_is_refused_unless_another_port_shares_its_hash, lazy) {
+    start_with_filter(8);
+    CHECK_EQUAL(hashes_refused_for(2), 1ULL << 37);
+    CHECK_EQUAL(hashes_refused_for(1), 0);
+    CHECK_EQUAL(hashes_refused_for(5), 1ULL << 30);
+    CHECK_EQUAL(hashes_refused_for(0), 0);
+}
+
+static uint32_t received_before_sending;
+
+static void flood(void) {
+    struct buffer frame;
+    if (!received_before_sending && device_send(&frame)) {
+        received_before_sending = peer_count(&settings.rx.active);
+    }
+    if (peer_count(&settings.rx.active) == 4 && !peer_count(&settings.tx.active)) {
+        peer_put(&settings.tx.active, TX_DMA, 60);
+    }
+    (void)fill_rx_ring();
+}
+
+TEST(an_endless_rx_backlog_puts_off_sending_by_one_lap_of_the_ring, lazy) {
+    settings.serving.batch = 4;
+    start_with_filter(16);
+    flood();
+    cpu.meanwhile = flood;
+    kernel_run();
+    CHECK_EQUAL(received_before_sending, 16);
 }

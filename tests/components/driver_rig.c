@@ -33,7 +33,7 @@ void boot(uint32_t ring_slots, uint32_t buffers) {
         .irq_channel = IRQ_CHANNEL,
         .rx = new_link(buffers, 0, RX_DMA),
         .tx = new_link(buffers, 1, TX_DMA),
-        .tx_slots = new_queue(ring_slots, NO_CHANNEL),
+        .filter = settings.filter,
     };
     config = &settings;
     kernel.irq_line = device_irq;

@@ -11,7 +11,7 @@
 extern struct driver_config settings;
 extern uint32_t rx_base; /* what the Rx link's offsets are from */
 
-/* Of `settings`, it keeps the coalescing and the batch that a test has set. */
+/* Of `settings`, it keeps the coalescing, the filter and the batch that a test has set. */
 void boot(uint32_t ring_slots, uint32_t buffers);
 
 /* Random bursts both ways. Every frame must arrive once, with its own buffer and length. */

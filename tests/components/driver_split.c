@@ -24,8 +24,9 @@ static void complete_and_refill(void) {
         CHECK_EQUAL(frame.offset, ++sent * BUFFER_SIZE);
         CHECK_EQUAL(frame.length, 60);
     }
-    for (uint32_t slot, address; nic_tx_take(&slot, &address);) {
-        peer_put(&settings.tx_slots, slot, 0);
+    for (uint32_t left = nic_tx_sent(); left; left--) {
+        (void)nic_tx_take();
+        peer_put(&settings.tx_slots, 1, 0);
         if (queued < FRAMES) {
             queue_frame();
         }
@@ -47,7 +48,7 @@ TEST_EACH_MODE(a_waiting_frame_is_sent_when_a_slot_comes_free) {
     queue_frame();
     kernel_run();
     CHECK(!device_send(&frame));
-    peer_put(&settings.tx_slots, 0, 0);
+    peer_put(&settings.tx_slots, 1, 0);
     kernel_run();
     CHECK(device_send(&frame));
 }
@@ -55,7 +56,7 @@ TEST_EACH_MODE(a_waiting_frame_is_sent_when_a_slot_comes_free) {
 TEST_EACH_MODE(other_cores_may_run_at_any_point_of_a_transmission) {
     boot();
     for (uint32_t slot = 0; slot < SLOTS; slot++) {
-        peer_put(&settings.tx_slots, slot, 0);
+        peer_put(&settings.tx_slots, 1, 0);
         queue_frame();
     }
     cpu.meanwhile = complete_and_refill;

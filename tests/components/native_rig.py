@@ -18,6 +18,7 @@ CASE = re.compile(r"^TEST(_EACH_MODE)?\((\w+)([^)]*)\)", flags=re.MULTILINE)
 PROTOCOL = ("lib/queue.c", "lib/signalling.c")
 PROTOCOL_NAMES = (
     "producers consumers producer_open consumer_open serve serving serving_open acknowledge_later "
+    "notify_later "
     "wake_open wake_insist wake_polls wake_keeps_polling"
 )
 LIBC_NAMES = "memcpy memmove memset memcmp strlen strncmp"

@@ -8,6 +8,7 @@
 #include "peer.h"
 
 enum { A, B, ARP, PORTS, QUOTA = 8, RING = 8, POOL = RING + PORTS * QUOTA };
+enum { LARGE_QUOTA = 512, LARGEST_POOL = 4 * LARGE_QUOTA };
 
 #define DMA 0x80000000U
 #define BROADCAST 0xffffffffffffULL
@@ -16,8 +17,8 @@ extern const struct rx_mux_config *config;
 extern uint8_t *ledger;
 static struct rx_mux_config settings;
 static const uint64_t macs[PORTS] = {0x525401000000, 0x525401000001, BROADCAST};
-static uint8_t dma_written[POOL][MAC_SIZE];
-static uint32_t stale_lines[POOL]; /* a bit each */
+static uint8_t dma_written[LARGEST_POOL][MAC_SIZE];
+static uint32_t stale_lines[LARGEST_POOL]; /* a bit each */
 
 /* The mux sees what the NIC wrote only once it has invalidated the line. */
 static void refetch(uintptr_t line) {
@@ -30,18 +31,20 @@ static void refetch(uintptr_t line) {
 
 static const struct link_config *port(int index) { return &settings.ports[index].link; }
 
-static void configure(void) {
-    static uint8_t ledger_memory[POOL];
-    settings.driver = new_link(POOL, PORTS, DMA);
+static void configure_with(uint32_t quota, uint32_t pool) {
+    static uint8_t ledger_memory[LARGEST_POOL];
+    settings.driver = new_link(pool, PORTS, DMA);
     settings.port_count = PORTS;
     for (int i = 0; i < PORTS; i++) {
-        settings.ports[i] = (struct rx_port_config){new_link(QUOTA, i, 0), macs[i], QUOTA};
+        settings.ports[i] = (struct rx_port_config){new_link(quota, i, 0), macs[i], quota};
         settings.ports[i].link.pool = settings.driver.pool;
     }
     config = &settings;
     ledger = ledger_memory;
     cpu.on_invalidate = refetch;
 }
+
+static void configure(void) { configure_with(QUOTA, POOL); }
 
 static void boot(void) {
     configure();
@@ -299,4 +302,68 @@ TEST_EACH_MODE(a_broadcast_dhcp_reply_goes_to_the_client_that_it_names_and_no_ot
     CHECK_EQUAL(peer_count(&port(B)->active), 1);
     CHECK_EQUAL(peer_count(&port(ARP)->active), 2);
     CHECK_EQUAL(drop_counts[DROP_UNKNOWN_MAC], 1);
+}
+
+static _Atomic uint64_t refused;
+
+static void boot_with_filter(uint32_t quota) {
+    configure_with(quota, LARGEST_POOL);
+    settings.refused = (uintptr_t)&refused;
+    init();
+}
+
+static void arrive_for_a(uint32_t frames) {
+    while (frames--) {
+        arrive(macs[A], 60);
+    }
+}
+
+static void give_back_of_a(uint32_t frames) {
+    while (frames--) {
+        give_back(A);
+        kernel_run();
+    }
+}
+
+TEST(a_port_is_refused_from_its_first_drop_until_it_holds_a_sixth_of_its_quota, lazy) {
+    boot_with_filter(LARGE_QUOTA);
+    arrive_for_a(LARGE_QUOTA);
+    CHECK_EQUAL(refused, 0);
+    uint64_t signals = kernel.signals[PORTS];
+    arrive_for_a(1);
+    CHECK(refused == 1 << A && kernel.signals[PORTS] == signals + 1);
+    give_back_of_a(LARGE_QUOTA - LARGE_QUOTA / 6 - 1);
+    CHECK_EQUAL(refused, 1 << A);
+    give_back_of_a(1);
+    CHECK(refused == 0 && kernel.signals[PORTS] == signals + 2);
+}
+
+TEST(an_overloaded_port_is_refused_at_a_third_of_its_quota_until_it_has_kept_up_for_long, lazy) {
+    boot_with_filter(LARGE_QUOTA);
+    arrive_for_a(LARGE_QUOTA + 1);
+    give_back_of_a(LARGE_QUOTA);
+    arrive_for_a(LARGE_QUOTA / 3 + 1);
+    CHECK_EQUAL(refused, 1 << A);
+    give_back_of_a(LARGE_QUOTA / 3 + 1);
+    for (int i = 0; i < 5 * LARGE_QUOTA; i++) {
+        arrive_for_a(1);
+        give_back_of_a(1);
+    }
+    arrive_for_a(LARGE_QUOTA);
+    CHECK(refused == 0 && all_drops() == 1);
+}
+
+TEST(a_port_with_a_small_quota_is_never_refused, lazy) {
+    boot_with_filter(QUOTA);
+    arrive_for_a(2 * QUOTA);
+    CHECK(refused == 0 && drop_counts[DROP_OVER_QUOTA] == QUOTA);
+}
+
+TEST(with_room_to_spare_buffers_go_back_to_the_driver_eight_at_a_time, lazy) {
+    boot_with_filter(LARGE_QUOTA);
+    for (uint32_t i = 0; i < 100; i++) {
+        arrive_for_a(1);
+        CHECK_EQUAL(peer_count(&settings.driver.free), LARGEST_POOL - 1 - i % 8);
+        give_back_of_a(1);
+    }
 }

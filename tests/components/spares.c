@@ -20,6 +20,7 @@ static void open_sender(void) {
 static void give(uint32_t number) { peer_put(&settings.free, number * BUFFER_SIZE, 0); }
 
 static uint32_t take(void) {
+    sender_collect(&end);
     CHECK(sender_ready(&end) && sender_take(&end, &taken));
     queue_release(&end.free);
     return taken.offset / BUFFER_SIZE;
@@ -67,6 +68,7 @@ TEST(bad_and_repeated_returns_neither_overflow_the_stack_nor_leave_the_pool) {
             bool is_bad = random_below(4) == 0;
             peer_put(&settings.free, is_bad ? offsets[bad++ % 3] : BUFFER_SIZE, UINT32_MAX);
         }
+        sender_collect(&end);
         if (sender_take(&end, &taken)) {
             CHECK(taken.offset == BUFFER_SIZE && taken.length == 0);
         }

@@ -3,12 +3,19 @@
 #include "mux/rx_mux.h"
 #include "rig.h"
 
-IN_MODE(nic_drops, rx_overload_room);
-IN_MODE(mux_drops, rx_overload_room);
+IN_MODE(nic_drops, rx_overload_limit);
+IN_MODE(mux_drops, rx_overload_limit);
 
 bool nic_never_drops;
 
-unsigned rx_overload_room(const struct rx_mux *mux, const struct rx_mux_config *config) {
-    return signalling == SIGNAL_LAZY && !nic_never_drops ? nic_drops_rx_overload_room(mux, config)
-                                                         : mux_drops_rx_overload_room(mux, config);
+unsigned rx_overload_limit(unsigned most_room) {
+    return signalling == SIGNAL_LAZY && !nic_never_drops ? nic_drops_rx_overload_limit(most_room)
+                                                         : mux_drops_rx_overload_limit(most_room);
 }
+
+/* The targets' quotas are too small for a port to be refused. */
+void rx_overload_open(const struct rx_mux_config *config) { (void)config; }
+
+void rx_overload_dropped(const struct rx_port *port) { (void)port; }
+
+void rx_overload_step_ended(struct rx_mux *mux) { (void)mux; }

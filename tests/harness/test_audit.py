@@ -28,20 +28,23 @@ def problem_after(run, region, spoil):
     return audit.find_problem(topology, output)
 
 
-def move_tail(step):
+def move_tail(step, at=0):
     def spoil(memory):
-        struct.pack_into("<I", memory, 0, struct.unpack_from("<I", memory)[0] + step)
+        struct.pack_into("<I", memory, at, struct.unpack_from("<I", memory, at)[0] + step)
 
     return spoil
 
 
 def test_a_lost_buffer_or_a_stranded_frame_is_found_on_every_link(run):
     for link in run[0].links:
-        assert "still waiting" in problem_after(run, link.active.region, move_tail(1))
-        assert problem_after(run, link.free.region, move_tail(1))
+        assert "still waiting" in problem_after(
+            run, link.active.region, move_tail(1, link.active.start)
+        )
+        assert problem_after(run, link.free.region, move_tail(1, link.free.start))
         if link.spares:
             assert "lacked 1" in problem_after(run, link.spares, move_tail(-1))  # its count
-    assert "driver lacked 1" in problem_after(run, run[0].rx.free.region, move_tail(-1))
+    free = run[0].rx.free
+    assert "driver lacked 1" in problem_after(run, free.region, move_tail(-1, free.start))
 
 
 def test_a_buffer_owned_twice_is_found(run):

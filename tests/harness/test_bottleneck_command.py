@@ -54,7 +54,7 @@ def diagnosed(target, text, limits=QUICK):
         (RUNTS, "loss"),
         (SHORT_RING, "system.tx_ring"),
         (LOSSY_STREAM, "NIC Rx ring"),
-        ("clients.a.work = 60", "0"),
+        ("clients = {a.work = 60, b = {}}", "0"),
     ],
     ids=["ping", "ping deep", "10G", "10G deep", "runts", "Tx ring", "TCP", "core"],
 )

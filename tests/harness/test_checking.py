@@ -32,7 +32,7 @@ tx_copier = true
 [clients.b]
 replies = 2
 [traffic]
-payload = {4 * 64 + 1 - 42}
+payload = {8 * 64 + 1 - 42}
 load_mbps = 5
 packets = 50
 max_warmup_packets = 0
@@ -42,7 +42,7 @@ max_window_packets = 50
 # Client a is kept full, so the Rx mux invalidates in two parts. b's frames end within the first.
 CROWDED = f"""
 system = {{check = true, placement = "a|a_copier+b+b_copier+driver+rx_mux+tx_mux"}}
-clients.a = {{work = 400, rx_queue = 2, payload = {6 * 64 + 1 - 42}, load_mbps = 40}}
+clients.a = {{work = 400, rx_queue = 2, payload = {10 * 64 + 1 - 42}, load_mbps = 40}}
 clients.b = {{payload = 18, load_mbps = 1}}
 traffic = {{packets = 100, max_warmup_packets = 0, max_window_packets = 100}}
 """
@@ -51,7 +51,7 @@ traffic = {{packets = 100, max_warmup_packets = 0, max_window_packets = 100}}
 DIRECT = f"""
 system = {{check = true, pipeline = "PIPELINE", rx_ring = 4}}
 clients.a.rx_queue = 4
-traffic = {{payload = {6 * 64 + 1 - 42}, load_mbps = 5, packets = 50, max_warmup_packets = 0}}
+traffic = {{payload = {10 * 64 + 1 - 42}, load_mbps = 5, packets = 50, max_warmup_packets = 0}}
 sweep."traffic.max_window_packets" = [50]
 """
 
@@ -147,24 +147,27 @@ def failure(target, texts=(EVERY_PART, CROWDED)):
 
 
 NOP = struct.pack("<I", 0xD503_201F)
+DSB_SY = 0xD503_3F9F
 CLEANS = (10, 11, 12, 13)  # CRm of DC CVAC, CVAU, CVAP and CVADP
 
 
 def cache_operations(image):
-    """Each DC instruction and each DSB: its kind, its function, and the image without it."""
+    """Each DC instruction and each full DSB: its kind, its function, and the image without it."""
+    # The misbehaving applications, and copies of a step that no frame reaches.
+    idle = {"resume", "init", *["notified"] * (b"run_event_loop" in image)}
     for segment in ELFFile(io.BytesIO(image)).iter_segments("PT_LOAD"):
         code = segment.data() if segment["p_flags"] & 1 else b""
         for at in range(0, len(code) - 3, 4):
             (word,) = struct.unpack_from("<I", code, at)
             if word & 0xFFF8_F000 == 0xD508_7000:
                 kind = "clean" if word >> 8 & 15 in CLEANS else "invalidate"
-            elif word & 0xFFFF_F0FF == 0xD503_309F:
+            elif word == DSB_SY:
                 kind = "barrier"
             else:
                 continue
             offset = segment["p_offset"] + at
             function = read_program(image).function_at(segment["p_vaddr"] + at)
-            if function != "resume":  # of the misbehaving applications
+            if function not in idle:
                 yield kind, function, image[:offset] + NOP + image[offset + 4 :]
 
 
@@ -276,7 +279,7 @@ FAULTS = {
         "missing clean: the NIC fetched a line left dirty by a_tx_copier in memcpy",
     ),
     "an invalidate one byte short": (
-        *("rx_mux", "all_fit ? frame->length", "all_fit ? frame->length - 1"),
+        *("rx_mux", "all_fit ? frame.length", "all_fit ? frame.length - 1"),
         "stale read: a_copier in memcpy (called from step)",
     ),
     "a crowded port's invalidate one byte short": (

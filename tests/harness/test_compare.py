@@ -146,7 +146,7 @@ tx_inflight = %d
 @pytest.mark.parametrize("wire", ["", "traffic.wire_loss_percent = 0.5"])
 def test_an_overloaded_client_does_not_hide_its_neighbours_latency(tmp_path, target, wire):
     text = wire + CONTROL_AND_BULK
-    short, deep = (folder_of(tmp_path / f"n{n}", text % n, target) for n in (8, 256))
+    short, deep = (folder_of(tmp_path / f"n{n}", text % n, target) for n in (16, 256))
     assert "latency of client bulk is not compared" in compared(short, deep).notes[-1]
     worse = {
         str(each.subject) for each, verdict in compared(short, deep).verdicts if verdict == "WORSE"

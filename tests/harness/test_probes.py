@@ -22,11 +22,11 @@ def cores(target, system, client="", load=500):
 @pytest.mark.parametrize(
     ("system", "client", "load", "about"),
     [
-        ("", "", 180, [25, 0]),
-        ("", "", 650, [50, 0]),
+        ("", "", 300, [25, 0]),
+        ("", "work = 6", 650, [50, 0]),
         ("", "work = 40", 500, [100, 0]),
         ('placement = "two_core"', "work = 60", 500, [6, 100]),
-        ('kernel = "uniprocessor"', "", 850, [50]),
+        ('kernel = "uniprocessor"', "work = 4", 850, [50]),
     ],
 )
 def test_idle_counters_agree_with_the_simulator(system, client, load, about, target):

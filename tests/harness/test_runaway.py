@@ -34,13 +34,13 @@ def test_a_loop_at_boot_on_the_highest_priority_is_a_timeout():
 
 
 def test_a_loop_at_a_light_load_is_cut_short_and_named():
-    result = run("client.elf", "notified", "traffic.load_mbps = 5")
+    result = run("client.elf", "echo_received", "traffic.load_mbps = 5")
     assert (result.status, result.reason.startswith("component a keeps")) == ("timeout", True)
 
 
 def test_a_loop_is_not_blamed_on_those_whom_it_starves():
     text = "traffic = {load_mbps = 900, packets = 100, max_warmup_packets = 0}\n"
-    result = run("client.elf", "notified", text, more=[])
+    result = run("client.elf", "echo_received", text, more=[])
     assert (result.status, result.reason.startswith("component a loops")) == ("timeout", True)
 
 
@@ -51,6 +51,6 @@ def test_a_neighbour_that_is_still_served_keeps_its_figures():
         "system = {pipeline = 'no_copier', placement = {b_tx_copier = 1}}\n"
         "traffic = {load_mbps = 300, packets = 1000, max_warmup_packets = 0}"
     )
-    result = run("copier-tx.elf", "notified", text)
+    result = run("copier-tx.elf", "memcpy", text)
     assert result.status != "timeout"
     assert [flow["achieved_mbps"] for flow in result.flows] == pytest.approx([300, 0], rel=0.02)

@@ -90,7 +90,7 @@ def test_functions_add_up_to_each_components_cycles(recording):
     for row in result.components:
         percent = 100 * cycles[row["component"]].total() / in_window
         assert percent == pytest.approx(row["busy_percent"], abs=0.02)
-    assert cycles["a"]["ones_complement_sum"] > 0.1 * cycles["a"].total()
+    assert cycles["a"]["sum_of_any_size"] > 0.1 * cycles["a"].total()
     assert cycles["a_copier"]["memcpy"] > 0 == cycles["driver"]["memcpy"]
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmark_overload import REQUESTS, Overload
 from capacity import capacity_of
 from coresweep.support.errors import InputError
 from coresweep.system.topology import Topology
@@ -79,6 +80,46 @@ def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, p
     assert achieved(*results_of(target, at(2 * capacity)))[0] >= 0.95 * capacity
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("placement", "clients", "requests", "share"),
+    [("one core", 4, 0, 0.85), ("own cores", 2, 0, 0.95), ("one core", 2, 1, 0.85)],
+)
+def test_overloading_some_clients_costs_little_and_their_neighbour_nothing(
+    target, placement, clients, requests, share
+):
+    peak, kept, lost = Overload(placement, clients, list(REQUESTS)[requests], 8000).measure(target)
+    assert (kept >= share * peak, lost) == (True, 0)
+
+
+@pytest.mark.parametrize("pipeline", ["full", "forwarder", "no_copier"])
+def test_an_overloaded_client_is_never_cut_off_for_good(target, pipeline):
+    (result,) = results_of(
+        target,
+        f"""
+        system.pipeline = "{pipeline}"
+        clients = {{a = {{work = 50, load_mbps = 900}}, b.load_mbps = 20}}
+        traffic = {{max_warmup_packets = 4000, max_window_packets = 2000}}
+        """,
+    )
+    assert achieved(result)[0] > 200 and result.flows[1]["loss_percent"] == 0
+    assert ("rejected" in {row["cause"] for row in result.drops}) == (pipeline != "forwarder")
+
+
+@pytest.mark.slow
+def test_a_driver_that_is_always_sending_still_receives(target):
+    (result,) = results_of(
+        target,
+        """
+        system = {tx_inflight = 0, placement = "isolate_driver"}
+        components.driver.budget_us = 400
+        clients = {a = {app = "tx_initiated", payload = 64, load_mbps = 500}, b.load_mbps = 20}
+        traffic = {packets = 10_000, max_warmup_packets = 10_000, max_window_packets = 10_000}
+        """,
+    )
+    assert result.flows[1]["loss_percent"] == 0
+
+
 SIZES = st.sampled_from([1, 2, 3, 8, 64])
 
 
@@ -121,13 +162,15 @@ def test_no_choice_of_sizes_stalls_or_loses_a_buffer(
 
 
 @pytest.mark.slow
-def test_the_thesis_protocol_drops_at_the_mux_and_ours_at_the_nic_only_if_all_are_full(target):
+def test_the_thesis_protocol_drops_at_the_mux_and_ours_at_the_nic(target):
     text = "traffic = {load_mbps = 400, packets = 500, max_warmup_packets = 4000}\n"
     text += "clients.a.work = 100\n"
+    neighbour = "clients.b.load_mbps = 20\ncomponents.b.priority = 105\n"
     for more, where in [
         ('system.signalling = "on_demand"', "rx_mux"),
         ("", "nic"),
-        ("clients.b.load_mbps = 20\ncomponents.b.priority = 105", "rx_mux"),
+        (neighbour + "system.rx_filter = false", "rx_mux"),
+        (neighbour, "nic"),
     ]:
         (result,) = results_of(target, text + more)
         assert {row["where"] for row in result.drops} == {where}

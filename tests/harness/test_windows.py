@@ -138,7 +138,7 @@ def test_a_load_that_a_small_burst_would_lose_for_good_is_not_carried(target):
         clients.a = {payload = 64, load_mbps = %g}
         traffic = {max_warmup_packets = 4000, max_window_packets = 20_000, seed = 3}
     """
-    loads = [0.8, 0.92, 0.94, 0.96]
+    loads = [0.8, 1.02, 1.03, 1.04, 1.05]
     results = [results_of(target, text % (213 * share, 42 * share))[0] for share in loads]
     fragile = [result for result in results if "a small burst" in result.point["caveat"]]
     assert results[0].carried and fragile

@@ -33,6 +33,8 @@ SEARCHES = {
         "NO_MARK_AT_LIMIT": "all_sent",
         "NO_MARK_ON_FULL_RING": "all_sent",
         "LATE_UNMASK": "all_sent",
+        "NO_STEP_AFTER_REAP": "all_sent",
+        "NO_STEP_AFTER_CATCHING_UP": "all_sent",
     },
     "mux/lazy_tx.pml SMALL SPLIT_MUX": {
         "NO_WAIT_FOR_CREDITS": "all_sent",
@@ -55,7 +57,8 @@ SEARCHES = {
     },
     "driver/direct_tx.pml SMALL DOORBELL SPLIT_DRIVER": {
         "NO_RESUME": "all_sent",
-        "KEEP_SENT_MARK": "has_room",
+        "NO_LAPS": "were_sent",
+        "FIRST_LAP_UNMARKED": "were_sent",
     },
     "mux/limits.pml": {
         "NO_RETRY": "on_time",
@@ -66,6 +69,7 @@ SEARCHES = {
     "mux/lazy_rx.pml": {
         "NO_WAIT_WHEN_FULL": "all_routed",
         "NO_LOOK_AFTER_REST": "all_routed",
+        "NO_LOOK_AFTER_COALESCING": "all_routed",
         "POOL_WITHOUT_RING": "all_routed",
     },
     "mux/lazy_rx.pml TX_CLOCK": {"NO_TX_INTERRUPT": "all_routed"},
@@ -75,6 +79,18 @@ SEARCHES = {
     },
     "mux/lazy_rx.pml SMALL MUX_DROPS": {"POOL_WITHOUT_RING": "can_receive"},
     "mux/lazy_rx.pml ON_DEMAND": {"NO_WAIT_FOR_LENT": "can_receive"},
+    "mux/refusal.pml": {
+        "NO_SIGNAL": "lets_in_again",
+        "NO_WAIT_FOR_RETURNS": "lets_in_again",
+        "NO_WAIT_BELOW_HALF": "lets_in_again",
+        "FILTER_OUTLIVES_DRIVER": "lets_in_again",
+        "LAZY_STAGE": "lets_in_again",
+        "NO_DROP_NEEDED": "spares_the_rest",
+        "IGNORE_SHARED_HASH": "lets_in_again",
+        "MODE_BEFORE_TABLE": "spares_the_rest",
+        "NO_MARGIN": "within_quota",
+    },
+    "mux/refusal.pml SPLIT_MUX": {"NO_WAIT_FOR_RETURNS": "lets_in_again"},
     "driver/direct_rx.pml TX_CLOCK": {"POOL_WITHOUT_RING": "all_routed"},
     "copier/stages.pml": {
         "NO_WAIT_FOR_BUFFER": "all_passed",
@@ -130,13 +146,14 @@ def search(tmp_path):
     zig = [package_folder("ziglang") / "zig", "cc", "-g0", "-fno-sanitize=undefined"]
     cc = ["cc"] if shutil.which("cc") else zig
 
-    def run(what, *options):
+    def run(what, optimisation):
         model, *defines = what.split()
         # Left to itself, SPIN would preprocess with gcc.
         flags = [f"-D{name}" for name in defines]
         (tmp_path / "model").write_text(run_tool(*cc, "-E", "-xc", *flags, COMPONENTS / model))
         run_tool("spin", "-Pcat", "-a", "model", cwd=tmp_path)
-        run_tool(*cc, "-w", "-DSAFETY", "-DNOREDUCE", *options, "-o", "pan", "pan.c", cwd=tmp_path)
+        plain = ["-DSAFETY", "-DNOREDUCE", "-DNOCOMP", "-DNOFAIR"]
+        run_tool(*cc, "-w", *plain, optimisation, "-o", "pan", "pan.c", cwd=tmp_path)
         return run_tool(tmp_path / "pan", "-n", "-m2500000", "-w22", cwd=tmp_path)
 
     return run
@@ -145,7 +162,7 @@ def search(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("what", SEARCHES)
 def test_a_full_search_finds_no_fault(search, what):
-    report = search(what, "-O1" if LONG.search(what) else "-O0", "-DNOCOMP", "-DNOFAIR")
+    report = search(what, "-O1" if LONG.search(what) else "-O0")
     assert "errors: 0" in report, report
     # A search that is cut short also reports no errors.
     assert not re.search("not completed|too small|out of memory", report), report
@@ -168,7 +185,7 @@ def test_a_model_names_functions_that_exist(model):
     named = stands_for(model)
     assert named, "the model's first comment must list the functions that it stands for"
     for source, functions in named:
-        text = (COMPONENTS / source).read_text()
+        text = re.sub(r"__attribute__\(\(.*?\)\) ", "", (COMPONENTS / source).read_text())
         defined = re.findall(r"^\w[\w *]*?(\w+)\([^;{]*\) \{", text, flags=re.MULTILINE)
         assert set(functions.split()) <= set(defined), f"not all are defined in {source}"
 
@@ -176,7 +193,7 @@ def test_a_model_names_functions_that_exist(model):
 @pytest.mark.parametrize(
     ("uses", "models"),
     [
-        (r"\b(queue_await\w*|microkit_notify|clock_wake_at)\(", MODELS),
+        (r"\b(queue_await\w*|microkit_notify|notify_later|clock_wake_at)\(", MODELS),
         (r"load_acquire\(|memory_order_acquire", [COMPONENTS / "lib/ordering.pml"]),
     ],
     ids=["waits or signals", "acquires"],

@@ -23,6 +23,7 @@ from coresweep.model.board import Board
 from coresweep.model.roles import MODES, ROLES
 from coresweep.model.user_code import Parts, digests
 from coresweep.support.compiler import cached_build, digest, shared_build, text_digest, zig
+from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS
 from coresweep.system.modes import ProgramVariant
 
@@ -60,7 +61,7 @@ def build_components(
         board.nic.kind,
         board.timer.kind,
         str(barriers),
-        digest(COMPONENTS, ".c", ".h", ".ld", ".toml"),
+        digest(COMPONENTS, ".c", ".h", ".ld", ".toml", ".txt"),
         lwip.source_digest(lwip_dir),
         digest(runtime.include.parent, ".h", ".a", ".ld"),
     )
@@ -82,7 +83,11 @@ def build_components(
         def link(out: Path, own_objects: Iterable[Path] = ()) -> None:
             every = [*map(objects.__getitem__, sources), *own_objects]
             every += map(objects.__getitem__, library)
-            zig(*link_command(every, runtime, out / variant.elf))
+            terms = every, runtime, out / variant.elf, ROLES[variant.program].code_offset
+            try:
+                zig(*link_command(*terms))
+            except InputError:  # the user's own tables may be too large for the tiny model
+                zig(*link_command(*terms, code_model="small"))
 
         def link_with_own(out: Path) -> None:
             with (

@@ -9,7 +9,16 @@ from coresweep.support.compiler import GUEST_FLAGS, WARNINGS, compile_all, packa
 from coresweep.support.paths import COMPONENTS
 
 SET_BY_MICROKIT = ("config", "drop_counts", "ledger")
-LIBRARY = ("lib/*.c", "lib/libc/*.c", "lib/restart/*.c")
+CODE_ADDRESS = 0x20_0000  # where the linker scripts put it
+# After most wake-ups each loop runs once, so no constant is worth loading ahead of it, no
+# padding is worth executing, and a caller should save only the registers that its callee uses.
+FOR_SHORT_RUNS = (
+    "inline-threshold=600",
+    "disable-machine-licm",
+    "max-bytes-for-alignment=1",
+    "enable-ipra",
+)
+LIBRARY = ("lib/*.c", "lib/events/*.c", "lib/libc/*.c", "lib/restart/*.c")
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,8 @@ def compiler_flags(runtime: Runtime, lwip_dir: Path) -> list[str]:
         "-mgeneral-regs-only",
         "-O2",
         "-fomit-frame-pointer",
-        "-falign-loops=4",  # padding is executed too, and few loops run long enough to repay it
+        "-fno-unroll-loops",
+        "-fno-vectorize",
         "-ffunction-sections",
         "-fdata-sections",
         *WARNINGS,
@@ -73,13 +83,22 @@ def compile_objects(
     )
 
 
-def link_command(objects: Iterable[Path], runtime: Runtime, elf: Path) -> list[str | Path]:
+def link_command(
+    objects: Iterable[Path], runtime: Runtime, elf: Path, offset: int = 0, code_model: str = "tiny"
+) -> list[str | Path]:
+    """In the tiny model one instruction loads a variable, but the program must fit in 1 MiB."""
     return [
         "ld.lld",
+        "--lto-O3",
+        "--lto-CGO3",
         "--gc-sections",
         "--fix-cortex-a53-843419",
         *(f"--undefined={symbol}" for symbol in SET_BY_MICROKIT),
         f"--script={runtime.linker_script}",
+        *(f"-mllvm=-{option}" for option in (f"code-model={code_model}", *FOR_SHORT_RUNS)),
+        f"--section-start=.text={CODE_ADDRESS + offset:#x}",
+        f"--symbol-ordering-file={COMPONENTS / 'hot_functions.txt'}",
+        "--no-warn-symbol-ordering",
         *objects,
         *runtime.libraries,
         "-o",

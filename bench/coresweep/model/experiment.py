@@ -151,6 +151,11 @@ class System(Table):
         "under `lifo` a sender takes the buffer that came back last, which may be cached; "
         "`fifo` is as in sDDF",
     )
+    rx_filter: bool = key(
+        True,
+        "under `lazy`, the ENET [refuses](../design/components.md#overload) the frames of a "
+        "client that is full, so that the Rx mux need not drop them",
+    )
     rx_coalesce_frames: Frames = key(
         1,
         "the ENET interrupts after this many received frames; 1 is no coalescing. QEMU's NIC has "

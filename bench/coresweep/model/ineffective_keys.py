@@ -73,6 +73,8 @@ def _system(experiment: Experiment, target: str) -> Needs:
             yield f"system.{way}_coalesce_us", "on the ENET, with --target sim or board"
         elif frames == 1:
             yield f"system.{way}_coalesce_us", f"with system.{way}_coalesce_frames above 1"
+    if system.signalling != "lazy" or len(experiment.clients) == 1 or target == "qemu":
+        yield "system.rx_filter", "on the ENET, with lazy signalling and two clients or more"
     if system.kernel != "smp":
         yield "system.cores", 'with system.kernel = "smp"'
     if experiment.crashes or experiment.changes:

@@ -41,6 +41,7 @@ class Role(Table):
     without: list[str] = Field(default=[])
     modes: list[str] = Field(default=[])  # the folders from which it is linked with one file each
     runs: str = ""  # in place of sources: the role whose program it runs
+    code_offset: int = 0  # added to the address at which its program is linked
     config: str = ""  # its struct in lib/config.h; by default PROGRAM_config
     priority: int
     budget_us: int = TIME_SLICE_US

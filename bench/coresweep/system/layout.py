@@ -143,9 +143,14 @@ def spare_offsets(memory: bytes) -> list[int]:
     return memoryview(memory)[offset_of("spares", "offsets") :].cast("I")[:count].tolist()
 
 
+def queue_index(memory: bytes, end: str) -> int:
+    """A queue's "tail" or "head", given its bytes."""
+    return _word(memory, offset_of("queue", end))
+
+
 def queued_offsets(memory: bytes, slots: int) -> list[int]:
     """The buffers that a queue holds, given its bytes."""
-    tail, head = (_word(memory, offset_of("queue", end)) for end in ("tail", "head"))
+    tail, head = queue_index(memory, "tail"), queue_index(memory, "head")
     first, size = offset_of("queue", "slots") + offset_of("buffer", "offset"), slot_size()
     held = range(min((tail - head) % 2**32, slots))
     return [_word(memory, first + size * ((head + i) % slots)) for i in held]

@@ -1,8 +1,10 @@
 """Pools, queues and the links made of them, and what each end is told of its own."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
+from coresweep.model.board import Board
 from coresweep.model.experiment import Experiment
 from coresweep.model.graph import Graph
 from coresweep.model.roles import Job
@@ -11,6 +13,10 @@ from coresweep.system.layout import constant
 from coresweep.system.microkit import MicrokitSystem, Region
 
 Config = dict[str, Any]
+
+# If every queue began its page, their indices would all compete for two sets of the L1 cache. These
+# offsets are also beyond a frame's end in either buffer of a page, and below the top of a stack.
+QUEUE_STARTS = (0x600, 0x680, 0x700, 0x780, 0xE00, 0xE80)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Queue:
     slots: int
     producer: str
     consumer: str
+    start: int  # its offset in the region
 
 
 @dataclass(frozen=True)
@@ -60,11 +67,14 @@ class Side:
 
 
 class LinkedSystem(MicrokitSystem):
-    def __init__(self, experiment: Experiment, dma_base: int) -> None:
-        super().__init__(dma_base)
+    def __init__(self, experiment: Experiment, board: Board) -> None:
+        super().__init__(board.dma_base)
+        self.board = board
         self.experiment, self.graph = experiment, Graph(experiment)
+        self._queue_starts = cycle(QUEUE_STARTS)
         self.links: list[Link] = []
         self.ledger: Region | None = None  # who holds each buffer of the shared Rx pool
+        self.rx_filter: Config | None = None  # the driver's view of the ports that are refused
         # Queues inside a split component, with buffers of these links that went no further.
         self.shortcuts: dict[Queue, Link] = {}
 
@@ -100,10 +110,11 @@ class LinkedSystem(MicrokitSystem):
 
     def queue(self, name: str, producer: str, consumer: str, entries: int) -> Queue:
         slots = 1 << (entries - 1).bit_length()
-        region = self.region(name, layout.queue_size(slots))
+        start = next(self._queue_starts)
+        region = self.region(name, start + layout.queue_size(slots))
         self.map(producer, region, "rw")
         self.map(consumer, region, "rw")
-        return Queue(region, slots, producer, consumer)
+        return Queue(region, slots, producer, consumer, start)
 
     def shortcut(self, side: Side, link: Link) -> Queue:
         name = f"{link.free.region.name}.shortcut"
@@ -139,7 +150,8 @@ class LinkedSystem(MicrokitSystem):
         channel = (
             self.channel(domain, *peers - {domain}) if {domain} < peers else constant("NO_CHANNEL")
         )
-        return {"address": queue.region.address, "slots": queue.slots, "channel": channel}
+        address = queue.region.address + queue.start
+        return {"address": address, "slots": queue.slots, "channel": channel}
 
     def end(self, domain: str, link: Link, free: Queue | None = None) -> Config:
         """`free` takes the place of the link's own, for the used side of a split mux."""

@@ -32,11 +32,10 @@ def _refuse_coalescing(settings: System, nic: Nic) -> None:
 
 class Topology(LinkedSystem):
     def __init__(self, point: Point, image_number: int = 0) -> None:
-        super().__init__(experiment := point.experiment, point.board.dma_base)
+        super().__init__(experiment := point.experiment, board := point.board)
         self.settings = settings = experiment.system
         graph = self.graph
         parent, self._resolver = graph.doing(Job.SUPERVISE), graph.doing(Job.RESOLVE)
-        self.board = board = point.board
         self.network = experiment.network
         self.hosts = {
             name: {"mac": self.network.mac_of(i), "ip": int(self.network.address_of(i))}
@@ -50,18 +49,20 @@ class Topology(LinkedSystem):
             self.map(name, self.counters[name], "rw", symbol="drop_counts")
         self.rings = self.dma_region("nic.rings", RINGS_SIZE)
         self._uart = self.region("uart.registers", PAGE_SIZE, board.console.address)
+        # Microkit's event loop counts up to a channel's id, so the busiest get the lowest.
+        self._irq = self.irq(graph.driver, board.nic.irq)
         self._mailboxes = add_mailboxes(self, parent) if parent else {}
 
         first, driver = next(iter(experiment.clients)), graph.driver
         driver_side = Side(graph.other_half(driver), driver)
         if settings.has_muxes:
             self.rx, inward = muxed_rx(self)
-            tx, outward = muxed_tx(self, driver_side)
+            self.tx, outward = muxed_tx(self, driver_side)
         else:
             self.rx = direct_rx(self)
-            tx = direct_tx(self, driver_side)
-            inward, outward = {first: self.rx}, {first: tx}
-        driver_config = self._driver(driver_side, self.rx, tx, image_number)
+            self.tx = direct_tx(self, driver_side)
+            inward, outward = {first: self.rx}, {first: self.tx}
+        driver_config = self._driver(driver_side, self.rx, self.tx, image_number)
         if driver != first:
             self.configure(driver, **driver_config)
         self._timer(graph.doing(Job.CLOCK))
@@ -110,7 +111,9 @@ class Topology(LinkedSystem):
         for name in (driver, transmitter):
             self.map(name, registers, "rw", cached=False)
             self.map(name, self.rings, "rw", cached=False)
-        slots = self.queue("nic.tx_slots", driver, transmitter, settings.tx_ring)
+        slots = None
+        if side.is_split:
+            slots = self.queue("nic.tx_slots", driver, transmitter, settings.tx_ring)
         rejected = self.shortcut(side, tx) if side.is_split and not tx.by_address else None
         nic_config = {
             "registers": registers.address,
@@ -127,14 +130,15 @@ class Topology(LinkedSystem):
         config = {
             "nic": nic_config,
             "console": self._console(driver),
-            "irq_channel": self.irq(driver, nic.irq),
+            "irq_channel": self._irq,
             "image_number": image_number,
             "rx": self.end(driver, rx),
             "tx": self.end(driver, tx),
-            "tx_slots": self.queue_end(driver, slots),
+            "tx_slots": slots and self.queue_end(driver, slots),
+            "filter": self.rx_filter,
             "tx_rejected": rejected and self.queue_end(driver, rejected),
         }
-        if side.is_split:
+        if slots:
             self.configure(
                 transmitter,
                 nic=nic_config,

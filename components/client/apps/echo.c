@@ -14,25 +14,26 @@ static struct {
     uint64_t replies_left;
 } request;
 
-static void received(void *unused, struct udp_pcb *pcb, struct pbuf *payload,
-                     const ip_addr_t *address, u16_t port) {
+static void echo_received(void *unused, struct udp_pcb *pcb, struct pbuf *payload,
+                          const ip_addr_t *address, u16_t port) {
     (void)unused;
     (void)pcb;
-    work_on(payload, settings);
     netif_reuse_headers(payload);
     request.payload = payload;
     request.address = *address;
     request.port = port;
     request.replies_left = settings->replies;
+    work_on(payload, settings);
 }
 
-static bool resume(void) {
+static bool echo_resume(void) {
     while (request.replies_left) {
         if (!netif_can_send()) {
             return false;
         }
         u16_t size = request.payload->len;
-        err_t error = udp_sendto(listener, request.payload, &request.address, request.port);
+        err_t error =
+            udp_sendto_if(listener, request.payload, &request.address, request.port, netif_default);
         if (error != ERR_OK && error != ERR_IF) { /* the interface counts its own */
             count_drop(DROP_SEND_FAILED);
         }
@@ -47,7 +48,7 @@ static bool resume(void) {
 
 static void start(const struct client_config *client) {
     settings = client;
-    listener = open_app_port(received);
+    listener = open_app_port(echo_received);
 }
 
-APP(echo, .start = start, .resume = resume)
+APP(echo, .start = start, .resume = echo_resume)

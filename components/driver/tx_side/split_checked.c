@@ -3,13 +3,17 @@
 #include "driver/tx_side.h"
 #include "lib/signalling.h"
 
+static struct producer free_slots;
 static struct consumer rejected;
 static struct producer *to_owner;
 
 void tx_side_open(const struct driver_config *config, struct producer *tx_done) {
     consumer_open(&rejected, &config->tx_rejected);
+    producer_open(&free_slots, &config->tx_slots);
     to_owner = tx_done;
 }
+
+void tx_side_add_slots(uint32_t count) { queue_put_word(&free_slots, count); }
 
 bool tx_side_step(void) {
     unsigned returned = 0;
@@ -18,3 +22,5 @@ bool tx_side_step(void) {
     }
     return returned == serving.batch;
 }
+
+bool tx_side_lacked_slots(void) { return false; }

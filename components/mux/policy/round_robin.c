@@ -3,6 +3,6 @@
 
 static int turn;
 
-static int pick(const struct tx_mux_config *mux) { return next_in_turn(mux, &turn); }
+static int round_robin_pick(const struct tx_mux_config *mux) { return next_in_turn(mux, &turn); }
 
-TX_POLICY(round_robin, .pick = pick)
+TX_POLICY(round_robin, .pick = round_robin_pick)

@@ -3,7 +3,13 @@
 #include "lib/signalling.h"
 #include "mux/rx_mux.h"
 
-unsigned rx_overload_room(const struct rx_mux *mux, const struct rx_mux_config *config) {
-    (void)mux, (void)config;
+void rx_overload_open(const struct rx_mux_config *config) { (void)config; }
+
+unsigned rx_overload_limit(unsigned most_room) {
+    (void)most_room;
     return serving.batch;
 }
+
+void rx_overload_dropped(const struct rx_port *port) { (void)port; }
+
+void rx_overload_step_ended(struct rx_mux *mux) { (void)mux; }

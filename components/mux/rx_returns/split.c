@@ -4,8 +4,8 @@
 
 void rx_returns_open(struct rx_mux *mux) { (void)mux; }
 
-void rx_returns_collect(struct rx_mux *mux, unsigned index, bool needed) {
-    struct rx_port *port = &mux->ports[index];
+void rx_returns_collect(struct rx_mux *mux, struct rx_port *port, bool needed) {
+    (void)mux;
     while (needed ? queue_await(&port->link.free) : queue_poll(&port->link.free)) {
         port->held -= credit_take(&port->link.free).buffers;
     }

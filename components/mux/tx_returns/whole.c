@@ -23,5 +23,6 @@ void tx_returns_collect(struct tx_mux *mux, const struct tx_mux_config *config) 
 }
 
 bool tx_returns_await(struct tx_mux *mux, bool stopped) {
-    return mux->inflight && queue_await_returns(&mux->driver.free, stopped || mux->ports_run_dry);
+    return signalling_awaits_returns(stopped || mux->ports_run_dry) && mux->inflight &&
+           queue_await(&mux->driver.free);
 }

@@ -31,6 +31,7 @@ static void record(struct cache_log *log, uintptr_t line) {
 
 void dma_write_barrier(void) { barrier(cpu.on_write_barrier); }
 void dma_read_barrier(void) { barrier(cpu.on_read_barrier); }
+void finish_device_writes(void) { barrier(cpu.on_device_writes); }
 void clean_line(uintptr_t line) { record(&cpu.cleaned, line); }
 
 void invalidate_line(uintptr_t line) {

@@ -18,6 +18,7 @@ extern struct cpu {
     void (*on_invalidate)(uintptr_t line);
     void (*on_write_barrier)(void);
     void (*on_read_barrier)(void);
+    void (*on_device_writes)(void); /* when the program waits for them to finish */
     void (*meanwhile)(void);
 } cpu;
 

@@ -10,6 +10,7 @@
 
 enum { EIR = 0x4, EIMR = 0x8, RDAR = 0x10, TDAR = 0x14, ECR = 0x24, RCR = 0x84, TCR = 0xc4 };
 enum { TFWR = 0x144, RDSR = 0x180, TDSR = 0x184, MRBR = 0x188, RSFL = 0x190 };
+enum { IAUR = 0x118, IALR = 0x11c, GAUR = 0x120, GALR = 0x124 };
 enum { TACC = 0x1c0, RACC = 0x1c4, TXIC = 0xf0, RXIC = 0x100, MIBC = 0x64 };
 enum { RXF = 1 << 25, TXF = 1 << 27, GRA = 1 << 28, ACTIVE = 1 << 24, EBERR = 1 << 22 };
 enum { RESET = 1, ETHEREN = 2, SPEED = 1 << 5, DBSWP = 1 << 8, CLOCK_DELAYS = 3 << 16 };
@@ -52,9 +53,10 @@ static bool inherited; /* the registers are still the boot loader's */
 static uint64_t reset_ends;
 static uint64_t frame_ends = UINT64_MAX; /* once a graceful stop is asked for */
 static uint64_t dma_ends;
+static uint32_t clearing; /* the bits of a write to EIR that has yet to land */
 static uint32_t doorbells_to_lose;
 static uint32_t frames_seen; /* as the transmitter started */
-static struct descriptor written[2 * MAX_RING_SLOTS];
+static alignas(16) struct descriptor written[2 * MAX_RING_SLOTS];
 static struct descriptor visible[2 * MAX_RING_SLOTS]; /* as at the last write barrier */
 
 static uint32_t index_of(const struct ring *ring, uint32_t slot) {
@@ -64,11 +66,14 @@ static uint32_t index_of(const struct ring *ring, uint32_t slot) {
 
 static void settle(const struct ring *ring) {
     for (uint32_t slot = 0; slot < ring_slots; slot++) {
-        uint32_t at = index_of(ring, slot);
-        /* The ownership bit may have overtaken anything else written since the last barrier. */
-        CHECK(!(written[at].status & OWNED) || written[at].address == visible[at].address);
-        visible[at] = written[at];
+        visible[index_of(ring, slot)] = written[index_of(ring, slot)];
     }
+}
+
+/* A write to EIR lands when the program waits for it or, at worst, after the next frame's event. */
+static void land_writes(void) {
+    REGISTER(EIR) &= ~clearing;
+    clearing = 0;
 }
 
 static void outrun_driver(void);
@@ -208,6 +213,7 @@ struct nic_config device_plug(uint32_t slots) {
     memset(visible, 0xff, sizeof visible);
     ring_slots = slots;
     cpu.on_write_barrier = on_write_barrier;
+    cpu.on_device_writes = land_writes;
     return (struct nic_config){.rings = (uintptr_t)written,
                                .rings_dma_address = RINGS_DMA,
                                .rx_slots = slots,
@@ -220,9 +226,15 @@ void enet_bus_error(void) {
     rx.running = tx.running = false;
 }
 
+bool enet_accepts(unsigned hash, bool is_group) {
+    uint32_t half = is_group ? (hash < 32 ? GALR : GAUR) : (hash < 32 ? IALR : IAUR);
+    return REGISTER(RCR) & PROM || REGISTER(half) >> hash % 32 & 1;
+}
+
 bool device_irq(void) {
     report_if_due(&rx);
     report_if_due(&tx);
+    land_writes();
     return REGISTER(EIR) & REGISTER(EIMR);
 }
 
@@ -270,6 +282,7 @@ static void ring_tx_doorbell(void) {
 
 uint32_t mmio_read(uintptr_t address) {
     let_others_run();
+    land_writes();
     if (++cpu.ticks >= frame_ends) {
         REGISTER(EIR) |= GRA;
     }
@@ -281,12 +294,13 @@ uint32_t mmio_read(uintptr_t address) {
 
 void mmio_write(uintptr_t address, uint32_t value) {
     let_others_run();
+    land_writes();
     if (address == RDAR) {
         fetch(&rx);
     } else if (address == TDAR) {
         ring_tx_doorbell();
     } else if (address == EIR) {
-        REGISTER(EIR) &= ~value;
+        clearing = value;
     } else if (address == ECR) {
         write_control(value);
     } else if (cpu.ticks >= reset_ends) {

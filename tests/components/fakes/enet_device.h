@@ -17,3 +17,6 @@ extern struct enet_options {
 
 /* A DMA access has failed, and the device disables itself. */
 void enet_bus_error(void);
+
+/* Would it take a frame whose address has this hash, from 0 to 63? */
+bool enet_accepts(unsigned hash, bool is_group);

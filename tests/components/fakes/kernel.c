@@ -3,13 +3,14 @@
 #include "check.h"
 #include "cpu.h"
 #include "lib/clock.h"
+#include "lib/event_loop.h"
 
 struct kernel kernel = {.wake_ns = NEVER};
 bool microkit_have_signal;
 uint64_t microkit_message[MICROKIT_MESSAGE_WORDS];
 
 /* One slot, as in Microkit: a second deferred signal replaces the first. */
-static void (*deferred_call)(microkit_channel);
+static bool deferred_is_irq;
 static microkit_channel deferred_channel;
 
 void microkit_notify(microkit_channel channel) {
@@ -19,21 +20,26 @@ void microkit_notify(microkit_channel channel) {
     kernel.signals[channel]++;
 }
 
-void microkit_irq_ack(microkit_channel channel) {
+static void acknowledge(microkit_channel channel) {
     let_others_run();
     CHECK_EQUAL(channel, IRQ_CHANNEL);
     kernel.irq_acks++;
     kernel.irq_masked = false;
 }
 
-static void defer(void (*call)(microkit_channel), microkit_channel channel) {
-    microkit_have_signal = true;
-    deferred_call = call;
-    deferred_channel = channel;
+void send_signal(microkit_channel channel, bool is_irq) {
+    (is_irq ? acknowledge : microkit_notify)(channel);
 }
 
-void microkit_deferred_notify(microkit_channel channel) { defer(microkit_notify, channel); }
-void microkit_deferred_irq_ack(microkit_channel channel) { defer(microkit_irq_ack, channel); }
+void defer_signal(microkit_channel channel, bool is_irq) {
+    microkit_have_signal = true;
+    deferred_channel = channel;
+    deferred_is_irq = is_irq;
+}
+
+void microkit_deferred_irq_ack(microkit_channel channel) { defer_signal(channel, true); }
+
+void run_event_loop(void) {} /* the test does, with kernel_run */
 
 microkit_msginfo microkit_ppcall(microkit_channel channel, microkit_msginfo message) {
     CHECK_EQUAL(channel, TIMER_CHANNEL);
@@ -46,7 +52,7 @@ static uint64_t wait(void) {
     CHECK_EQUAL(cpu.lines_unfinished, 0);
     if (microkit_have_signal) {
         microkit_have_signal = false;
-        deferred_call(deferred_channel);
+        send_signal(deferred_channel, deferred_is_irq);
     }
     if (kernel.irq_line && !kernel.irq_masked && kernel.irq_line()) {
         kernel.irq_masked = true;

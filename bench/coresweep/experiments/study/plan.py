@@ -15,7 +15,7 @@ from coresweep.targets.protocol import Target
 
 # How the same system is tuned, as against what system it is.
 TUNING_KEYS = (
-    *("signalling", "tx_inflight", "batch", "buffer_reuse", "rx_pool"),
+    *("signalling", "tx_inflight", "batch", "buffer_reuse", "rx_pool", "rx_filter"),
     *(f"{way}_coalesce_{unit}" for way in ("rx", "tx") for unit in ("frames", "us")),
 )
 

@@ -12,7 +12,15 @@ IN_KERNEL = 64  # as a thread's index, in sim/observers/observer.h
 NO_SYMBOLS = f"(the image's own {KERNEL} does not lie beside it)"
 # enum cause in sim/observers/observer.h, and seL4's system calls by their negated numbers.
 CAUSES = ("{}", "{} (fastpath)", "IPI", "timer interrupt", "IRQ", "fault")
-SYSTEM_CALLS = {1: "Call", 2: "ReplyRecv", 3: "NBSendRecv", 5: "Send", 7: "Recv", 11: "Yield"}
+SYSTEM_CALLS = {
+    1: "Call",
+    2: "ReplyRecv",
+    3: "NBSendRecv",
+    5: "Send",
+    6: "NBSend",
+    7: "Recv",
+    11: "Yield",
+}
 
 
 def pass_name(cause: int, call: int) -> str:

@@ -6,6 +6,7 @@ from coresweep.model.result import Result
 from coresweep.model.sweep import Point
 from coresweep.system.layout import offset_of
 from coresweep.targets.sim.elf import Program
+from coresweep.targets.sim.links import address_of
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.stage import Stage
 from coresweep.targets.sim.target import SimTarget
@@ -44,7 +45,7 @@ def record(target: SimTarget, point: Point, ms: float) -> Recording:
         for queue, what in ((link.active, "frames"), (link.free, "free buffers")):
             name = f"{queue.producer} to {queue.consumer}: {what}"
             name += " (Tx)" if name in queues else ""  # a monolith is at both ends of both links
-            queues[name] = stage.system.regions[queue.region.name][0]
+            queues[name] = address_of(queue, stage.system)
     plan = [
         f"observe tracer keep {round(ms * PS_PER_MS)} {MOST_RECORDS}",
         *(

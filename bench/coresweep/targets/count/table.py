@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from coresweep.model.board import PAGE_SIZE
 from coresweep.support.errors import InputError
 
 HEADER = struct.Struct("<3Q")
@@ -23,7 +24,7 @@ class Place:
 
 
 def _domains_by_origin(report: Path, origins: set[int]) -> dict[int, str]:
-    """An origin is how far from its addresses a program lies in QEMU's memory. ELFs' frames stay
+    """An origin is where a program's first page lies in QEMU's memory. ELFs' frames stay
     inside the image, and not where the Microkit tool's report says, but they are as far apart."""
     text = report.read_text(errors="replace") if report.is_file() else ""
     firsts = {int(address, 16): name for name, address in FIRST_FRAME.findall(text)}
@@ -46,10 +47,13 @@ def read_counts(table: Path, report: Path) -> Counter[tuple[Place, str]]:
         raise InputError("the image ran more code than the counter has room for")
     if not kernel_started:
         raise InputError("the image's kernel is not seL4 at EL2, where Microkit runs it")
-    domains = _domains_by_origin(report, {host - address for address, host, *_ in blocks})
+    starts: dict[int, int] = {}  # of each program, by how far from its addresses it lies
+    for address, host, *_ in blocks[1:]:
+        starts[host - address] = min(host - host % PAGE_SIZE, starts.get(host - address, host))
+    domains = _domains_by_origin(report, set(starts.values()))
     counts: Counter[tuple[Place, str]] = Counter()
     for index, (address, host, _, *values) in enumerate(blocks):
-        place = Place(domains.get(host - address, UNKNOWN) if index else IDLE, address)
+        place = Place(domains.get(starts[host - address], UNKNOWN) if index else IDLE, address)
         for measure, value in zip(MEASURES, values, strict=True):
             counts[place, measure] += value
     return counts

@@ -3,10 +3,11 @@
 import struct
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from coresweep.model.board import DMA_END
 from coresweep.model.experiment import Experiment
-from coresweep.system.layout import constant, queued_offsets, spare_offsets
+from coresweep.system.layout import constant, queue_index, queued_offsets, spare_offsets
 from coresweep.system.links import Link, Pool, Queue
 from coresweep.system.microkit import Region
 from coresweep.system.topology import Topology
@@ -14,7 +15,7 @@ from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.tables import drops_by_place
 
 ENET_DESCRIPTOR = struct.Struct("<HHI")
-ENET_OWNED, ENET_LAST = 1 << 15, 1 << 11
+ENET_OWNED, ENET_LAP = 1 << 15, 1 << 14
 
 
 def regions_needed(topology: Topology) -> list[Region]:
@@ -72,8 +73,11 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
     memory = dict(zip(regions_needed(topology), map(bytes.fromhex, dumps), strict=True))
     experiment, rogues = topology.experiment, topology.experiment.misbehaving
 
+    def bytes_of(queue: Queue) -> bytes:
+        return memory[queue.region][queue.start :]
+
     def held_by(queue: Queue) -> list[int]:
-        return queued_offsets(memory[queue.region], queue.slots)
+        return queued_offsets(bytes_of(queue), queue.slots)
 
     def is_sound(link: Link) -> bool:
         ends = (link.active.producer, link.active.consumer)
@@ -86,7 +90,6 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
     slots = constant("MAX_RING_SLOTS")
     rx_ring, tx_ring = rings[:slots], rings[slots : 2 * slots]
     found = Counter(address for _, status, address in rx_ring if status & ENET_OWNED)
-    found.update(at for _, status, at in tx_ring if status & (ENET_OWNED | ENET_LAST) == ENET_LAST)
     for link in links:
         base = _all(link.pool).start if not link.by_address else 0
         if waiting := [at for at in held_by(link.active) if base + at not in forfeit]:
@@ -97,6 +100,13 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
         ports = {1 + list(experiment.clients).index(name) for name in rogues}
         holders = zip(_all(topology.rx.pool), memory[topology.ledger], strict=False)
         found.update(address for address, holder in holders if holder in ports)
+    tx = topology.tx  # what the driver has taken and not returned is the last that it sent
+    kept = queue_index(bytes_of(tx.active), "head") - queue_index(bytes_of(tx.free), "tail")
+    kept = (kept + (tx.pool.buffers if tx.pool else 0)) % 2**32
+    for address in islice(_sent_frames(tx_ring[: experiment.system.tx_ring]), kept):
+        if tx.pool and address in found:  # a direct client's bad descriptors never come back
+            break
+        found[address] += 1
     for pool, owner in owners.items():
         counts = [found.pop(address, 0) for address in _all(pool)]
         if set(counts) != {1}:
@@ -104,6 +114,14 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
             return f"{owner} lacked {counts.count(0)} of its buffers, and had {twice} twice"
     strays = sum(count for address, count in found.items() if address not in forfeit)
     return f"{strays} free buffers were of no pool" if strays else None
+
+
+def _sent_frames(ring: list[tuple[int, int, int]]) -> Iterator[int]:
+    """Their addresses, from the latest backwards. The driver marks each lap differently."""
+    latest_lap = sum(not (status ^ ring[0][1]) & ENET_LAP for _, status, _ in ring)
+    for _, status, address in reversed(ring[latest_lap:] + ring[:latest_lap]):
+        if status and not status & ENET_OWNED:
+            yield address
 
 
 def _all(pool: Pool | None) -> range:

@@ -156,9 +156,12 @@ class Diagnosis:
             return "wire"
         on_board = 1 - usage.share(flow, "answered", "stored")
         at_nic = 1 - usage.share(flow, "stored", "admitted")
+        # The NIC refuses a full client's frames on behalf of the Rx mux.
+        refused, no_room = (self.drops.get(("nic", why), 0) for why in ("rejected", "ring_full"))
+        per_drop = at_nic / max(1, refused + no_room)
         losses = {
-            "board": on_board - by_wire,
-            "nic": at_nic if ("nic", "ring_full") in self.drops else 0,
+            "board": on_board - by_wire + refused * per_drop,
+            "nic": no_room * per_drop,
             "switch": 1 - usage.share(flow, "admitted", "sent"),
         }
         worst = max(losses, key=lambda place: min(losses[place], STEADY_LOSS))

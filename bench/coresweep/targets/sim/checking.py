@@ -11,7 +11,7 @@ from coresweep.model.result import Result
 from coresweep.system.layout import constant, offset_of, slot_size
 from coresweep.system.topology import Topology
 from coresweep.targets.sim.elf import Program
-from coresweep.targets.sim.links import base_of
+from coresweep.targets.sim.links import address_of, base_of
 from coresweep.targets.sim.loader import SystemInMemory
 from coresweep.targets.sim.process import Output, simulate
 from coresweep.targets.sim.stage import Stage
@@ -70,7 +70,7 @@ def _ownership_lines(topology: Topology, system: SystemInMemory) -> Iterator[str
             yield f"pool {address[pool.region.name]} {pool.buffers} {size} {owner}"
     queues = {queue: link for link in topology.links for queue in (link.active, link.free)}
     for queue, link in (queues | topology.shortcuts).items():
-        tail = address[queue.region.name]
+        tail = address_of(queue, system)
         slots = tail + offset_of("queue", "slots")
         yield (
             f"queue {tail} {slots} {queue.slots} {slot_size()} {base_of(link, system)} "

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from coresweep.system.links import Link
+from coresweep.system.links import Link, Queue
 from coresweep.targets.sim.loader import SystemInMemory
 from coresweep.targets.sim.stage import Stage
 
@@ -25,6 +25,10 @@ def links_of(stage: Stage) -> list[PlacedLink]:
     return [_placed(stage, link) for link in stage.topology.links] if stage.topology else []
 
 
+def address_of(queue: Queue, system: SystemInMemory) -> int:
+    return system.regions[queue.region.name][0] + queue.start
+
+
 def base_of(link: Link, system: SystemInMemory) -> int:
     return system.regions[link.pool.region.name][0] if link.pool and not link.by_address else 0
 
@@ -34,7 +38,7 @@ def _placed(stage: Stage, link: Link) -> PlacedLink:
     if link.pool is None:
         limit = stage.point.experiment.system.tx_inflight or link.active.slots + 1
     frames = link.active
-    active, free = (stage.system.regions[queue.region.name][0] for queue in (frames, link.free))
+    active, free = (address_of(queue, stage.system) for queue in (frames, link.free))
     base = base_of(link, stage.system)
     buffers = limit or (link.pool.buffers if link.pool else 0)
     ends = frames.producer, frames.consumer

@@ -5,6 +5,7 @@
 
 void dma_write_barrier(void);
 void dma_read_barrier(void);
+void finish_device_writes(void);
 void clean_line(uintptr_t line);
 void invalidate_line(uintptr_t line);
 void finish_cache_maintenance(void);

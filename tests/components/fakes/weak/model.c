@@ -6,6 +6,7 @@
 #include "check.h"
 #include "lib/arch.h"
 #include "lib/clock.h"
+#include "lib/event_loop.h"
 
 #define MAX_WORDS 16
 #define MAX_STORES 256
@@ -116,9 +117,12 @@ void microkit_notify(microkit_channel channel) {
     merge(&cores[channel].signaller_view, &self->view);
 }
 
-void microkit_deferred_notify(microkit_channel channel) { microkit_notify(channel); }
-void microkit_irq_ack(microkit_channel channel) { CHECK_EQUAL(channel, MICROKIT_MAX_CHANNELS); }
-void microkit_deferred_irq_ack(microkit_channel channel) { microkit_irq_ack(channel); }
+void send_signal(microkit_channel channel, bool is_irq) {
+    CHECK(!is_irq);
+    microkit_notify(channel);
+}
+
+void defer_signal(microkit_channel channel, bool is_irq) { send_signal(channel, is_irq); }
 
 void spin_hint(void) { maybe_switch(); }
 uint64_t counter_hz(void) { return NS_PER_S; }
