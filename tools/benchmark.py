@@ -13,11 +13,11 @@ from pathlib import Path
 import pandas as pd
 
 from coresweep.model.placement import enumerate_all
-from coresweep.support.paths import ROOT, cache
+from coresweep.support.paths import ROOT
 from evaluation import COMMAND, Row, host, point_of, write_table
 
 RELEASE = "6b7240d"
-REPEATS, JOBS, MOST_UNTIMED = 3, 2, 5
+REPEATS, JOBS = 3, 2
 PLACEMENTS = {
     "1 core": "single_core",
     "2 cores": "two_core",
@@ -65,9 +65,11 @@ def extract_release(folder: Path) -> Path:
     return folder
 
 
-def run(tree: Path, experiment: str, *, jobs: int = 1, figures: bool = False) -> Run:
+def run(tree: Path, experiment: str, *, jobs: int = 1, figures: bool = False, **more: str) -> Run:
     """With the harness, the simulator and the components of that tree."""
-    environment = os.environ | {"PYTHONPATH": f"{tree / 'bench'}{os.pathsep}{tree / 'analysis'}"}
+    environment = (
+        os.environ | more | {"PYTHONPATH": f"{tree / 'bench'}{os.pathsep}{tree / 'analysis'}"}
+    )
     with tempfile.TemporaryDirectory() as scratch:
         config, out, log = (Path(scratch, name) for name in ("measured.toml", "out", "log"))
         config.write_text(experiment)
@@ -90,18 +92,10 @@ def run(tree: Path, experiment: str, *, jobs: int = 1, figures: bool = False) ->
         )
 
 
-def newest_translation() -> float:
-    return max((each.stat().st_mtime for each in cache().glob("translations/*/*.so")), default=0)
-
-
 def build(release: Path, system: str, load: str) -> None:
-    """By untimed runs. Today's take the real load, until they compile no more hot code."""
+    """By untimed runs. Today's takes the real load, so that its hot code is translated."""
     run(release, f"{system}\ntraffic = {{load_mbps = 10, packets = 100}}")
-    for _ in range(MOST_UNTIMED):
-        compiled = newest_translation()
-        run(ROOT, system + load, jobs=JOBS)
-        if newest_translation() == compiled:
-            return
+    run(ROOT, system + load, jobs=JOBS, CORESWEEP_TRANSLATE="eager")
 
 
 def row(measure: str, before: str, today: str, *, gain: str = "", goal: str = "") -> Row:

@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
@@ -16,7 +16,7 @@ from evaluation import write_table
 from peer.contenders import Contender, ours, sddf
 from peer.simulated import Bench
 
-LOADS_MBPS, CORES, SEEDS = (100, 957), (1, 2), (1, 2, 3)
+LOADS_MBPS, CORES, SEEDS, CAPACITY_SEEDS = (100, 957), (1, 2), range(1, 11), (1, 2, 3)
 
 # The two systems use these differently, and the fit leaves them uncertain.
 VARIED = ("dmb_cycles", "release_cycles", "posted_write_cycles", "device_write_cycles")
@@ -34,7 +34,7 @@ def emulated(contender: Contender) -> Figures:
     return figures
 
 
-def simulated(contender: Contender, machine: Machine, seeds: tuple[int, ...]) -> Figures:
+def simulated(contender: Contender, machine: Machine, seeds: Sequence[int]) -> Figures:
     figures = {}
     for cores in CORES:
         bench = Bench(SimTarget(), contender, machine, cores)
@@ -46,9 +46,17 @@ def simulated(contender: Contender, machine: Machine, seeds: tuple[int, ...]) ->
             figures[f"{where}: CPU, %"] = fmean(each.point["cpu_percent"] for each in results)
             flows = [each.flows[0] for each in results]
             figures[f"{where}: mean RTT, µs"] = fmean(flow["rtt_mean_us"] for flow in flows)
+            figures[f"{where}: best p99 RTT, µs"] = min(flow["rtt_p99_us"] for flow in flows)
             figures[f"{where}: worst p99 RTT, µs"] = max(flow["rtt_p99_us"] for flow in flows)
-        figures[f"{cores}-core, 64 bytes: capacity, Mb/s"] = bench.capacity_mbps(seeds)
     return figures
+
+
+def capacities(contender: Contender, machine: Machine) -> Figures:
+    benches = (Bench(SimTarget(), contender, machine, cores) for cores in CORES)
+    return {
+        f"{each.cores}-core, 64 bytes: capacity, Mb/s": each.capacity_mbps(CAPACITY_SEEDS)
+        for each in benches
+    }
 
 
 def compared(mine: Figures, theirs: Figures) -> Iterator[dict[str, str]]:
@@ -77,10 +85,11 @@ def main() -> None:
             return [own / other for own, other in zip(mine, theirs, strict=True)]
 
         if options.ends:
-            others = [each for name, _, each in machine.at_its_ends("fast") if name in VARIED]
+            others = [each for name, _, each in machine.at_its_ends("full") if name in VARIED]
             ends = pool.map(ratios, others)
             for row, *ratio in zip(rows, *ends, strict=True):
                 row["with other costs"] = f"{min(ratio):.2f} to {max(ratio):.2f}"
+        rows += compared(*pool.map(lambda each: capacities(each, machine), both))
         write_table("sddf_simulated", rows, trial=trial)
 
 

@@ -36,14 +36,9 @@ probes = false
 check_rx_checksums = false
 """
 
-# The ENET does this work, and virtio does not. The simulated client never calls them. What the
-# optimiser inlines of them stays in the count, so neither client checks what it receives.
-CHECKSUM_FUNCTIONS = {
-    "ones_complement_sum",
-    "inet_chksum",
-    "inet_chksum_pseudo",
-    "ip_chksum_pseudo",
-}
+# The ENET inserts checksums, and virtio does not. So this takes the place of the simulated client's
+# memcpy, which is as long as the copier's.
+WITH_CHECKSUM = "copy_frame_with_checksum"
 
 
 @dataclass(frozen=True)
@@ -75,16 +70,19 @@ def _emulated(point: Point, folder: Path) -> Side:
         for name, domain in Topology(point).domains.items()
     }
 
-    def owner(place: Place) -> str:
+    def function(place: Place) -> str:
         program = programs.get(place.domain)
-        is_checksum = program and program.function_at(place.address) in CHECKSUM_FUNCTIONS
-        return "(checksums)" if is_checksum else place.domain
+        return f"{place.domain} {program and program.function_at(place.address)}"
 
     cores = point.board.cores if point.experiment.system.kernel == "smp" else 1
     packets = point.experiment.traffic.packets
     counts = count_packets(folder / "loader.img", bursts=[1], packets=packets, cores=cores)[1]
-    user = counts.grouped("user_instructions", owner)
-    checksums = user.pop("(checksums)", 0)
+    user, spent = (
+        counts.by_domain("user_instructions"),
+        counts.grouped("user_instructions", function),
+    )
+    checksums = spent[f"a {WITH_CHECKSUM}"] - spent["a_copier memcpy"]
+    user["a"] -= checksums
     return Side(user, checksums, counts.total("kernel_entries"))
 
 

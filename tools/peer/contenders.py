@@ -32,7 +32,7 @@ def sddf(image: Path, description: Path) -> Contender:
 
 
 def ours(folder: Path, system: Document) -> Contender:
-    """Built with the SDK, so that both have libmicrokit's event loop."""
+    """Built with the SDK, as sDDF is."""
 
     def build(name: str, **kernel: str) -> Path:
         board = load_board(name)

@@ -25,11 +25,14 @@ class Bench:
     machine: Machine
     cores: int
 
-    def _point(self, load_mbps: float, seed: int, payload: int, packets: int) -> Point:
+    def _point(
+        self, load_mbps: float, seed: int, payload: int, packets: int, **system: object
+    ) -> Point:
         contender = self.contender
         placement = dict.fromkeys(contender.second_core, self.cores - 1)
         document = {
-            "system": {"external": str(contender.description.resolve()), "placement": placement},
+            "system": {"external": str(contender.description.resolve()), "placement": placement}
+            | system,
             "clients": {"a": {"pd": contender.client}},
             "traffic": {
                 "load_mbps": load_mbps,
@@ -42,7 +45,9 @@ class Bench:
         return replace(point, machine=self.machine)
 
     def run(self, load_mbps: float, seed: int) -> Result:
-        return self._checked(self.target.run(self._point(load_mbps, seed, 1472, 4000)))
+        """In the full engine, where sDDF is not to be asked for its own reading."""
+        point = self._point(load_mbps, seed, 1472, 4000, engine="full", probes=False)
+        return self._checked(self.target.run(point))
 
     def _checked(self, result: Result) -> Result:
         if not result.ok:
@@ -50,6 +55,6 @@ class Bench:
         return result
 
     def capacity_mbps(self, seeds: Sequence[int]) -> float:
-        """Of small packets, with the least lucky seed."""
+        """Of small packets in the fast engine, with the least lucky seed."""
         points = (self._point(100, seed, SMALL_PAYLOAD, CAPACITY_PACKETS) for seed in seeds)
         return min(CAPACITY(self._checked(capacity_of(each, self.target.run))) for each in points)
