@@ -13,6 +13,7 @@ from coresweep.support.paths import COMPONENTS, ROOT
 GUEST = programs.compiler_flags(programs.OWN_RUNTIME, find_lwip())
 HOST = simulator.compiler_flags()
 NATIVE = ["-std=gnu11", f"-I{ROOT / 'tests/components/fakes'}", f"-I{COMPONENTS}"]
+NATIVE += [f"-I{COMPONENTS / 'client'}", f"-isystem{find_lwip() / 'src/include'}"]
 FLAGS = {
     "components": GUEST,
     "starter": GUEST,

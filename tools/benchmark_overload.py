@@ -28,7 +28,7 @@ class Overload:
 
     def at(self, total_mbps: float) -> Point:
         payload, work = REQUESTS[self.requests]
-        *loud, quiet = "abcd"[: self.clients]
+        *loud, quiet = list("abcd")[: self.clients]
         workers = ", ".join(f"{name}.work = {work}" for name in loud)
         return point_of(f"""
             system.placement = {PLACEMENTS[self.placement]}

@@ -33,6 +33,7 @@ void netif_reuse_headers(struct pbuf *received);
 /* Before anything is sent: take in the Tx buffers that have come back, and the MAC addresses that
  * the ARP component has seen. */
 void netif_start_step(void);
+#define netif_update_peers netif_start_step /* its name in earlier releases */
 
 /* Send what TCP could not for lack of a Tx buffer, if there is one now. */
 void netif_resume_tcp(void);

@@ -45,7 +45,17 @@ LWIP_MEMPOOL_DECLARE(RECOVERIES, MEMP_NUM_TCP_PCB, sizeof(struct recovery), "TCP
 static bool is_armed;
 static uint32_t armed_for_ms;
 
-static struct recovery *recovery_of(const struct tcp_pcb *pcb) { return tcp_ext_arg_get(pcb, 0); }
+static void forget(u8_t id, void *own) {
+    (void)id;
+    LWIP_MEMPOOL_FREE(RECOVERIES, own);
+}
+
+static const struct tcp_ext_arg_callbacks callbacks = {.destroy = forget};
+
+/* NULL for an application's own connection, which may use the argument for something else. */
+static struct recovery *recovery_of(const struct tcp_pcb *pcb) {
+    return pcb->ext_args[0].callbacks == &callbacks ? pcb->ext_args[0].data : NULL;
+}
 
 static bool is_before(uint32_t one, uint32_t other) { return (int32_t)(one - other) < 0; }
 
@@ -280,13 +290,7 @@ RARE uint16_t recovery_most_kept(const struct tcp_pcb *pcb) {
     return LWIP_MAX(room, 0);
 }
 
-static void forget(u8_t id, void *own) {
-    (void)id;
-    LWIP_MEMPOOL_FREE(RECOVERIES, own);
-}
-
 void recovery_open(struct tcp_pcb *pcb) {
-    static const struct tcp_ext_arg_callbacks callbacks = {.destroy = forget};
     struct recovery *own = LWIP_MEMPOOL_ALLOC(RECOVERIES); /* there is one for each pcb */
     *own = (struct recovery){.timed_ms = sys_now()};
     tcp_ext_arg_set(pcb, 0, own);

@@ -69,7 +69,7 @@ static uint64_t addressee(const uint8_t *frame, uint32_t length) {
 static bool route(struct buffer frame, bool fits) {
     const uint8_t *bytes = pool_bytes(&mux.driver.pool, frame.offset);
     uint64_t mac = addressee(bytes, frame.length);
-    FOR_EACH_PORT(port, &mux) {
+    for (struct rx_port *port = mux.ports; port < mux.end_of_ports; port++) {
         if (port->mac == mac) {
             return (fits || admit(port, frame)) && lend(port, frame);
         }
@@ -96,7 +96,7 @@ static bool take(struct buffer *frame) {
 __attribute__((noinline)) static void collect_all(bool needed) {
     room = (struct room){UINT32_MAX, 0};
     routed_since_collecting = 0;
-    FOR_EACH_PORT(port, &mux) {
+    for (struct rx_port *port = mux.ports; port < mux.end_of_ports; port++) {
         if (port->held) {
             rx_returns_collect(&mux, port, needed);
         }

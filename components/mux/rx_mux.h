@@ -17,9 +17,6 @@ struct rx_mux {
     struct rx_port ports[MAX_PORTS];
 };
 
-#define FOR_EACH_PORT(port, mux)                                                                   \
-    for (struct rx_port *port = (mux)->ports; port < (mux)->end_of_ports; port++)
-
 static inline void recycle(struct rx_mux *mux, uint32_t offset) {
     receiver_return(&mux->driver, mux->driver.pool.dma_address + offset);
 }

@@ -56,4 +56,6 @@ def _compile(source: Path) -> Path:
     links = ["-shared", "-fPIC", "-fno-plt", "-rtlib=none", *from_simulator]
     flags.append("-falign-functions=1")  # the host's cache for code is what limits a translation
     zig("cc", *flags, *links, source, "-o", library)
+    with library.open("rb") as file:  # half of one, after a power cut, would crash every run
+        os.fsync(file.fileno())
     return library

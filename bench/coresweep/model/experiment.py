@@ -158,13 +158,16 @@ class System(Table):
     )
     rx_coalesce_frames: Frames = key(
         1,
-        "the ENET interrupts after this many received frames; 1 is no coalescing. QEMU's NIC has "
-        "none",
+        "the ENET interrupts after this many received frames. With 1 it interrupts for each, but a "
+        "`lazy` driver still [coalesces a stream](../design/components.md#three-protocols). QEMU's "
+        "NIC never coalesces",
     )
     rx_coalesce_us: Delay = key(50, "or after this long, if fewer frames are received")
     tx_coalesce_frames: Frames = key(128, "the ENET interrupts after this many sent frames")
     tx_coalesce_us: Delay = key(
-        131, "or after this long, if fewer are sent; 131 µs is sDDF's 255 ticks"
+        131,
+        "or after this long, if fewer are sent; 131 µs is sDDF's 255 ticks. Up to 200 µs, it is "
+        "also how long a `lazy` driver lets a stream of received frames gather",
     )
     check_rx_checksums: bool = key(
         True, "whether lwIP checks them where the NIC does not, as in QEMU"

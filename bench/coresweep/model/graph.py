@@ -39,6 +39,13 @@ class Graph:
             order = sorted(self.roles, key=lambda name: (self.roles[name].restarts, name == parent))
             self.roles = {name: self.roles[name] for name in order}
         self.driver = self.rx_path(next(iter(experiment.clients)))[0]  # it may be the client
+        # The NIC may refuse a full client. A stage that forwards may keep returned buffers until
+        # the next frame, so behind one, the client would never be let in again.
+        self.can_refuse = (
+            experiment.system.signalling == "lazy"
+            and len(experiment.clients) > 1
+            and not any(role.job == Job.FORWARD for role in self.roles.values())
+        )
 
     def _add(self, name: str, role: Role, client: str) -> None:
         if name in self.roles or name in RESERVED:

@@ -14,6 +14,7 @@ from coresweep.model.user_code import APPLICATION, TX_POLICY, Kind
 Needs = Iterator[tuple[str, str]]
 
 WITH_A_LIMITER = 'with system.tx_policy = "bandwidth" or system.tx_limits = true'
+WITH_A_FILTER = "on the ENET, with lazy signalling, two clients or more, and no forwarder"
 WITH_PRIORITY = 'with system.tx_policy = "priority"'
 WITH_A_LIMIT = 'if a client has a tx_limit_mbps, under a Tx policy other than "bandwidth"'
 
@@ -46,6 +47,8 @@ def _needs(point: Point, target: str) -> Needs:
                 yield f"clients.{name}.{key}", "without system.image"
     else:
         yield from _system(experiment, target)
+        if target == "qemu" or not point.graph.can_refuse:
+            yield "system.rx_filter", WITH_A_FILTER
         yield from _policy_terms(point)
         yield from _clients(point)
         for name, component in point.components.items():
@@ -73,8 +76,6 @@ def _system(experiment: Experiment, target: str) -> Needs:
             yield f"system.{way}_coalesce_us", "on the ENET, with --target sim or board"
         elif frames == 1:
             yield f"system.{way}_coalesce_us", f"with system.{way}_coalesce_frames above 1"
-    if system.signalling != "lazy" or len(experiment.clients) == 1 or target == "qemu":
-        yield "system.rx_filter", "on the ENET, with lazy signalling and two clients or more"
     if system.kernel != "smp":
         yield "system.cores", 'with system.kernel = "smp"'
     if experiment.crashes or experiment.changes:

@@ -91,15 +91,13 @@ def _configure_mux(
 
 def _filter(system: LinkedSystem, mux: Side, macs: list[int]) -> int:
     """The address of the word in which the mux lists the ports that the NIC is to refuse."""
-    settings, clients = system.experiment.system, macs[:-1]  # broadcasts pass any filter
-    is_wanted = settings.rx_filter and settings.signalling == "lazy" and len(clients) > 1
-    # A stage that forwards may keep returned buffers until the next frame, which would never come.
-    has_stages = any(role.job == Job.FORWARD for role in system.graph.roles.values())
-    if not is_wanted or has_stages or system.board.nic.never_drops:
+    is_wanted = system.experiment.system.rx_filter and system.graph.can_refuse
+    if not is_wanted or system.board.nic.never_drops:
         return 0
     region = system.region(f"{mux.frames}.refused", 8)
     system.map(mux.frames, region, "rw")
     system.map(system.graph.driver, region, "r")
+    clients = macs[:-1]  # broadcasts pass any filter
     system.rx_filter = {"refused": region.address, "port_count": len(clients), "macs": clients}
     return region.address
 

@@ -172,6 +172,7 @@ class Diagnosis:
         lost = {
             "wire": sum(n for (_, cause), n in self.drops.items() if cause in WIRE_CAUSES),
             "nic": self.drops.get(("nic", "ring_full"), 0),
+            "board": self.drops.get(("nic", "rejected"), 0),
             "switch": self.drops.get(("switch", "queue_full"), 0),
         }
         worst = max(lost, key=lost.__getitem__)

@@ -2,11 +2,12 @@
 
 import json
 import os
+import signal
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from coresweep.build.translations import translator_environment
+from coresweep.build.translations import translations_folder, translator_environment
 from coresweep.model.board import Board
 from coresweep.model.experiment import System
 from coresweep.model.image import Image
@@ -103,6 +104,8 @@ def simulate(simulator: Path, plan: Iterable[str]) -> Output:
     if done.returncode != 0:
         code = done.returncode
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+        if -code in (signal.SIGBUS, signal.SIGSEGV):
+            how += f"; in case a file in {translations_folder()} is damaged, delete that folder."
         raise SimulatorKilledError(f"the simulator {how} {done.stderr}".strip())
     output: Output = json.loads(done.stdout)
     return output
