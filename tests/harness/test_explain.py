@@ -130,7 +130,7 @@ def test_the_off_board_time_is_added_only_when_asked_for_and_is_a_stage_of_its_o
 
 def test_stages_are_in_path_order_and_their_measured_times_make_the_rtt(target):
     text = """
-        system.driver = "split"
+        system = {driver = "split", rx_filter = false}  # b could be refused for the whole window
         clients.a = {tx_copier = true, replies = 2}
         clients.b = {payload = 200, work = 200}
     """

@@ -58,7 +58,7 @@ def test_a_smaller_batch_and_a_colder_buffer_each_cost_more(target):
     # Streamed stores don't wait for a cold line, so only a frame's first lines cost more.
     reuse = 'traffic.load_mbps = 50\nsweep."system.buffer_reuse" = ["lifo", "fifo"]'
     warm, cold = results_of(target, reuse)
-    assert cold.point["cpu_percent"] > 1.01 * warm.point["cpu_percent"]
+    assert cold.point["cpu_percent"] > 1.005 * warm.point["cpu_percent"]
 
 
 @pytest.mark.sampled

@@ -126,7 +126,7 @@ def test_a_quiet_client_that_loses_only_what_the_wire_takes_is_carried(target):
 
 
 def test_a_run_of_set_length_can_be_carried(target):
-    text = 'timeline.duration_ms = 300\nsweep."traffic.load_mbps" = [100, 1200]'
+    text = 'timeline.duration_ms = 300\nsweep."traffic.load_mbps" = [500, 1200]'
     assert [result.carried for result in results_of(target, text)] == [True, False]
 
 

@@ -13,11 +13,11 @@ GOLDEN = ("points", "flows", "cores", "components", "drops")
 @pytest.mark.parametrize(
     ("placement", "load_mbps", "instructions", "kernel_entries"),
     [
-        ("single_core", 10, 4362, 8.05),
-        ("two_core", 10, 4362, 10.05),
+        ("single_core", 10, 3302, 8.05),
+        ("two_core", 10, 3302, 10.05),
         # At wire speed any change of timing moves the size of batches, so these have some room.
-        ("single_core", 956, 2530, 1.0),
-        ("two_core", 956, 2550, 1.4),
+        ("single_core", 956, 1950, 0.7),
+        ("two_core", 956, 1960, 0.85),
     ],
 )
 def test_a_packet_stays_within_its_budget(
