@@ -1,6 +1,7 @@
 /* Installs translations, and samples what is still interpreted. */
 #include "translator/translator.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #include "translator/folder.h"
@@ -118,6 +119,7 @@ void translator_at_sample_edge(void) {
 
 void translator_start(void) {
     folder = getenv("SIM_TRANSLATIONS");
+    signal(SIGXFSZ, SIG_IGN); /* a file that can't be written costs only speed */
     is_eager = getenv("SIM_TRANSLATE_EAGERLY");
     if (!folder) {
         return;

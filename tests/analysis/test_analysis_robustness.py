@@ -108,7 +108,7 @@ def test_each_rerun_of_a_ranking_by_capacity_finds_its_own(folder):
     mild = folder.with_name("doubt.toml").read_text().replace("900000", "3000")
     folder.with_name("mild.toml").write_text(mild)
     settings = ("traffic.find_capacity=true", "system.machine=mild.toml", "traffic.packets=200")
-    settings += ("clients.a.work=0", "traffic.payload=64", "traffic.max_window_packets=2000")
+    settings += ("clients.a.work=0", "traffic.payload=64", "traffic.max_window_packets=8000")
     text, rows = answer_to(folder, "run", "--rerun=1", *(f"--set={each}" for each in settings))
     assert f"of 2 {ACROSS}" in text and len({row["point"] for row in rows}) == 2
     assert len({row["capacity_mbps"] for row in rows}) > 2

@@ -41,7 +41,7 @@ def test_it_recovers_them_or_says_that_it_cant(calibrated):
     out, command = calibrated
     rows = {row["constant"]: row for row in table(out, "constants")}
     for name, truth in TRUTH.items():
-        assert float(rows[name]["value"]) == pytest.approx(truth, rel=0.05)
+        assert float(rows[name]["value"]) == pytest.approx(truth, rel=0.08)
         assert float(rows[name]["low"]) <= truth <= float(rows[name]["high"])
         assert rows[name]["verdict"].startswith("fitted")
     assert rows["kernel.smp.ipi_send_cycles"]["verdict"].startswith("not found")

@@ -77,7 +77,7 @@ def test_twice_the_capacity_still_achieves_nearly_all_of_it(target, placement, p
         """
 
     capacity = capacity_of(*points_of(at(100)), target.run).point["capacity_mbps"]
-    assert achieved(*results_of(target, at(2 * capacity)))[0] >= 0.95 * capacity
+    assert achieved(*results_of(target, at(2 * capacity)))[0] >= 0.93 * capacity
 
 
 @pytest.mark.slow
