@@ -106,7 +106,7 @@ def engines_compared() -> Iterator[Row]:
 def engines_over_placements() -> Iterator[Row]:
     points = simulate(f'extends = "{CONFIGS}/evaluation/engine_placements.toml"').points
     for load, same in points.groupby("traffic.load_mbps"):
-        cpu = same.pivot(index="system.placement", columns="system.engine", values="cpu_percent")
+        cpu = same.pivot_table("cpu_percent", index="system.placement", columns="system.engine")
         errors = 100 * (cpu.fast / cpu.full - 1)
         alike = [
             (fast < other_fast) == (full < other_full)

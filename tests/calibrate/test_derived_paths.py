@@ -109,7 +109,8 @@ def test_derived_paths_bring_the_fast_engine_to_the_full_one(target, tmp_path):
     """On another placement than the one that they were measured on."""
     system = 'system = {engine = "full", machine = "imx8mm_unfitted"}\n'
     placements = 'sweep."system.placement" = ["two_core", "a+a_copier|driver|rx_mux+tx_mux"]'
-    measured, other = target.adapt(points_of(system + SHORT + placements))
+    window = SHORT.replace("600", "4000")  # a short one's batches differ by chance
+    measured, other = target.adapt(points_of(system + window + placements))
     start = load_machine("imx8mm_unfitted", tmp_path).with_costs({"kernel_slowdown": 2})
     machine = derived(target, start, {"smp-benchmark": [measured]}, 1, lambda: None)
 

@@ -3,12 +3,18 @@
 Each must be built with every domain on core 0, since the tests place the domains themselves.
 """
 
+import os
+from pathlib import Path
 from statistics import fmean
 
 import pytest
 
+from coresweep.model.sweep import sweep_of
+from coresweep.support.files import read_toml
 from harness_rig import achieved, results_of, table
 
+FITS = "results/calibration"
+SERIES = ["imx8mm-uni", "imx8mm-uni-barriers", "imx8mm-smp-1core", "imx8mm-smp-2core"]
 TWO_CORES = "{ethernet_driver = 1, net_virt_tx = 1}"
 
 
@@ -49,40 +55,56 @@ def test_load_goes_to_the_domain_that_pd_names(target, sddf):
     assert busy(result)["client1"] > 5 * busy(result)["client0"] > 0
 
 
-def measured(root, board, measure):
+def measured(root, board, measure, column="measured"):
     """The board's figures, as the fit's residuals quote them: (series, load) -> value."""
-    rows = table(root / "results/calibration" / board, "residuals")
+    rows = table(root / FITS / board, "residuals")
     return {
-        (row["series"], float(row["load_mbps"])): float(row["measured"])
+        (row["series"], float(row["load_mbps"])): float(row[column])
         for row in rows
         if row["measure"] == measure
     }
 
 
-@pytest.mark.parametrize(
-    ("series", "kernel", "system"),
-    [
-        ("imx8mm-uni", "benchmark", 'system.kernel = "uniprocessor"'),
-        ("imx8mm-smp-1core", "smp-benchmark", ""),
-        ("imx8mm-smp-2core", "smp-benchmark", f"system.placement = {TWO_CORES}"),
-    ],
-)
-def test_cpu_is_near_the_boards_with_arrivals_that_the_fit_never_saw(
-    target, sddf, pytestconfig, series, kernel, system
-):
+def cpus_of_series(target, root, series, loads, seed):
+    """The build that the board ran, as the plan of the fit describes it."""
+    settings = read_toml(root / "configs/calibration/imx8mm.toml")["series"][series]
+    system = settings["system"] | {"probes": False}
+    system["external"] = os.path.expandvars(system["external"])
+    document = {
+        "system": system,
+        "traffic": settings["traffic"] | {"seed": seed, "off_board_rtt": False},
+        "sweep": {"traffic.load_mbps": list(loads)},
+    }
+    points = target.adapt(sweep_of(document, Path("series.toml")).points)
+    target.build(points)
+    return [target.run(point).point["cpu_percent"] for point in points]
+
+
+@pytest.mark.usefixtures("sddf", "sdk")
+@pytest.mark.parametrize("series", SERIES)
+def test_the_fits_published_figures_are_what_the_simulator_gives(target, pytestconfig, series):
+    cpus = measured(pytestconfig.rootpath, "imx8mm", "cpu_percent", "simulated")
+    saved = {load: cpu for (name, load), cpu in cpus.items() if name == series and load >= 100}
+    today = cpus_of_series(target, pytestconfig.rootpath, series, saved, seed=1)
+    assert today == pytest.approx(list(saved.values()), rel=0.01)
+
+
+@pytest.mark.usefixtures("sddf", "sdk")
+@pytest.mark.parametrize("series", SERIES)
+def test_cpu_is_near_the_boards_with_arrivals_that_the_fit_never_saw(target, pytestconfig, series):
     cpus = measured(pytestconfig.rootpath, "imx8mm", "cpu_percent")
     board = {load: cpu for (name, load), cpu in cpus.items() if name == series}
-    text = f'system.external = "{sddf(kernel)}"\n{system}\ntraffic.seed = 99\n'
-    results = results_of(target, text + f'sweep."traffic.load_mbps" = {list(board)}')
+    simulated = cpus_of_series(target, pytestconfig.rootpath, series, board, seed=99)
     errors = []
-    for (load, cpu), result in zip(board.items(), results, strict=True):
+    for (load, cpu), ours in zip(board.items(), simulated, strict=True):
         if load < 100:
-            assert result.point["cpu_percent"] == pytest.approx(cpu, abs=3)
+            assert ours == pytest.approx(cpu, abs=3)
         else:
-            errors.append(abs(result.point["cpu_percent"] / cpu - 1))
+            errors.append(abs(ours / cpu - 1))
     assert len(errors) == 10
     assert fmean(errors) < 0.08
-    assert max(errors) < 0.15
+    claims = {r["series"]: r for r in table(pytestconfig.rootpath / FITS / "imx8mm", "errors")}
+    assert 100 * max(errors) < float(claims[series]["left_out_worst_percent"]) + 2
 
 
 @pytest.mark.parametrize("load", [50, 200, 500, 1000])
