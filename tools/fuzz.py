@@ -63,7 +63,7 @@ TARGETS = {
     "copier_peer": _component("descriptors", "copier/copier.c", "copier/direction/*.c"),
     "rx_mux_peer": _component("descriptors", *RX_MUX),
     "tx_mux_peer": _component(
-        "descriptors", "mux/tx_mux.c", "mux/tx_returns/whole.c", "mux/policy/*.c"
+        "descriptors", "mux/tx_mux.c", "mux/queues.c", "mux/tx_returns/whole.c", "mux/policy/*.c"
     ),
     "client_service": _component("ipbench", *CLIENT),
     "host_service": Target("ipbench", ("host/echo/service.c", "host/echo/utilisation.c")),

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from coresweep.model.columns import Aim, Column
-from coresweep.model.experiment import CARRIED_LOSS
 from coresweep.model.keys import ENGINE, LOAD, SEED, VARIANT
 from coresweep.model.result import number_in
+from coresweep.model.traffic_table import CARRIED_LOSS
 from coresweep.store.record import Record, Settings
 
 EDGE_ERROR = 0.02  # of a throughput, from the replies that cross the edges of its window

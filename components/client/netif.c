@@ -69,7 +69,7 @@ void netif_reclaim(unsigned link) {
     struct buffer_set held = {0};
     for (unsigned i = 0; i < MAX_FRAMES_HELD; i++) {
         if (pbufs[i].custom.pbuf.ref) {
-            buffer_set_add(&held, pbufs[i].offset);
+            buffer_set_put(&held, pbufs[i].offset, true);
         }
     }
     receiver_reset(&rx, &held);

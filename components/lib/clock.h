@@ -24,3 +24,12 @@ static inline void clock_wake_at(microkit_channel timer, uint64_t deadline_ns) {
     microkit_mr_set(0, deadline_ns);
     microkit_ppcall(timer, microkit_msginfo_new(0, 1));
 }
+
+/* The same, unless an earlier deadline is `pending`. Set that to NEVER when the timer notifies. */
+static inline void clock_wake_by(microkit_channel timer, uint64_t *pending_ns,
+                                 uint64_t deadline_ns) {
+    if (__builtin_expect(deadline_ns < *pending_ns, 0)) {
+        *pending_ns = deadline_ns;
+        clock_wake_at(timer, deadline_ns);
+    }
+}

@@ -8,8 +8,10 @@
 
 #include "lib/workload.h"
 
+#define ANY_CLIENT 32
 #define BUFFER_SIZE 2048
 #define HEAP_SIZE 524288
+#define LEAST_LOW_MARK 64 /* see mux/rx_overload/nic_drops.c */
 #define MAX_BATCH 256
 #define MAX_CHANGES 16
 #define MAX_CORES 32
@@ -24,7 +26,7 @@
 #define REPORT_SIZE 65536
 #define SAVED_SIZE 262144
 
-/* A link, to the supervisor. A mux's others are its ports. */
+/* A link, to the supervisor. A mux's others are its ports, and a stage has two for each lane. */
 #define RX_LINK 0
 #define TX_LINK 1
 #define DRIVER_LINK 32
@@ -38,6 +40,14 @@ struct serving_config {
     uint64_t poll_ns; /* how long lib/wake/adaptive.c polls after its last work */
     uint64_t batch;   /* 0 for the usual */
     struct mailbox_config mailbox;
+};
+
+/* One value of one of lib/param.h's parameters, which has `count` of them. */
+struct param_config {
+    char name[NAME_SIZE];
+    uint32_t count;
+    uint32_t index;
+    int64_t value;
 };
 
 struct queue_config {
@@ -122,6 +132,7 @@ struct rx_mux_config {
     uint64_t refused; /* as in struct filter_config */
     struct rx_port_config ports[MAX_PORTS];
     struct serving_config serving;
+    uint64_t refusal_channel; /* to the driver */
 };
 
 struct rx_free_port_config {
@@ -155,6 +166,7 @@ struct tx_mux_config {
     struct tx_port_config ports[MAX_PORTS];
     struct serving_config serving;
     uint64_t split; /* for a user's policy to read: another component returns the buffers */
+    uint64_t arrivals[MAX_PORTS]; /* memory for tx_age_ns, or all 0 if no policy calls it */
 };
 
 struct tx_free_port_config {
@@ -176,6 +188,28 @@ struct forwarder_config {
     struct link_config to;
     uint64_t quota;
     struct serving_config serving;
+};
+
+/* stage/lane.h explains a lane. */
+struct lane_config {
+    struct link_config from;
+    struct link_config to;
+    uint64_t client;
+    uint64_t journal;
+    uint64_t buffers;     /* in all of its pools */
+    uint64_t quota;       /* with this many lent, the sender may be waiting for them */
+    uint64_t stocked;     /* the receiver starts with every buffer */
+    uint64_t by_address;  /* descriptors have DMA addresses, and not offsets */
+    uint64_t length_mask; /* of a descriptor's upper word, which may also have flags */
+    uint64_t from_nic;    /* nobody has invalidated its frames yet */
+    struct pool_config pools[MAX_PORTS + 1]; /* up to one with no buffers */
+};
+
+struct stage_config {
+    struct serving_config serving;
+    uint64_t timer_channel;
+    uint64_t lane_count;
+    struct lane_config lanes[MAX_PORTS];
 };
 
 /* Addresses are numbers as people write them: 10.0.2.15 is 0x0a00020f. 0 means DHCP. */
@@ -226,6 +260,7 @@ struct member_config {
     struct neighbour_config neighbours[NEIGHBOURS];
     struct crash_config crash;
     char announcement[NAME_SIZE];
+    uint64_t resumes; /* it keeps a journal, and needs nothing of its neighbours */
 };
 
 struct supervisor_config {

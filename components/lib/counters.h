@@ -17,6 +17,8 @@ enum drop_cause {
     DROP_NO_MEMORY,      /* the application holds on to too many frames */
     DROP_SEND_FAILED,    /* lwIP had no memory or no route for a reply */
     DROP_FORGED_SOURCE,  /* not from the address of the client that sent it */
+    DROP_FILTERED,       /* a user's component chose to */
+    DROP_BY_POLICY,      /* the Tx policy chose to */
     DROP_CAUSES,
 };
 

@@ -109,6 +109,10 @@ static inline uint64_t queue_take_word(struct consumer *end) {
     return load_once(&end->queue->slots[end->head++ & end->mask]);
 }
 
+static inline uint64_t queue_peek_word(const struct consumer *end) {
+    return load_once(&end->queue->slots[end->head & end->mask]);
+}
+
 static inline struct buffer queue_take(struct consumer *end) {
     uint64_t word = queue_take_word(end);
     return (struct buffer){.offset = (uint32_t)word, .length = (uint32_t)(word >> 32)};

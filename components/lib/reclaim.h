@@ -8,18 +8,15 @@ struct buffer_set {
     uint64_t bits[MAX_OWN_BUFFERS / 64];
 };
 
-static inline void buffer_set_add(struct buffer_set *set, uint32_t offset) {
-    set->bits[offset / BUFFER_SIZE / 64] |= 1ULL << (offset / BUFFER_SIZE % 64);
+static inline void buffer_set_put(struct buffer_set *set, uint32_t offset, bool is_member) {
+    uint64_t *word = &set->bits[offset / BUFFER_SIZE / 64];
+    uint64_t bit = 1ULL << (offset / BUFFER_SIZE % 64);
+    *word = is_member ? *word | bit : *word & ~bit;
 }
 
 static inline struct buffer queue_entry(struct queue *queue, uint32_t slots, uint32_t index) {
     uint64_t word = load_once(&queue->slots[index & (slots - 1)]);
     return (struct buffer){.offset = (uint32_t)word, .length = (uint32_t)(word >> 32)};
-}
-
-/* What we put in the queue, `age` entries ago. */
-static inline struct buffer queue_recall(const struct producer *end, uint32_t age) {
-    return queue_entry(end->queue, end->slots, end->tail - age);
 }
 
 void producer_empty(struct producer *end);

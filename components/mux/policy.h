@@ -1,4 +1,5 @@
-/* A Tx policy decides whose frame goes next. Ports are the clients in order, and then ARP. */
+/* A Tx policy decides whose frame goes next. Ports are the clients in order, and then ARP.
+ * mux/queues.h has the rest of the interface. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,6 +18,9 @@ struct tx_policy {
     void (*signalled)(int port);
     /* The ports' limits are kept even if the config does not ask for that. */
     bool keeps_limits;
+    /* Optional: the NIC has sent this many more of the port's frames. The mux is then woken for
+     * every completion, which costs interrupts. */
+    void (*completed)(int port, uint32_t frames);
 };
 
 /* The length of the port's next frame, or 0 if it has none or is over its limit. */

@@ -25,8 +25,28 @@ void child_crash(unsigned child) {
     }
 }
 
+static bool restart(unsigned child) {
+    static seL4_UserContext registers;
+    const struct member_config *own = &config->members[child];
+    registers.pc = atomic_load(&saved_of(child)->entry);
+    registers.sp = saved_of(child)->stack;
+    registers.x0 = own->saved;
+    if (!registers.pc) {
+        return false;
+    }
+    atomic_store(&mailbox_of(child)->restarts, atomic_load(&mailbox_of(child)->restarts) + 1);
+    states[child] = RUNNING;
+    seL4_TCB_WriteRegisters(BASE_TCB_CAP + child, true, 0, 4, &registers); /* pc, sp, spsr, x0 */
+    console_try(&config->console, own->announcement);
+    return true;
+}
+
 /* What it was asked is void: the asker is restarted without it, and then resets that link. */
 void child_faulted(unsigned child) {
+    if (config->members[child].resumes) { /* and will do what it was asked */
+        restart(child);
+        return;
+    }
     states[child] = DEAD;
     asked[child] = 0;
     atomic_store(&mailbox_of(child)->asked, 0);
@@ -61,18 +81,7 @@ static bool restart_once_reclaimed(unsigned child) {
             return false;
         }
     }
-    static seL4_UserContext registers;
-    registers.pc = atomic_load(&saved_of(child)->entry);
-    registers.sp = saved_of(child)->stack;
-    registers.x0 = own->saved;
-    if (!registers.pc) {
-        return false;
-    }
-    atomic_store(&mailbox_of(child)->restarts, atomic_load(&mailbox_of(child)->restarts) + 1);
-    states[child] = RUNNING;
-    seL4_TCB_WriteRegisters(BASE_TCB_CAP + child, true, 0, 4, &registers); /* pc, sp, spsr, x0 */
-    console_try(&config->console, own->announcement);
-    return true;
+    return restart(child);
 }
 
 void children_recover(void) {

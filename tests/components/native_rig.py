@@ -72,7 +72,10 @@ PROGRAMS = {
     "split_virtio": _split_driver("virtio"),
     "rx_mux": Program(("rx_mux.c",), ("mux/rx_mux.c",), modes_of="rx_mux"),
     "tx_mux": Program(
-        ("tx_mux.c", "tx_policies.c"), ("mux/tx_mux.c", "mux/policy/*.c"), ("tx_rig.c",), "tx_mux"
+        ("tx_mux.c", "tx_policies.c"),
+        ("mux/tx_mux.c", "mux/queues.c", "mux/policy/*.c"),
+        ("tx_rig.c",),
+        "tx_mux",
     ),
     "copier": Program(("copier.c",), ("copier/copier.c",), modes_of="copier"),
     "rx_mux_free": Program(("rx_mux_free.c",), ("mux/rx_mux_free.c",)),

@@ -309,6 +309,7 @@ static _Atomic uint64_t refused;
 static void boot_with_filter(uint32_t quota) {
     configure_with(quota, LARGEST_POOL);
     settings.refused = (uintptr_t)&refused;
+    settings.refusal_channel = PORTS;
     init();
 }
 

@@ -8,8 +8,8 @@ from scenario import HERE, PLAYER, Platform
 from coresweep.build.programs import OWN_RUNTIME
 from coresweep.build.simulator import build_with_simulator
 from coresweep.model.board import DEFAULT_BOARD, load_board
-from coresweep.model.experiment import System
 from coresweep.model.machine import load_machine
+from coresweep.model.system_table import System
 from coresweep.support.compiler import cached_build, digest, package_folder
 from coresweep.support.paths import COMPONENTS, SIM
 from coresweep.targets.sim.elf import read_program

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coresweep.build.simulator import build_simulator
-from coresweep.model.experiment import System
 from coresweep.model.image import Image
 from coresweep.model.machine import load_machine
+from coresweep.model.system_table import System
 from coresweep.support.compiler import (
     GUEST_FLAGS,
     WARNINGS,

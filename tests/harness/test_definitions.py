@@ -1,4 +1,4 @@
-"""A stage or a column is defined in one place. Each test adds one, to a copy of the project."""
+"""A role or a column is defined in one place."""
 
 import ast
 import os
@@ -15,47 +15,6 @@ from coresweep.model.roles import ROLES, Pipeline
 from coresweep.store.writing import result_files
 from coresweep.support.paths import ROOT
 from harness_rig import table
-
-DROPS_SHORT_FRAMES = """
-#include "lib/link.h"
-#include "lib/signalling.h"
-
-const struct forwarder_config *config;
-static struct receiver from;
-static struct sender to;
-static uint32_t lent;
-
-static bool step(void) {
-    struct buffer frame;
-    unsigned taken = 0;
-    for (; taken < serving.batch && receiver_take(&from, &frame); taken++) {
-        if (frame.length > 100 && frame.length < 500) {
-            count_drop(DROP_BAD_LENGTH);
-            receiver_return(&from, frame.offset);
-        } else {
-            lent += queue_put(&to.active, frame);
-        }
-    }
-    while (lent && queue_await_returns(&to.free, lent >= config->quota) &&
-           take_checked(&to.free, &to.pool, &frame)) {
-        receiver_return(&from, frame.offset);
-        lent--;
-    }
-    return taken == serving.batch;
-}
-
-void init(void) {
-    serving_open(&config->serving);
-    receiver_open(&from, &config->from);
-    sender_open(&to, &config->to);
-    serve(step);
-}
-
-void notified(microkit_channel channel) {
-    (void)channel;
-    serve(step);
-}
-"""
 
 
 class Copy:
@@ -96,57 +55,6 @@ def copy(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_pipeline_stage_is_one_file_and_one_line(copy, tmp_path):
-    (tmp_path / "components/stages").mkdir(exist_ok=True)
-    (tmp_path / "components/stages/sieve.c").write_text(DROPS_SHORT_FRAMES)
-    copy.edit_one_line(
-        "components/components.toml", '"rx_mux", "copier"', '"rx_mux", "sieve", "copier"'
-    )
-
-    (tmp_path / "x.toml").write_text(
-        """
-        system = {cores = 2, placement = {a_sieve = 1}}
-        traffic = {load_mbps = 100, packets = 200}
-        sweep."traffic.payload_mix" = ["1472:1", "1472:1, 200:1"]
-        """
-    )
-    copy.coresweep("run x.toml --out out --no-figures")
-    out = tmp_path / "out"
-    passed, sieved = table(out, "points")
-    assert (passed["status"], passed["carried"], sieved["status"]) == ("ok", "true", "ok")
-    assert passed["placement"] == "a+a_copier+driver+rx_mux+tx_mux|a_sieve"
-    assert "pipeline" in passed["extrapolated"]
-    stages = [row["stage"] for row in table(out, "stages") if row["point"] == "0"]
-    assert stages[stages.index("rx_mux") :][:4] == ["rx_mux", "a_sieve", "a_copier", "a"]
-    assert float(table(out, "flows")[1]["loss_percent"]) == pytest.approx(50, abs=8)
-    assert [(r["point"], r["where"]) for r in table(out, "drops")] == [("1", "a_sieve")]
-
-    (tmp_path / "all.toml").write_text("system.cores = 2")
-    assert len(copy.coresweep("placements all.toml").split()) == 2**5
-
-
-@pytest.mark.parametrize(
-    ("stage", "listed", "message"),
-    [
-        (
-            "sieve",
-            "seive",
-            "pipelines.full: no role or stage is called 'seive'; did you mean sieve",
-        ),
-        ("arp", "forwarder", "roles.arp: this is a component already, so rename stages/arp.c"),
-    ],
-)
-def test_a_mistake_in_adding_a_stage_is_explained(copy, tmp_path, stage, listed, message):
-    (tmp_path / "components/stages").mkdir(exist_ok=True)
-    (tmp_path / f"components/stages/{stage}.c").write_text(DROPS_SHORT_FRAMES)
-    copy.edit_one_line(
-        "components/components.toml", '"rx_mux", "copier"', f'"rx_mux", "{listed}", "copier"'
-    )
-    done = copy.run("-m", "coresweep", "--help")
-    assert done.returncode == 2 and f"components.toml: {message}" in done.stderr
-
-
-@pytest.mark.slow
 def test_a_result_column_is_one_entry_and_one_line(copy, tmp_path):
     with (tmp_path / "bench/coresweep/model/metrics.toml").open("a") as file:
         file.write(
@@ -181,9 +89,9 @@ def test_a_result_column_is_one_entry_and_one_line(copy, tmp_path):
 
 
 def test_no_role_is_named_outside_its_definition():
-    """`client` is a column too, system.driver and a board's timer are keys, and the monolith's
+    """`client` and `stage` are columns too, system.driver and a board's timer are keys, and the monolith's
     config struct has a field called `driver`."""
-    keys = {"client", "wording.py: driver", "board.py: timer", "topology.py: driver"}
+    keys = {"client", "stage", "wording.py: driver", "board.py: timer", "topology.py: driver"}
     names = {
         name for r in ROLES.values() for name in (r.id, re.sub(r"\.?\{.*\}", "", r.name)) if name
     }

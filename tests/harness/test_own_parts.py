@@ -53,7 +53,7 @@ def test_init_overwrites_nothing(project):
     (project / "policies/shortest.c").unlink()
     (project / "policies/shortest.c").symlink_to("elsewhere.c")
     done = coresweep("init", cwd=project)
-    assert (done.stdout.count("kept"), done.stdout.count("wrote")) == (3, 1)
+    assert (done.stdout.count("kept"), done.stdout.count("wrote")) == (5, 1)
     assert (project / "first.toml").read_text() == "mine"
     assert not (project / "policies/elsewhere.c").exists()
 
@@ -159,8 +159,6 @@ def test_a_compile_error_is_bad_input_and_writes_no_folder(project):
 @pytest.mark.parametrize(
     ("file", "settings", "message"),
     [
-        ("policies/round_robin.c", {}, r"system\.tx_policy: .*name of coresweep's own Tx policy"),
-        ("apps/echo.c", {}, r"clients\.a\.app: .*name of coresweep's own application"),
         ("policies/my own.c", {"system.tx_policy": "my own"}, "should be a C identifier"),
         (f"apps/{'x' * 48}.c", {"clients.a.app": "x" * 48}, "up to 47 characters"),
         ("outside.c", {"system.tx_policy": "../outside"}, "no Tx policy is called"),

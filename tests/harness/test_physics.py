@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from capacity import capacity_of
-from coresweep.model.experiment import System
+from coresweep.model.system_table import System
 from harness_rig import achieved, points_of, results_of
 
 FOUR_CORES = "a|a_copier|driver+tx_mux|rx_mux"

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from coresweep.cli.app import app
 from coresweep.experiments.study.plan import TUNING_KEYS, plans_of
-from coresweep.model.experiment import System
 from coresweep.model.result import Result
+from coresweep.model.system_table import System
 from coresweep.support.errors import InputError
 from coresweep.support.paths import CONFIGS
 from coresweep.targets.sim.target import SimTarget

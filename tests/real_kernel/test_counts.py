@@ -5,7 +5,7 @@ import pytest
 from compare_counts import SYSTEMS, both_sides
 from coresweep.build.image import build_image, sdk_programs
 from coresweep.model.adaptation import for_image
-from coresweep.model.experiment import System
+from coresweep.model.system_table import System
 from coresweep.support.errors import InputError
 from coresweep.targets.count.packets import count_packets
 from coresweep.targets.count.table import UNKNOWN

@@ -8,8 +8,8 @@ from pathlib import Path
 from coresweep.build import lwip
 from coresweep.build.programs import OWN_RUNTIME
 from coresweep.build.simulator import build_with_simulator, compiler_flags
-from coresweep.model.experiment import System
 from coresweep.model.machine import load_machine
+from coresweep.model.system_table import System
 from coresweep.support.compiler import cached_build, digest, package_folder, zig
 from coresweep.support.paths import COMPONENTS, SIM
 from coresweep.targets.sim.process import machine_plan

@@ -20,8 +20,8 @@ from coresweep.build.programs import (
     sources_matching,
 )
 from coresweep.model.board import Board
-from coresweep.model.roles import MODES, ROLES
-from coresweep.model.user_code import Parts, digests
+from coresweep.model.roles import MODES, ROLES, Job
+from coresweep.model.user_code import COMPONENT, Part, Parts, digests, is_simple
 from coresweep.support.compiler import cached_build, digest, shared_build, text_digest, zig
 from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS
@@ -45,6 +45,17 @@ def _programs(board: Board, lwip_dir: Path) -> dict[str, list[Path]]:
             path for path in paths if path not in sources_matching(*role.without)
         ]
     return programs
+
+
+def _own_parts(variant: ProgramVariant, sources: list[Path], parts: Parts) -> Parts:
+    def belongs(part: Part) -> bool:
+        if part.replaces:
+            return COMPONENTS / part.replaces in sources
+        if part.kind == COMPONENT:
+            return part.name == variant.stage
+        return any(path.parent == COMPONENTS / part.kind.ours for path in sources)
+
+    return tuple(filter(belongs, parts))
 
 
 def build_components(
@@ -77,12 +88,14 @@ def build_components(
 
     def linked(variant: ProgramVariant) -> Path:
         sources = programs[variant.program] + [COMPONENTS / name for name in variant.mode_files]
-        folders = {path.parent for path in sources}
-        own = tuple(part for part in parts if COMPONENTS / part.kind.ours in folders)
+        own = _own_parts(variant, [*sources, *library], parts)
+        left_out = {COMPONENTS / part.replaces for part in own}
+        if any(part.name == variant.stage and not is_simple(part) for part in own):
+            left_out.add(sources[0])
 
         def link(out: Path, own_objects: Iterable[Path] = ()) -> None:
-            every = [*map(objects.__getitem__, sources), *own_objects]
-            every += map(objects.__getitem__, library)
+            every = [*(objects[path] for path in sources if path not in left_out), *own_objects]
+            every += (objects[path] for path in library if path not in left_out)
             terms = every, runtime, out / variant.elf, ROLES[variant.program].code_offset
             try:
                 zig(*link_command(*terms))
@@ -101,7 +114,8 @@ def build_components(
         key = text_digest(repr([compiled.name, variant.mode_files, digests(own)]))
         return shared_build(f"{variant.name}-{key[:20]}", link_with_own if own else link)
 
-    wanted = map(ProgramVariant, programs) if variants is None else variants
+    usual = (ProgramVariant(name) for name in programs if ROLES[name].job != Job.STAGE)
+    wanted = usual if variants is None else variants
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return _overlaid(sorted(pool.map(linked, dict.fromkeys(wanted))))
 

@@ -12,10 +12,10 @@ from coresweep.build.components import build_components
 from coresweep.build.programs import Runtime
 from coresweep.build.sdk import fetch_sdk, kernel_folder, sdk_config
 from coresweep.model.board import PAGE_SIZE, Board
-from coresweep.model.experiment import System
 from coresweep.model.external import reschedule
 from coresweep.model.image import DESCRIPTION, KERNEL, REPORT, Image
 from coresweep.model.sweep import Point
+from coresweep.model.system_table import System
 from coresweep.model.user_code import Parts, digests
 from coresweep.support.compiler import run_tool, text_digest
 from coresweep.support.errors import InputError

@@ -1,4 +1,4 @@
-"""A user's own policies and applications, made ready to compile."""
+"""A user's own components, policies and applications, made ready to compile."""
 
 import re
 import tempfile
@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from coresweep.model.user_code import Part, Parts
+from coresweep.model.params import code_of
+from coresweep.model.user_code import COMPONENT, DEFINES_A_STAGE, Part, Parts, is_simple
 from coresweep.support.compiler import zig
 from coresweep.support.errors import InputError
 
@@ -24,7 +25,9 @@ def staged(parts: Parts, flags: Sequence[str]) -> Iterator[list[Path]]:
         sources = [root / part.source for part in parts]
         try:
             for part, source in zip(parts, sources, strict=True):
-                _check_name(part, zig("clang", *flags, "-E", "-P", source))
+                preprocessed = zig("clang", *flags, "-E", "-P", source)
+                _check_name(part, preprocessed)
+                _check_params(part, preprocessed)
             yield sources
         except InputError as error:
             home = parts[0].home
@@ -36,9 +39,23 @@ def staged(parts: Parts, flags: Sequence[str]) -> Iterator[list[Path]]:
 def _check_name(part: Part, preprocessed: str) -> None:
     """With another name it would build, and its component would fault at boot."""
     names = REGISTERED.findall(preprocessed)
+    if part.kind == COMPONENT:
+        if part.replaces or not is_simple(part):
+            return
+        names = re.findall(rf"{DEFINES_A_STAGE}\s*(\w+)", code_of(part.files[0][1]))
     if names != [part.name]:
         found = f"names itself {names[0]!r}" if names else "registers nothing"
         raise InputError(
             f"{part.source} {found}; it should end with one {part.kind.macro}({part.name}, ...), "
             "with its file's name"
+        )
+
+
+def _check_params(part: Part, preprocessed: str) -> None:
+    """The harness reads them from the text. A sweep of one that is not compiled would be flat."""
+    compiled = set(re.findall(r'param_read\("(\w+)"', preprocessed))
+    if odd := compiled ^ {each.name for each in part.params}:
+        raise InputError(
+            f"{part.source} must declare the parameter {min(odd)} itself, and not in a header, a "
+            "macro or an #if"
         )

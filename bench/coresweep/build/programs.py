@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.build import lwip
+from coresweep.model.roles import LIBRARY
 from coresweep.support.compiler import GUEST_FLAGS, WARNINGS, compile_all, package_folder
 from coresweep.support.paths import COMPONENTS
 
@@ -18,7 +19,6 @@ FOR_SHORT_RUNS = (
     "max-bytes-for-alignment=1",
     "enable-ipra",
 )
-LIBRARY = ("lib/*.c", "lib/events/*.c", "lib/libc/*.c", "lib/restart/*.c")
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from http.client import HTTPException
 from pathlib import Path
 
 from coresweep.model.board import Board
-from coresweep.model.experiment import System
 from coresweep.model.image import KERNEL
+from coresweep.model.system_table import System
 from coresweep.support.compiler import digest, made_once, run_tool
 from coresweep.support.errors import InputError
 from coresweep.support.paths import cache

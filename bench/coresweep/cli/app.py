@@ -43,9 +43,9 @@ from coresweep.experiments.study.running import run_study
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.adaptation import for_image
 from coresweep.model.board import load_board
-from coresweep.model.experiment import REAL_LINK_MBPS
 from coresweep.model.keys import PLACEMENT
 from coresweep.model.sweep import load_sweep
+from coresweep.model.system_table import REAL_LINK_MBPS
 from coresweep.support.console import messages
 from coresweep.support.errors import InputError, prefixed
 from coresweep.support.text import printable

@@ -8,11 +8,11 @@ from pathlib import Path
 from rich.console import Console
 
 from coresweep.experiments.measuring import Measurer, measuring
-from coresweep.model.experiment import REAL_LINK_MBPS
 from coresweep.model.ineffective_keys import idle_key_warnings
 from coresweep.model.keys import LOAD
 from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep
+from coresweep.model.system_table import REAL_LINK_MBPS
 from coresweep.store.folder import check_folder
 from coresweep.store.replaced import EARLIER
 from coresweep.store.writing import result_files

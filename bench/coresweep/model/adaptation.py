@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from coresweep.model.board import Board
+from coresweep.model.client_table import Client
 from coresweep.model.components import check_calls
-from coresweep.model.experiment import REAL_LINK_MBPS, Client, System
 from coresweep.model.network import Network
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
+from coresweep.model.system_table import REAL_LINK_MBPS, System
 from coresweep.model.window import window_packets
 from coresweep.model.wire import refuse_wire_faults
 from coresweep.support.errors import InputError, prefixed
@@ -120,4 +121,6 @@ def for_linux(point: Point) -> Point:
         }
     )
     window = window_packets(experiment, {}, {})
-    return replace(point, experiment=experiment, components={}, placement={}, window_packets=window)
+    return replace(
+        point, experiment=experiment, components={}, placement={}, parts=(), window_packets=window
+    )

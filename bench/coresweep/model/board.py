@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from coresweep.model.experiment import MAX_CORES
 from coresweep.model.extends import find_file, lineage
+from coresweep.model.system_table import MAX_CORES
 from coresweep.support.errors import InputError, prefixed, suggest
 from coresweep.support.files import Document, Table, merged, read_toml, validate
 from coresweep.support.paths import BOARDS

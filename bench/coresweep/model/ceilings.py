@@ -1,6 +1,7 @@
 """What no system could carry: more than the wire or a Tx limit takes, or what the wire loses."""
 
-from coresweep.model.experiment import CARRIED_LOSS, Experiment
+from coresweep.model.experiment import Experiment
+from coresweep.model.traffic_table import CARRIED_LOSS
 
 UDP_HEADERS, TCP_HEADERS = 42, 54  # bytes, from Ethernet's on
 TCP_SEGMENT = 1460

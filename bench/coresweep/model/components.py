@@ -1,14 +1,17 @@
 """Which components an experiment has, and how each is scheduled."""
 
-import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from coresweep.model.component_table import ComponentTable
 from coresweep.model.conflicts import check_variants
-from coresweep.model.experiment import Experiment, Scheduling
-from coresweep.model.graph import Graph
+from coresweep.model.experiment import Experiment
+from coresweep.model.graph import NAME, NAME_RULE, Graph
+from coresweep.model.param_values import values_of
+from coresweep.model.params import Value
 from coresweep.model.roles import WITH_THE_DRIVER, Job, Role
 from coresweep.model.schedule import check_schedule
+from coresweep.model.user_code import Parts, Shelf
 from coresweep.support.errors import InputError, suggest
 
 MAX_DOMAINS = 63  # Microkit's limit
@@ -26,16 +29,21 @@ class Component:
     wake: str = "notify"
     poll_us: float = POLL_US  # how long `adaptive` polls after its last work
     owner: str = ""  # the client that it serves, if it serves one alone
+    params: tuple[Value, ...] = ()
 
     @staticmethod
     def of(role: Role, name: str, owner: str = "") -> "Component":
         return Component(name, role, role.priority, role.budget_us, role.period_us, owner=owner)
 
 
-def components_of(experiment: Experiment) -> dict[str, Component]:
+def components_of(experiment: Experiment, shelf: Shelf) -> tuple[dict[str, Component], Parts]:
+    """And the user's own files that they are built from."""
     check_variants(experiment)
     _check_clients(experiment)
-    graph = Graph(experiment)
+    parts = shelf.parts_of(experiment)
+    graph = Graph(experiment, parts)
+    if experiment.system.os == "sel4":
+        parts += shelf.replacements_in(graph.roles.values(), parts)
     if len(graph.roles) > MAX_DOMAINS:
         raise InputError(
             f"clients: {len(experiment.clients)} clients make {len(graph.roles)} protection "
@@ -47,22 +55,21 @@ def components_of(experiment: Experiment) -> dict[str, Component]:
         name: rescheduled(Component.of(role, name, graph.owners.get(name, "")), experiment)
         for name, role in graph.roles.items()
     }
+    for name, values in values_of(Graph(experiment, parts), shelf).items():
+        components[name] = replace(components[name], params=values)
     calls = [(name, graph.doing(Job.CLOCK)) for name, r in graph.roles.items() if r.sets_timeouts]
     if experiment.system.arp_calls:
         calls += [(name, graph.doing(Job.RESOLVE)) for name in experiment.clients]
     check_calls(components, calls)
-    return components
+    return components, parts
 
 
 def _check_clients(experiment: Experiment) -> None:
     if not experiment.clients:
         raise InputError("clients: there is none; add a table such as [clients.a]")
     for name in experiment.clients:
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", name):
-            raise InputError(
-                f"clients.{name!r}: a client's name is a letter and then up to 31 letters, "
-                "digits or underscores"
-            )
+        if not NAME.fullmatch(name):
+            raise InputError(f"clients.{name!r}: a client's {NAME_RULE}")
 
 
 def check_calls(components: dict[str, Component], calls: list[tuple[str, str]]) -> None:
@@ -79,13 +86,14 @@ def check_calls(components: dict[str, Component], calls: list[tuple[str, str]]) 
 def check_component_names(experiment: Experiment, known: Collection[str]) -> None:
     for name in experiment.components:
         if name not in known:
-            raise InputError(f"components.{name}: no such component; {suggest(name, known)}")
+            advice = f"{suggest(name, known)} (one of your own needs the key `after`)"
+            raise InputError(f"components.{name}: no such component; {advice}")
 
 
 def rescheduled(default: Component, experiment: Experiment) -> Component:
     """With what the experiment sets. A time slice stays one unless both figures are given."""
     name = default.name
-    asked = experiment.components.get(name, Scheduling())
+    asked = experiment.components.get(name, ComponentTable())
     if default.budget_us < default.period_us:
         budget = asked.budget_us or default.budget_us
         period = asked.period_us or default.period_us

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from coresweep.model.experiment import sizes_in
 from coresweep.model.keys import PLACEMENT
 from coresweep.model.sweep import Point, Sweep
+from coresweep.model.traffic_table import sizes_in
 
 
 def without_duplicates(sweep: Sweep) -> Sweep:

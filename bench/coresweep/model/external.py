@@ -8,9 +8,12 @@ from itertools import permutations
 from pathlib import Path
 
 from coresweep.model.board import Board, load_board
+from coresweep.model.client_table import Client
+from coresweep.model.component_table import ComponentTable
 from coresweep.model.components import Component, check_calls, check_component_names, rescheduled
-from coresweep.model.experiment import Client, Experiment, System
+from coresweep.model.experiment import Experiment
 from coresweep.model.system_file import number, read_description
+from coresweep.model.system_table import System
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import read_plain_file
 from coresweep.support.paths import BOARDS, stems
@@ -24,6 +27,7 @@ SYSTEM_KEYS = {
 }
 OUR_SYSTEM_KEYS = System.model_fields.keys() - SYSTEM_KEYS
 OUR_CLIENT_KEYS = Client.model_fields.keys() - {"pd", "replies", "load_mbps", "payload", "protocol"}
+OUR_COMPONENT_KEYS = ComponentTable.model_fields.keys() - {"priority", "budget_us", "period_us"}
 
 
 @dataclass(frozen=True)
@@ -145,7 +149,7 @@ def _refuse_idle_keys(experiment: Experiment) -> None:
     for name, table, keys in [
         *tables,
         *(
-            (f"components.{name}", scheduling, set() if ours else {"wake", "poll_us"})
+            (f"components.{name}", scheduling, set() if ours else OUR_COMPONENT_KEYS)
             for name, scheduling in experiment.components.items()
         ),
         *(

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from coresweep.model.adaptation import LINUX_CLIENT_KEYS
+from coresweep.model.client_table import Client
 from coresweep.model.conflicts import keys_of_absent_muxes
-from coresweep.model.experiment import Client, Experiment, System
+from coresweep.model.experiment import Experiment
 from coresweep.model.external import OUR_CLIENT_KEYS
 from coresweep.model.schedule import after_each_change, timed_key
 from coresweep.model.sweep import Point, Sweep
+from coresweep.model.system_table import System
 from coresweep.model.user_code import APPLICATION, TX_POLICY, Kind
 
 # A key, or a table of keys, and what it needs: to follow "takes effect only".

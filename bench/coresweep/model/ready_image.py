@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable
 
 from coresweep.model.board import Board
 from coresweep.model.components import Component
-from coresweep.model.experiment import Experiment, System
+from coresweep.model.experiment import Experiment
 from coresweep.model.external import External, Outline
 from coresweep.model.image import REPORT, Image
+from coresweep.model.system_table import System
 from coresweep.support.errors import InputError, suggest
 
 BUILD_KEYS = System.model_fields.keys() - {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from coresweep.model.experiment import REAL_LINK_MBPS
+from coresweep.model.system_table import REAL_LINK_MBPS
 
 PERCENTILES = (0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 98, 99, 99.5, 99.9, 100)
 # Reasons that can come of nothing worse than overload.

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from enum import StrEnum, auto
+from pathlib import PurePosixPath
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from coresweep.support.errors import InputError, prefixed, suggest
+from coresweep.support.errors import prefixed, suggest
 from coresweep.support.files import Document, Table, read_toml, validate
-from coresweep.support.paths import COMPONENTS, stems
+from coresweep.support.paths import COMPONENTS
 
 TIME_SLICE_US = 1000
+LIBRARY = ("lib/*.c", "lib/events/*.c", "lib/libc/*.c", "lib/restart/*.c")  # in every program
 
 
 class Job(StrEnum):
@@ -21,6 +23,7 @@ class Job(StrEnum):
     DEMULTIPLEX = auto()  # one link in, and one out for each client
     MULTIPLEX = auto()  # one link in for each client, and one out
     FORWARD = auto()  # one link in and one out, which share their buffers
+    STAGE = auto()  # such a pair of links for each client that it serves, and a user's code
     COPY = auto()  # one link in and one out, each with buffers of its own
     ENDPOINT = auto()  # where a client's Rx path ends and its Tx path starts
     RESOLVE = auto()  # the muxes' last port, which gets the broadcasts
@@ -51,6 +54,8 @@ class Role(Table):
     restarts: bool = False
     in_sddf: bool = False  # the pipeline to which the profiles were fitted has its like
 
+    stage: str = ""  # of a user's stage: the name of its C file
+
     def __hash__(self) -> int:
         return hash(self.id)
 
@@ -58,23 +63,24 @@ class Role(Table):
     def program(self) -> str:
         return self.runs or self.id
 
+    def links(self, source: str) -> bool:
+        """Might its program have this file of components/, on some board and in some mode?"""
+        own = ROLES[self.program]
+        patterns = [re.sub(r"{\w+}", "*", each) for each in own.sources]
+        patterns += [*LIBRARY, *(f"{folder}/*.c" for folder in own.modes)]
+        return source not in own.without and any(
+            map(PurePosixPath("/", source).match, (f"/{each}" for each in patterns))
+        )
+
     @property
     def per_client(self) -> bool:
         return "{client}" in self.name
 
 
 def _roles(defined: Document) -> Iterator[Role]:
-    """Each file in stages/ is a role too, and needs no entry."""
-    stages = stems(COMPONENTS / "stages", ".c")
-    for key in dict.fromkeys([*defined["roles"], *stages]):
-        own, fields = defined["roles"].get(key, {}), {"id": key, "name": key}
+    for key, own in defined["roles"].items():
         with prefixed(f"{FILE}: roles.{key}"):
-            if key in stages:
-                if "sources" in own or "runs" in own:
-                    raise InputError(f"this is a component already, so rename stages/{key}.c")
-                fields |= {"name": f"{{client}}_{key}"}
-                own = defined["stage"] | {"sources": [f"stages/{key}.c"]} | own
-            yield validate(Role, fields | own)
+            yield validate(Role, {"id": key, "name": key} | own)
 
 
 FILE = COMPONENTS / "components.toml"
@@ -100,7 +106,7 @@ class Pipeline(Table):
         for way in (self.rx, self.tx, self.beside):
             for key in way:
                 if key not in ROLES:
-                    raise ValueError(f"no role or stage is called {key!r}; {suggest(key, ROLES)}")
+                    raise ValueError(f"no role is called {key!r}; {suggest(key, ROLES)}")
                 if way.count(key) > 1:
                     raise ValueError(f"{key} is listed twice")
         rx, tx = (" ".join(str(ROLES[key].job) for key in way) for way in (self.rx, self.tx))

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from coresweep.model.experiment import MAX_PACKETS, Experiment
+from coresweep.model.experiment import Experiment
 from coresweep.model.roles import PIPELINES, Job, Role
+from coresweep.model.traffic_table import MAX_PACKETS
 from coresweep.support.errors import InputError, suggest
 
 MAX_CHANGES = 16
@@ -85,13 +86,15 @@ def _problems(experiment: Experiment, roles: Mapping[str, Role]) -> Iterator[str
                 yield f'{key}: must be "single" for restarts and changes'
             if role.per_client and not role.restarts:
                 yield f"system.pipeline: {name} can't take part in restarts and changes"
+            if role.stage and not role.restarts:
+                yield f"components.{name}: only a function of a frame can take part in restarts"
         if system.check:
             yield "system.check: can't follow buffers through a restart"
     mortal = [name for name, role in roles.items() if role.restarts]
     for name, crash in experiment.crashes.items():
         if name not in mortal:
             yield (
-                f"crashes.{name}: only a client, a copier or the driver can be restarted; "
+                f"crashes.{name}: only a client, a copier, a stage or the driver can be restarted; "
                 + suggest(name, mortal)
             )
         if crash.every_ms and crash.jitter_ms > crash.every_ms:

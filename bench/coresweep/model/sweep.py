@@ -47,13 +47,13 @@ class Point:
     window_packets: int
     external: External | None = None
     outline: Outline | None = None  # of the external system
-    parts: Parts = ()  # the user's own policies and applications
+    parts: Parts = ()  # the user's own components, policies and applications
     image: Image | None = None  # a ready one, or one that was built for a cluster's worker
 
     @property
     def graph(self) -> Graph:
         """Of our own system."""
-        return Graph(self.experiment)
+        return Graph(self.experiment, self.parts)
 
     @property
     def off_board_rtt_us(self) -> float:
@@ -180,7 +180,8 @@ def _check_path(where: str, key: str, base: Experiment) -> None:
     parts = key.split(".")
     if parts[0] == "clients" and len(parts) > 1 and parts[1] not in base.clients:
         raise InputError(f"{where}: no such client; {suggest(parts[1], base.clients)}")
-    if parts[0] == "sweep" or len(parts) not in PATH_LENGTHS.get(parts[0], (2,)):
+    is_param = parts[0] in ("clients", "components") and parts[2:3] == ["params"]
+    if parts[0] == "sweep" or len(parts) - is_param not in PATH_LENGTHS.get(parts[0], (2,)):
         raise InputError(
             f'{where}: should be a key\'s whole path, such as "traffic.load_mbps" '
             'or "clients.a.work"'
@@ -245,8 +246,11 @@ def _expand(
             if image and external
             else outline_of(experiment, external)
         )
-        components = outline.components if outline else components_of(experiment)
-        parts = shelf.parts_of(experiment)
+        if outline:
+            shelf.parts_of(experiment)  # checks the names
+        components, parts = (
+            (outline.components, ()) if outline else components_of(experiment, shelf)
+        )
         unplaced = Point(
             values, experiment, components, {}, machine, board, 0, external, outline, parts, image
         )

@@ -1,19 +1,26 @@
-"""The Tx policies and applications that an experiment names: ours, or its user's own.
+"""The components, Tx policies and applications that an experiment uses: ours, or its user's own.
 
-A point carries the text of the user's parts that it names, and of no others. So what is compiled is
+A point carries the text of the user's parts that it uses, and of no others. So what is compiled is
 what was hashed, and a file that a point does not use can't move its figures.
 """
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 
 from coresweep.model.experiment import Experiment
+from coresweep.model.params import LONGEST_NAME, Param, code_of, declared_in
+from coresweep.model.roles import Role
 from coresweep.support.errors import InputError, prefixed, suggest
+from coresweep.support.files import read_plain_file
 from coresweep.support.paths import COMPONENTS, stems
 
-LONGEST_NAME = 47  # NAME_SIZE in lib/config.h, less the terminator
+LARGEST_FILE_MB = 32
+HEADERS_WITH_PARAM = rb"lib/param\.h|mux/queues\.h|stage/component\.h"
+FIXED = ("runtime/", "lib/libc/")  # built apart from the programs, and in the SDK's place
 
 
 @dataclass(frozen=True)
@@ -26,20 +33,45 @@ class Kind:
 
 TX_POLICY = Kind("Tx policy", "policies", "mux/policy", "TX_POLICY")
 APPLICATION = Kind("application", "apps", "client/apps", "APP")
+COMPONENT = Kind("component", "components", "", "COMPONENT")
+DEFINES_A_STAGE = rf"\b{COMPONENT.macro}\s*\("
 
 
 @dataclass(frozen=True)
 class Part:
-    """One of the user's."""
-
     kind: Kind
-    name: str
-    files: tuple[tuple[str, bytes], ...]  # it and its folder's headers, by their paths from `home`
+    source: str  # from `home`, as are the paths of `files`
+    files: tuple[tuple[str, bytes], ...]  # it and its folder's headers
     home: Path = field(compare=False)
+    replaces: str = ""  # one of our files, from components/
 
     @property
-    def source(self) -> str:
-        return f"{self.kind.folder}/{self.name}.c"
+    def name(self) -> str:
+        return Path(self.source).stem
+
+    @property
+    def is_ours(self) -> bool:
+        return self.home == COMPONENTS
+
+    @property
+    def place(self) -> str:
+        """Where it would be among our sources."""
+        return self.replaces or f"{self.kind.ours}/{self.name}.c"
+
+    @cached_property
+    def params(self) -> list[Param]:
+        if not any(re.search(HEADERS_WITH_PARAM, text) for _, text in self.files):
+            return []  # a PARAM is then a macro of its own
+        with prefixed(self.home / self.source):
+            return list(declared_in(code_of(self.files[0][1])))
+
+    @cached_property
+    def _code(self) -> str:
+        return " ".join(code_of(text) for _, text in self.files)
+
+    def says(self, pattern: str) -> bool:
+        """In its code or its headers'."""
+        return bool(re.search(pattern, self._code))
 
 
 Parts = tuple[Part, ...]
@@ -49,8 +81,33 @@ def digests(parts: Parts) -> dict[str, str]:
     return {path: hashlib.sha256(text).hexdigest() for part in parts for path, text in part.files}
 
 
+def policies_of(experiment: Experiment) -> dict[str, str]:
+    """By the key that names each."""
+    named = {"system": experiment.system.tx_policy} | {
+        f"changes.{name}": change.tx_policy for name, change in experiment.changes.items()
+    }
+    return {f"{table}.tx_policy": name for table, name in named.items() if name is not None}
+
+
+def part_named(kind: Kind, name: str, parts: Parts) -> Part:
+    """The user's, if it is among `parts`, or else ours."""
+    place = f"{kind.ours}/{name}.c"
+    return next((each for each in parts if each.place == place), None) or _ours(kind, name)
+
+
+@cache
+def _ours(kind: Kind, name: str) -> Part:
+    source = f"{kind.ours}/{name}.c"
+    return Part(kind, source, ((source, (COMPONENTS / source).read_bytes()),), COMPONENTS)
+
+
+@cache
+def _our_files() -> list[str]:
+    return sorted(path.relative_to(COMPONENTS).as_posix() for path in COMPONENTS.rglob("*.[ch]"))
+
+
 class Shelf:
-    """What the experiments in one folder can name. Each file is read once."""
+    """What the experiments in one folder can use. Each file is read once."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -58,20 +115,41 @@ class Shelf:
 
     def parts_of(self, experiment: Experiment) -> Parts:
         """The user's own among those that it names. Every name is checked."""
-        policies = {"system": experiment.system.tx_policy} | {
-            f"changes.{name}": change.tx_policy for name, change in experiment.changes.items()
-        }
-        named = {
-            f"{table}.tx_policy": (TX_POLICY, name)
-            for table, name in policies.items()
-            if name is not None
-        } | {f"clients.{name}.app": (APPLICATION, c.app) for name, c in experiment.clients.items()}
+        named = {key: (TX_POLICY, name) for key, name in policies_of(experiment).items()}
+        for name, client in experiment.clients.items():
+            named[f"clients.{name}.app"] = APPLICATION, client.app
+        for name, table in experiment.components.items():
+            if table.after is not None:
+                key = f"components.{name}{'.runs' * bool(table.runs)}"
+                named[key] = COMPONENT, table.runs or name
         own = {key: part for key, each in named.items() if (part := self.find(key, *each))}
         if experiment.system.os == "linux":
             for key in (key for key, part in own.items() if part.kind == APPLICATION):
                 raise InputError(f"{key}: the Linux baseline only echoes")
-            return ()
         return tuple(sorted(set(own.values()), key=lambda part: part.source))
+
+    def replacements_in(self, roles: Iterable[Role], parts: Parts) -> Parts:
+        """The user's files that take the place of ours in these roles' programs."""
+        taken = {part.place: part for part in parts}
+        for part in self._replacements:
+            if any(each.source == part.source for each in parts):
+                raise InputError(
+                    f"{self._home / part.source} has the name of coresweep's {part.replaces}, and "
+                    "would replace it; give your stage's file another name"
+                )
+            if part.place in taken:
+                raise InputError(
+                    f"{self._home / part.source} and {taken[part.place].source} both replace "
+                    f"{part.place}; keep one"
+                )
+            taken[part.place] = part
+        return tuple(
+            part for part in self._replacements if any(each.links(part.place) for each in roles)
+        )
+
+    def every(self, kind: Kind) -> list[Part]:
+        own = [self._part(kind, path) for path in (self._home / kind.folder).glob("[!.]*.c")]
+        return [*own, *(_ours(kind, name) for name in stems(COMPONENTS / kind.ours, ".c"))]
 
     def find(self, key: str, kind: Kind, name: str) -> Part | None:
         """None if it is one of ours. `key` is for the message if it is nobody's."""
@@ -84,24 +162,59 @@ class Shelf:
         folder = self._home / kind.folder
         source = folder / f"{name}.c"
         ours, theirs = stems(COMPONENTS / kind.ours, ".c"), stems(folder, ".c")
-        if name in ours and name in theirs:
-            raise InputError(
-                f"{source} has the name of coresweep's own {kind.noun}; rename the file, and the "
-                f"name in its {kind.macro}(...)"
-            )
-        if name in ours:
-            return None
         if name not in theirs:
+            if name in ours:
+                return None
             known = dict.fromkeys([*ours, *theirs])
+            advice = f"{suggest(name, known)} (your own go in {folder}/)"
             raise InputError(
-                f"no {kind.noun} is called {name!r}; {suggest(name, known)} "
-                f"(your own go in {folder}/)"
+                f"no {kind.noun} is called {name!r}; {advice if known else f'write {source}'}"
             )
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or len(name) > LONGEST_NAME:
             raise InputError(
                 f"{source}: its name should be a C identifier of up to {LONGEST_NAME} characters"
             )
+        return self._part(kind, source, f"{kind.ours}/{name}.c" if name in ours else "")
+
+    def _part(self, kind: Kind, source: Path, replaces: str = "") -> Part:
         # An editor's lock file is a link to nothing.
-        paths = [source, *filter(Path.is_file, sorted(folder.rglob("*.h")))]
-        files = ((path.relative_to(self._home).as_posix(), path.read_bytes()) for path in paths)
-        return Part(kind, name, tuple(files), self._home)
+        paths = [source, *filter(Path.is_file, sorted((self._home / kind.folder).rglob("*.h")))]
+        files = tuple(
+            (path.relative_to(self._home).as_posix(), read_plain_file(path, LARGEST_FILE_MB))
+            for path in paths
+        )
+        return Part(kind, files[0][0], files, self._home, replaces)
+
+    @cached_property
+    def _replacements(self) -> list[Part]:
+        """A file has the path of one of ours, or the end of it. A mere copy replaces nothing."""
+        folder, found = self._home / COMPONENT.folder, []
+        for path in filter(Path.is_file, sorted(folder.rglob("*.[ch]"))):
+            name = path.relative_to(folder).as_posix()
+            ours = [each for each in _our_files() if each == name or each.endswith(f"/{name}")]
+            is_own = path.suffix == ".h" and name not in ours
+            if is_own or not ours or _is_copy(path, ours) or _is_stage(path):
+                continue
+            if len(ours) > 1:
+                raise InputError(
+                    f"{path} has the name of {' and '.join(ours)}; put it in the folder of the one "
+                    "that it replaces"
+                )
+            if path.suffix == ".h" or ours[0].startswith(FIXED):
+                raise InputError(f"{path}: coresweep's {ours[0]} can't be replaced; remove yours")
+            found.append(self._part(COMPONENT, path, ours[0]))
+        return found
+
+
+def _is_stage(path: Path) -> bool:
+    return bool(re.search(DEFINES_A_STAGE, code_of(read_plain_file(path, LARGEST_FILE_MB))))
+
+
+def _is_copy(path: Path, ours: list[str]) -> bool:
+    text = read_plain_file(path, LARGEST_FILE_MB)
+    return any(text == (COMPONENTS / each).read_bytes() for each in ours)
+
+
+def is_simple(stage: Part) -> bool:
+    """It is a function of a frame, and not a whole program."""
+    return stage.says(DEFINES_A_STAGE) or not stage.says(r"\bnotified\s*\(")

@@ -4,8 +4,9 @@ import math
 from collections import Counter
 
 from coresweep.model.components import Component
-from coresweep.model.experiment import MAX_PACKETS, Experiment
+from coresweep.model.experiment import Experiment
 from coresweep.model.placement import Placement
+from coresweep.model.traffic_table import MAX_PACKETS
 from coresweep.support.errors import InputError
 
 TURNS_A_WINDOW = 20

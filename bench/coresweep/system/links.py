@@ -1,11 +1,12 @@
 """Pools, queues and the links made of them, and what each end is told of its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from typing import Any
 
 from coresweep.model.board import Board
-from coresweep.model.experiment import Experiment
 from coresweep.model.graph import Graph
 from coresweep.model.roles import Job
 from coresweep.system import layout
@@ -48,6 +49,7 @@ class Link:
     by_address: bool = False  # its descriptors are DMA addresses, not offsets into the pool
     most_lent: int = 0  # frames on it at once; 0 if the pool is stocked in `free` and limits that
     size_key: str = ""  # the experiment's key for that limit
+    client: str = ""  # the one whose frames it carries, unless it carries everybody's
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,14 @@ class Side:
         return self.frames != self.buffers
 
 
+Connect = Callable[[Side, Side], Link]
+
+
 class LinkedSystem(MicrokitSystem):
-    def __init__(self, experiment: Experiment, board: Board) -> None:
+    def __init__(self, graph: Graph, board: Board) -> None:
         super().__init__(board.dma_base)
         self.board = board
-        self.experiment, self.graph = experiment, Graph(experiment)
+        self.experiment, self.graph = graph.experiment, graph
         self._queue_starts = cycle(QUEUE_STARTS)
         self.links: list[Link] = []
         self.ledger: Region | None = None  # who holds each buffer of the shared Rx pool
@@ -92,12 +97,16 @@ class LinkedSystem(MicrokitSystem):
         size_key: str,
         *,
         name: str = "",
+        client: str = "",
         most_lent: int = 0,
         owned: bool = False,
         by_address: bool = False,
     ) -> Link:
         """`owned` if the sender fills the pool's buffers, and so chooses which to use next."""
-        name = name or f"{sender.frames}.{receiver.frames}"
+        if not name or any(self.graph.roles[each.frames].stage for each in (sender, receiver)):
+            name = f"{sender.frames}.{receiver.frames}"
+        name += f".{client}" if f"{name}.active" in self.regions else ""  # of a shared stage
+        owned = owned and not self.graph.roles[sender.frames].stage
         buffers = most_lent or (pool.buffers if pool else 0)
         active = self.queue(f"{name}.active", sender.frames, receiver.frames, buffers)
         free = self.queue(f"{name}.free", receiver.buffers, sender.buffers, buffers)
@@ -105,7 +114,7 @@ class LinkedSystem(MicrokitSystem):
         if owned and self.experiment.system.buffer_reuse == "lifo":
             spares = self.region(f"{name}.spares", layout.spares_size(buffers))
             self.map(sender.frames, spares, "rw")
-        self.links.append(Link(active, free, pool, spares, by_address, most_lent, size_key))
+        self.links.append(Link(active, free, pool, spares, by_address, most_lent, size_key, client))
         return self.links[-1]
 
     def queue(self, name: str, producer: str, consumer: str, entries: int) -> Queue:
@@ -115,6 +124,10 @@ class LinkedSystem(MicrokitSystem):
         self.map(producer, region, "rw")
         self.map(consumer, region, "rw")
         return Queue(region, slots, producer, consumer, start)
+
+    def connecting(self, pool: Pool | None, size_key: str, **terms: Any) -> Connect:  # noqa: ANN401
+        """`link`, with all but its ends given."""
+        return partial(self.link, pool=pool, size_key=size_key, **terms)
 
     def shortcut(self, side: Side, link: Link) -> Queue:
         name = f"{link.free.region.name}.shortcut"

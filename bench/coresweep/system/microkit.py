@@ -83,9 +83,11 @@ class MicrokitSystem:
         """Map the program's struct from lib/config.h, filled in, and one more for each change."""
         kind = self.config_of(domain)
         data = b"".join(kind.pack({**fields, **change}) for change in ({}, *changes))
-        region = self.region(f"{domain}.config", len(data))
-        self.prefills[region.name] = data
-        self.map(domain, region, "r", symbol="config")
+        self.prefill(domain, f"{domain}.config", data, "config")
+
+    def prefill(self, domain: str, name: str, data: bytes, symbol: str) -> None:
+        self.prefills[name] = data
+        self.map(domain, self.region(name, len(data)), "r", symbol=symbol)
 
     def capability(self, domain: str, kind: str, owner: str) -> int:
         """The slot in which `domain` gets another's "sc" or "tcb"."""

@@ -13,10 +13,11 @@ class ProgramVariant:
 
     program: str
     modes: tuple[str, ...] = ()  # those that are not defaults
+    stage: str = ""  # the user's file, if it is a stage's program
 
     @property
     def name(self) -> str:
-        return "-".join((self.program, *self.modes))
+        return "-".join(filter(None, (self.program, self.stage, *self.modes)))
 
     @property
     def elf(self) -> str:
@@ -43,7 +44,7 @@ def program_variants(point: Point) -> dict[str, ProgramVariant]:
                 for mode, cases in MODES[folder].items()
                 if any(holds(case, experiment, **facts) for case in cases)
             ][:1]
-        variants[name] = ProgramVariant(role.program, tuple(modes))
+        variants[name] = ProgramVariant(role.program, tuple(modes), role.stage)
     return variants
 
 

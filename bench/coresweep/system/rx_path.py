@@ -3,51 +3,81 @@
 from itertools import pairwise
 
 from coresweep.model.roles import Job
+from coresweep.system.layout import constant
 from coresweep.system.links import Link, LinkedSystem, Pool, Side
+from coresweep.system.stages import Stages
 
 BROADCAST_MAC = 0xFF_FF_FF_FF_FF_FF
 POOL_KEY = "system.rx_pool"
 
 
-def direct_rx(system: LinkedSystem) -> Link:
+def direct_rx(system: LinkedSystem, stages: Stages) -> tuple[Link, dict[str, Link]]:
+    """The driver's link, and the client's."""
     experiment, driver = system.experiment, system.graph.driver
     ((name, client),) = experiment.clients.items()
     settings = experiment.system
     buffers = settings.rx_pool or settings.rx_ring + client.rx_queue
     pool = system.pool("rx.pool", buffers, {name: "rw"}, dma=True)
     key = POOL_KEY if settings.rx_pool else f"clients.{name}.rx_queue"
-    return system.link(Side.whole(driver), Side.whole(name), pool, key, name="rx")
+    first, last = stages.between(
+        Side.whole(driver),
+        system.graph.rx_path(name),
+        Side.whole(name),
+        system.connecting(pool, key, name="rx", client=name),
+        quota=buffers - settings.rx_ring,
+    )
+    return first, {name: last}
 
 
-def muxed_rx(system: LinkedSystem) -> tuple[Link, dict[str, Link]]:
+def muxed_rx(system: LinkedSystem, stages: Stages) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
     experiment, graph, mux = system.experiment, system.graph, system.mux(Job.DEMULTIPLEX)
     settings, resolver = experiment.system, graph.doing(Job.RESOLVE)
-    paths = {name: graph.rx_path(name)[2:] for name in experiment.clients}  # behind the mux
+    paths = {name: graph.rx_path(name) for name in experiment.clients}
+    ours = {name: graph.ours_after(mux.frames, path) for name, path in paths.items()}
     # Read-only if it can be, so that no core holds a dirty line that would overwrite the DMA.
     access = system.access([mux.frames, resolver])
-    ports = []  # who, its MAC address, its quota, and the key for that
+    ports = {}  # by whose it is: its MAC address, its quota, and the key for that
     for i, (name, client) in enumerate(experiment.clients.items()):
         key = f"clients.{name}.{'rx_mux_queue' if client.rx_mux_queue else 'rx_queue'}"
-        quota = client.rx_mux_queue or client.rx_queue
-        ports.append((paths[name][0], experiment.network.mac_of(i), quota, key))
-        access |= system.access(paths[name][:-1] if settings.has_rx_copiers else paths[name])
-    ports.append((resolver, BROADCAST_MAC, settings.arp_queue, ""))
-    buffers = settings.rx_pool or settings.rx_ring + sum(quota for _, _, quota, _ in ports)
+        ports[name] = experiment.network.mac_of(i), client.rx_mux_queue or client.rx_queue, key
+        access |= system.access(ours[name][:-1] if settings.has_rx_copiers else ours[name])
+    ports[resolver] = BROADCAST_MAC, settings.arp_queue, ""
+    buffers = settings.rx_pool or settings.rx_ring + sum(quota for _, quota, _ in ports.values())
     pool = system.pool("rx.pool", buffers, access, dma=True)
 
-    key = POOL_KEY if settings.rx_pool else ""
-    from_driver = system.link(Side.whole(graph.driver), mux, pool, key, by_address=True)
-    lent = {
-        mac: system.link(mux, Side.whole(name), pool, key, most_lent=quota)
-        for name, mac, quota, key in ports
-    }
-    _configure_mux(system, mux, pool, from_driver, lent)
-    paths[resolver] = [resolver]
+    from_driver, to_mux = stages.between(
+        Side.whole(graph.driver),
+        next(iter(paths.values())),
+        mux,
+        system.connecting(pool, POOL_KEY if settings.rx_pool else "", by_address=True),
+        quota=buffers - settings.rx_ring,
+    )
+    paths[resolver], ours[resolver] = [mux.frames, resolver], [resolver]
+    lent, arriving = {}, {}
+    for name, (mac, quota, key) in ports.items():
+        lent[mac], arriving[name] = stages.between(
+            mux,
+            paths[name],
+            Side.whole(ours[name][0]),
+            system.connecting(pool, key, most_lent=quota, client=name * (name != resolver)),
+            quota=_awaited_from(system, quota),
+        )
+    _configure_mux(system, mux, pool, to_mux, lent)
     return from_driver, {
-        name: _through_stages(system, path, link)
-        for (name, path), link in zip(paths.items(), lent.values(), strict=True)
+        name: _to_the_client(system, stages, paths[name], ours[name], link)
+        for name, link in arriving.items()
     }
+
+
+def _awaited_from(system: LinkedSystem, quota: int) -> int:
+    """A refused port gets no frames, and is let in again only when few of its buffers are out."""
+    return min(quota, constant("LEAST_LOW_MARK")) if _may_refuse(system) else quota
+
+
+def _may_refuse(system: LinkedSystem) -> bool:
+    is_wanted = system.experiment.system.rx_filter and system.graph.can_refuse
+    return is_wanted and not system.board.nic.never_drops
 
 
 def _configure_mux(
@@ -58,7 +88,8 @@ def _configure_mux(
     system.configure(
         mux.frames,
         driver=system.end(mux.frames, from_driver, dropped),
-        refused=_filter(system, mux, list(lent)),
+        refused=(refused := _filter(system, mux, list(lent))),
+        refusal_channel=refused and system.channel(mux.frames, system.graph.driver),
         port_count=len(lent),
         ports=[
             {
@@ -91,8 +122,7 @@ def _configure_mux(
 
 def _filter(system: LinkedSystem, mux: Side, macs: list[int]) -> int:
     """The address of the word in which the mux lists the ports that the NIC is to refuse."""
-    is_wanted = system.experiment.system.rx_filter and system.graph.can_refuse
-    if not is_wanted or system.board.nic.never_drops:
+    if not _may_refuse(system):
         return 0
     region = system.region(f"{mux.frames}.refused", 8)
     system.map(mux.frames, region, "rw")
@@ -102,16 +132,21 @@ def _filter(system: LinkedSystem, mux: Side, macs: list[int]) -> int:
     return region.address
 
 
-def _through_stages(system: LinkedSystem, path: list[str], link: Link) -> Link:
-    """Given the link into the path's first component, the one into its last."""
+def _to_the_client(
+    system: LinkedSystem, stages: Stages, path: list[str], ours: list[str], link: Link
+) -> Link:
+    """Given the link into the first of our components behind the mux, the one into the last."""
     client = path[-1]
-    for stage, following in pairwise(path):
-        source, sides = link, (Side.whole(stage), Side.whole(following))
-        if system.graph.roles[stage].job == Job.COPY:
+    for name, following in pairwise(ours):
+        source = link
+        if system.graph.roles[name].job == Job.COPY:
             buffers = system.experiment.clients[client].rx_queue
-            pool = system.pool(f"{client}.rx_pool", buffers, {stage: "rw", client: "rw"})
-            link = system.link(*sides, pool, f"clients.{client}.rx_queue", owned=True)
+            pool = system.pool(f"{client}.rx_pool", buffers, {name: "rw", client: "rw"})
+            key = f"clients.{client}.rx_queue"
+            connect = system.connecting(pool, key, owned=True, client=client)
         else:
-            link = system.link(*sides, source.pool, source.size_key, most_lent=source.most_lent)
-        system.configure_stage(stage, source, link, sender=None)
+            lent = source.most_lent
+            connect = system.connecting(source.pool, source.size_key, most_lent=lent, client=client)
+        sink, link = stages.between(Side.whole(name), path, Side.whole(following), connect)
+        system.configure_stage(name, source, sink, sender=None)
     return link

@@ -1,5 +1,6 @@
 """The supervisor's place in a system: its children, their mailboxes and its schedule."""
 
+from collections import defaultdict
 from itertools import pairwise
 
 from coresweep.model.board import PAGE_SIZE
@@ -31,10 +32,18 @@ def mailbox_region(member: str) -> str:
 def _neighbours(graph: Graph, clients: list[str]) -> dict[str, dict[str, int]]:
     """Who takes a dead child's buffers back, each with its own number for their link."""
     neighbours: dict[str, dict[str, int]] = {n: {} for n, r in graph.roles.items() if r.restarts}
+    lanes: dict[str, list[str]] = defaultdict(list)  # the clients of each stage
     for port, client in enumerate(clients):
         for path, way in ((graph.rx_path(client), "RX_LINK"), (graph.tx_path(client), "TX_LINK")):
+            for name in path:
+                lanes[name].append(client)
             for child, other in (pair for edge in pairwise(path) for pair in (edge, edge[::-1])):
-                if child == graph.driver:
+                if graph.roles[child].stage:
+                    continue
+                if graph.roles[other].stage and child in neighbours:
+                    lane = 0 if child == graph.driver else lanes[other].index(client)
+                    neighbours[child][other] = 2 * lane + (path.index(child) > path.index(other))
+                elif child == graph.driver:
                     neighbours[child][other] = constant("DRIVER_LINK")
                 elif child in neighbours:
                     neighbours[child][other] = constant(way) if other in graph.owners else port
@@ -64,6 +73,7 @@ def configure_supervisor(
             and {
                 f"{key}_ns": _ns(getattr(crash, f"{key}_ms")) for key in ("at", "every", "jitter")
             },
+            "resumes": bool(graph.roles[name].stage),
             "announcement": f"restarted {name}"[: constant("NAME_SIZE") - 3] + "\r\n",
         }
     jittery = any(crash.jitter_ms for crash in experiment.crashes.values())

@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 
 from coresweep.model.board import DMA_END, PAGE_SIZE, Nic
-from coresweep.model.experiment import System
 from coresweep.model.image import DESCRIPTION
+from coresweep.model.params import Value
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
+from coresweep.model.system_table import System
 from coresweep.support.errors import InputError
-from coresweep.system.layout import constant
+from coresweep.system.layout import constant, struct_of
 from coresweep.system.links import Config, Link, LinkedSystem, Side
 from coresweep.system.microkit import Domain
 from coresweep.system.modes import program_variants
 from coresweep.system.probes import NIC_REGION, NO_PROBES, add_probes
 from coresweep.system.rx_path import direct_rx, muxed_rx
+from coresweep.system.stages import Stages
 from coresweep.system.supervision import add_mailboxes, configure_supervisor
 from coresweep.system.tx_path import direct_tx, muxed_tx
 
@@ -32,7 +34,8 @@ def _refuse_coalescing(settings: System, nic: Nic) -> None:
 
 class Topology(LinkedSystem):
     def __init__(self, point: Point, image_number: int = 0) -> None:
-        super().__init__(experiment := point.experiment, board := point.board)
+        super().__init__(point.graph, board := point.board)
+        experiment = point.experiment
         self.settings = settings = experiment.system
         graph = self.graph
         parent, self._resolver = graph.doing(Job.SUPERVISE), graph.doing(Job.RESOLVE)
@@ -55,13 +58,11 @@ class Topology(LinkedSystem):
 
         first, driver = next(iter(experiment.clients)), graph.driver
         driver_side = Side(graph.other_half(driver), driver)
-        if settings.has_muxes:
-            self.rx, inward = muxed_rx(self)
-            self.tx, outward = muxed_tx(self, driver_side)
-        else:
-            self.rx = direct_rx(self)
-            self.tx = direct_tx(self, driver_side)
-            inward, outward = {first: self.rx}, {first: self.tx}
+        stages = Stages(self)
+        receiving, sending = (muxed_rx, muxed_tx) if settings.has_muxes else (direct_rx, direct_tx)
+        self.rx, inward = receiving(self, stages)
+        self.tx, outward = sending(self, stages, driver_side)
+        stages.configure()
         driver_config = self._driver(driver_side, self.rx, self.tx, image_number)
         if driver != first:
             self.configure(driver, **driver_config)
@@ -81,6 +82,9 @@ class Topology(LinkedSystem):
                 config = {"driver": driver_config | serving, "client": config | serving}
             self.configure(name, **config)
             probes = NO_PROBES
+        for component in point.components.values():
+            if component.params:
+                self._give_params(component.name, component.params)
         if self._next_dma > min(board.ram.stop, DMA_END):
             raise InputError(
                 f"dma_base: the NIC's buffers would end at {self._next_dma:#x}, beyond the board's "
@@ -95,6 +99,15 @@ class Topology(LinkedSystem):
     def files(self) -> dict[str, bytes]:
         """Everything that the Microkit tool needs but the ELFs."""
         return {DESCRIPTION: self.to_xml().encode(), **self.prefills}
+
+    def _give_params(self, domain: str, values: tuple[Value, ...]) -> None:
+        entries = [
+            {"name": name, "value": value, "index": port or 0}
+            | {"count": 1 if port is None else constant("MAX_PORTS")}
+            for name, value, port in values
+        ]
+        data = b"".join(map(struct_of("param_config").pack, [*entries, None]))
+        self.prefill(domain, f"{domain}.params", data, "given_params")
 
     def _serving(self, domain: str) -> Config:
         component = self.domains[domain].component

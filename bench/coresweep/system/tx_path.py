@@ -1,60 +1,94 @@
 """From each client, and from ARP, to the driver."""
 
 from coresweep.model.experiment import Experiment
+from coresweep.model.param_values import code_run_by
 from coresweep.model.roles import Job
 from coresweep.model.schedule import after_each_change
 from coresweep.system.links import Config, Link, LinkedSystem, Side
+from coresweep.system.stages import Stages
 
 
-def direct_tx(system: LinkedSystem, driver: Side) -> Link:
+def direct_tx(system: LinkedSystem, stages: Stages, driver: Side) -> tuple[Link, dict[str, Link]]:
+    """The driver's link, and the client's."""
     ((name, client),) = system.experiment.clients.items()
-    return _to_dma(system, name, driver, client.tx_queue, f"clients.{name}.tx_queue")
+    key = f"clients.{name}.tx_queue"
+    first, last = _to_dma(system, stages, name, name, driver, client.tx_queue, key)
+    return last, {name: first}
 
 
-def muxed_tx(system: LinkedSystem, driver: Side) -> tuple[Link, dict[str, Link]]:
+def muxed_tx(system: LinkedSystem, stages: Stages, driver: Side) -> tuple[Link, dict[str, Link]]:
     """The driver's link, and that of each client and of ARP."""
     experiment, mux = system.experiment, system.mux(Job.MULTIPLEX)
     settings, resolver = experiment.system, system.graph.doing(Job.RESOLVE)
     ports, senders = [], {}
     for name in experiment.clients:
-        senders[name], to_mux = _from_client(system, experiment, name, mux)
+        senders[name], to_mux = _from_client(system, stages, name, mux)
         ports.append(to_mux)
-    senders[resolver] = _to_dma(system, resolver, mux, settings.arp_queue, "")
+    senders[resolver], _ = _to_dma(system, stages, "", resolver, mux, settings.arp_queue, "")
     ports.append(senders[resolver])
 
-    buffers = sum(port.pool.buffers for port in ports if port.pool)
+    pools = [port.pool for port in ports if port.pool]
+    buffers = sum(pool.buffers for pool in pools)
     limit = min(settings.tx_inflight or buffers, buffers)
-    to_driver = system.link(
-        mux, driver, None, "system.tx_inflight", name="tx", most_lent=limit, by_address=True
+    from_mux, to_driver = stages.between(
+        mux,
+        system.graph.tx_path(next(iter(experiment.clients))),
+        driver,
+        system.connecting(None, "system.tx_inflight", name="tx", most_lent=limit, by_address=True),
+        quota=0,  # any one frame may be some client's last
+        pools=pools,
     )
-    _configure_mux(system, experiment, mux, to_driver, ports)
+    _configure_mux(system, experiment, mux, from_mux, ports)
     return to_driver, senders
 
 
-def _to_dma(system: LinkedSystem, sender: str, receiver: Side, buffers: int, key: str) -> Link:
-    """The receiver never sees a frame's bytes."""
-    pool = system.pool(f"{sender}.tx_pool", buffers, {sender: "rw"}, dma=True)
-    return system.link(Side.whole(sender), receiver, pool, key, owned=True)
-
-
-def _from_client(
-    system: LinkedSystem, experiment: Experiment, name: str, mux: Side
+def _to_dma(
+    system: LinkedSystem,
+    stages: Stages,
+    client: str,
+    sender: str,
+    receiver: Side,
+    buffers: int,
+    key: str,
 ) -> tuple[Link, Link]:
+    """The sender's link and the receiver's. The receiver need not see a frame's bytes."""
+    pool = system.pool(f"{sender}.tx_pool", buffers, {sender: "rw"}, dma=True)
+    path = system.graph.tx_path(client) if client else [sender, receiver.frames]
+    connect = system.connecting(pool, key, owned=True, client=client)
+    return stages.between(Side.whole(sender), path, receiver, connect)
+
+
+def _from_client(system: LinkedSystem, stages: Stages, name: str, mux: Side) -> tuple[Link, Link]:
     """The client's own link, and the one that reaches the mux."""
+    experiment, path = system.experiment, system.graph.tx_path(name)
     client = experiment.clients[name]
     key = f"clients.{name}.tx_queue"
-    if (copier := system.graph.tx_path(name)[1]) == mux.frames:
-        link = _to_dma(system, name, mux, client.tx_queue, key)
-        return link, link
+    if (copier := system.graph.ours_after(name, path)[0]) == mux.frames:
+        return _to_dma(system, stages, name, name, mux, client.tx_queue, key)
     mux_key = f"clients.{name}.tx_mux_queue" if client.tx_mux_queue else key
-    to_mux = _to_dma(system, copier, mux, client.tx_mux_queue or client.tx_queue, mux_key)
+    buffers = client.tx_mux_queue or client.tx_queue
+    sink, to_mux = _to_dma(system, stages, name, copier, mux, buffers, mux_key)
     pool = system.pool(f"{name}.tx_pool", client.tx_queue, {name: "rw"} | system.access([copier]))
-    link = system.link(Side.whole(name), Side.whole(copier), pool, key, owned=True)
+    connect = system.connecting(pool, key, owned=True, client=name)
+    link, source = stages.between(Side.whole(name), path, Side.whole(copier), connect)
     network, index = experiment.network, list(experiment.clients).index(name)
     fixed_ip = 0 if experiment.system.arp_calls else int(network.address_of(index))
     sender = {"mac": network.mac_of(index), "ip": fixed_ip}
-    system.configure_stage(copier, link, to_mux, sender=sender)
+    system.configure_stage(copier, source, sink, sender=sender)
     return link, to_mux
+
+
+def _show_queues(system: LinkedSystem, mux: str, ports: list[Link]) -> list[int]:
+    """Map what mux/queues.h needs for the policies. Returns where the times of arrival go."""
+    code, arrivals = code_run_by(mux, system.graph), []
+    for number, port in enumerate(ports):
+        if port.pool and any(part.says(r"\btx_header\b") for part in code):
+            system.map(mux, port.pool.region, "r")
+        if any(part.says(r"\btx_age_ns\b") for part in code):
+            region = system.region(f"{mux}.arrivals{number}", 2 * 8 * port.active.slots)
+            system.map(mux, region, "rw")
+            arrivals.append(region.address)
+    return arrivals
 
 
 def _policy(experiment: Experiment, ends: list[Config]) -> Config:
@@ -89,6 +123,7 @@ def _configure_mux(
         timer_channel=timer,
         port_count=len(ports),
         split=mux.is_split,
+        arrivals=_show_queues(system, mux.frames, ports),
         **_policy(experiment, ends),
     )
     if counts:

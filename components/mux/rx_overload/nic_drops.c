@@ -3,10 +3,10 @@
 #include "lib/signalling.h"
 #include "mux/rx_mux.h"
 
-/* A refused port is let in again once it holds a sixth of its quota, or this many buffers. With
- * fewer, it could run out of frames before a throttled driver acts, or keep them all inside lwIP
- * and never be let in. */
-#define LEAST_LOW_MARK 64
+/* A refused port is let in again once it holds a sixth of its quota, or LEAST_LOW_MARK buffers.
+ * With fewer, it could run out of frames before a throttled driver acts, or keep them all inside
+ * lwIP and never be let in. */
+
 /* An overload is over once the port has had this many quotas of frames, and was not refused. */
 #define PROBATION 4
 
@@ -21,7 +21,7 @@ static uint32_t tail_when_refused[MAX_PORTS];
 
 void rx_overload_open(const struct rx_mux_config *config) {
     shared_refused = (_Atomic uint64_t *)config->refused;
-    driver = config->driver.active.channel;
+    driver = config->refusal_channel;
 }
 
 static void tell_driver(uint32_t ports) {

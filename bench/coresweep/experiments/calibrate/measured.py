@@ -17,8 +17,9 @@ from coresweep.experiments.calibrate.typed_files import (
     of_series,
     read_typed,
 )
+from coresweep.model.client_table import Client
 from coresweep.model.columns import CPU
-from coresweep.model.experiment import Client, Experiment
+from coresweep.model.experiment import Experiment
 from coresweep.model.keys import FILE, LOAD, MACHINE, PAYLOAD, PLACEMENT, PROTOCOL
 from coresweep.model.result import PMU_EVENTS, Row
 from coresweep.model.sweep import Point, sweep_of

@@ -17,9 +17,10 @@ from coresweep.experiments.imports.runs import (
 from coresweep.experiments.provenance import tool_versions
 from coresweep.experiments.repeats import Repeat, combined
 from coresweep.model.ceilings import payload_share
-from coresweep.model.experiment import CARRIED_LOSS, REAL_LINK_MBPS
 from coresweep.model.keys import FILE, LINE, LOAD, PAYLOAD, PROTOCOL
 from coresweep.model.result import Result, Row
+from coresweep.model.system_table import REAL_LINK_MBPS
+from coresweep.model.traffic_table import CARRIED_LOSS
 from coresweep.store.folder import check_folder, open_folder
 from coresweep.store.layout import IMPORTED
 from coresweep.store.writing import csv_text, result_files

@@ -64,7 +64,7 @@ class Space:
                 replace(self.point.components[part], name="", owner="") for part in parts
             )
             unique = name in singled_out or self.point.external or self.point.placement
-            kinds[name] = firsts.setdefault(name if unique else (client, scheduling), name)
+            kinds[name] = firsts.setdefault(name if unique else (repr(client), scheduling), name)
         return kinds
 
     def _starving(self) -> Pairs:

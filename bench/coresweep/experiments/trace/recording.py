@@ -44,6 +44,8 @@ def record(target: SimTarget, point: Point, ms: float) -> Recording:
     for link in links:
         for queue, what in ((link.active, "frames"), (link.free, "free buffers")):
             name = f"{queue.producer} to {queue.consumer}: {what}"
+            if name in queues and link.active.producer != link.active.consumer:
+                name += f" ({link.client})"  # a shared stage has links for each client
             name += " (Tx)" if name in queues else ""  # a monolith is at both ends of both links
             queues[name] = address_of(queue, stage.system)
     plan = [

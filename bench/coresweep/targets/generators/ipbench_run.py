@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from coresweep.model.experiment import LEAST_MBPS
+from coresweep.model.traffic_table import LEAST_MBPS
 from coresweep.targets.generators.flows import FlowResult
 from coresweep.targets.generators.ipbench_columns import COLUMNS, OPTIONAL, Header
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from coresweep.model.experiment import CARRIED_LOSS
 from coresweep.model.result import Result, Row, at_percentiles, jain_index
+from coresweep.model.traffic_table import CARRIED_LOSS
 from coresweep.targets.generators.flows import Flow, FlowResult, Load
 
 RESOLUTION = 0.01  # of a real window, at worst

@@ -21,6 +21,7 @@ from coresweep.model.schedule import check_real
 from coresweep.model.sweep import Point
 from coresweep.support.compiler import run_tool, text_digest
 from coresweep.support.errors import InputError, PointError
+from coresweep.system.modes import variants_to_link
 from coresweep.targets.generators.ipbench import find_ipbench
 from coresweep.targets.lab.file import Lab
 from coresweep.targets.lab.local import QEMU_BOARD, find_qemu
@@ -115,7 +116,7 @@ class LabTarget:
         for point in {
             each.parts: each for each in points if each.parts and not each.image
         }.values():
-            sdk_programs(point.experiment.system, self.board, point.parts)
+            sdk_programs(point.experiment.system, self.board, point.parts, variants_to_link(point))
 
     def describe(self) -> dict[str, Any]:
         where: dict[str, Any] = {"target_versions": self._versions}

@@ -8,7 +8,7 @@ from itertools import islice
 from coresweep.model.board import DMA_END
 from coresweep.model.experiment import Experiment
 from coresweep.system.layout import constant, queue_index, queued_offsets, spare_offsets
-from coresweep.system.links import Link, Pool, Queue
+from coresweep.system.links import Pool, Queue
 from coresweep.system.microkit import Region
 from coresweep.system.topology import Topology
 from coresweep.targets.sim.process import Output
@@ -79,11 +79,7 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
     def held_by(queue: Queue) -> list[int]:
         return queued_offsets(bytes_of(queue), queue.slots)
 
-    def is_sound(link: Link) -> bool:
-        ends = (link.active.producer, link.active.consumer)
-        return not any(topology.graph.owners.get(name) in rogues for name in ends)
-
-    links = list(filter(is_sound, topology.links))
+    links = [link for link in topology.links if link.client not in rogues]
     owners = {link.pool: link.free.consumer for link in reversed(links) if link.pool}
     forfeit = {at for link in topology.links if link.pool not in owners for at in _all(link.pool)}
     rings = list(ENET_DESCRIPTOR.iter_unpack(memory[topology.rings]))

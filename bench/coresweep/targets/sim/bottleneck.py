@@ -50,7 +50,10 @@ class Diagnosis:
         self.path = usage.paths[self.flow["client"]]
         self.last_first = self.path[-2::-1] or usage.by_priority
         self.links = [
-            limit for pair in pairwise(self.path) for ends, limit in usage.links if ends == pair
+            limit
+            for pair in pairwise(self.path)
+            for link, limit in usage.links
+            if (link.producer, link.consumer) == pair and link.client in ("", self.flow["client"])
         ]
         self.drops = {(row["where"], row["cause"]): row["drops"] for row in usage.result.drops}
         self.is_stream = "resent_segments" in self.flow
@@ -129,8 +132,8 @@ class Diagnosis:
         unfair = self.experiment.system.tx_policy not in ("round_robin", "deficit", "bandwidth")
         waiting = (
             limit.full
-            for ends, limit in self.usage.links
-            if ends[1] == self._doing(Job.MULTIPLEX) and ends[0] in self.path
+            for link, limit in self.usage.links
+            if link.consumer == self._doing(Job.MULTIPLEX) and link.client == self.flow["client"]
         )
         full = max(waiting, default=0)
         starved = (
@@ -220,7 +223,7 @@ class Diagnosis:
         if not system.has_muxes:
             return links[0][1].full >= OFTEN
         quotas = [
-            limit.full for (sender, _), limit in links if sender == self._doing(Job.DEMULTIPLEX)
+            limit.full for link, limit in links if link.producer == self._doing(Job.DEMULTIPLEX)
         ]
         return system.signalling == "lazy" and min(quotas, default=0) >= OFTEN
 

@@ -64,7 +64,8 @@ def _ownership_lines(topology: Topology, system: SystemInMemory) -> Iterator[str
     stocked, size = set(), constant("BUFFER_SIZE")
     for link in topology.links:
         pool = link.pool
-        if pool and pool not in stocked:  # by its first link's receiver; later links borrow it
+        passed_on = topology.graph.roles[link.free.producer].stage
+        if pool and pool not in stocked and not passed_on:  # later links borrow it
             stocked.add(pool)
             owner = thread(link.free.producer)
             yield f"pool {address[pool.region.name]} {pool.buffers} {size} {owner}"

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from coresweep.model.experiment import System
 from coresweep.model.image import Image
 from coresweep.model.machine import Machine
+from coresweep.model.system_table import System
 from coresweep.support import processes
 from coresweep.targets.sim.process import (
     Output,

@@ -18,6 +18,7 @@ class PlacedLink:
     limit: int  # how far the active tail is ahead of the free one when no buffer is left
     key: str  # the experiment's key for its size, if there is one
     buffers: int
+    client: str
 
 
 def links_of(stage: Stage) -> list[PlacedLink]:
@@ -42,4 +43,6 @@ def _placed(stage: Stage, link: Link) -> PlacedLink:
     base = base_of(link, stage.system)
     buffers = limit or (link.pool.buffers if link.pool else 0)
     ends = frames.producer, frames.consumer
-    return PlacedLink(*ends, active, free, frames.slots, base, limit, link.size_key, buffers)
+    return PlacedLink(
+        *ends, active, free, frames.slots, base, limit, link.size_key, buffers, link.client
+    )

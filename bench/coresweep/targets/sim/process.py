@@ -9,9 +9,9 @@ from typing import Any
 
 from coresweep.build.translations import translations_folder, translator_environment
 from coresweep.model.board import Board
-from coresweep.model.experiment import System
 from coresweep.model.image import Image
 from coresweep.model.machine import Machine
+from coresweep.model.system_table import System
 from coresweep.support import processes
 from coresweep.support.compiler import package_folder
 from coresweep.support.errors import InputError

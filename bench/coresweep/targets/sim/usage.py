@@ -49,7 +49,7 @@ class Usage:
         self.threads = dict(zip(stage.system.threads, measured["threads"], strict=True))
         self.lock = Limit("lock", "kernel", measured["lock_held_ps"] / self.span_ps)
         self.links = [
-            ((link.producer, link.consumer), Limit("queue", link.key, ps / self.span_ps))
+            (link, Limit("queue", link.key, ps / self.span_ps))
             for link, ps in zip(links_of(stage), measured["exhausted_ps"], strict=True)
             if link.key
         ]

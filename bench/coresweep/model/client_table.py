@@ -1,0 +1,73 @@
+"""The keys of an experiment's [clients.NAME] tables."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from coresweep.model.system_table import Buffers
+from coresweep.model.traffic_table import Load, Payload, Protocol
+from coresweep.support.files import Table, key
+
+
+class Client(Table):
+    app: str = key(
+        "echo",
+        "[one of our applications](workloads.md), or [your own](extending.md#an-application) "
+        "`apps/NAME.c`",
+    )
+    pd: str | None = key(
+        None,
+        "its domain in an [external system](external.md#clients); by default `client0`, `client1` "
+        "and so on",
+    )
+    replies: int = key(
+        1, "frames sent back for each request; above 1 it can overload the Tx link", ge=1, le=1000
+    )
+    ratio: int = key(
+        10_000,
+        "of [`rx_mostly` and `tx_mostly`](workloads.md#the-asymmetric-applications): packets in "
+        "the dominant direction for each one in the other",
+        ge=1,
+        le=100_000,
+    )
+    work: int = key(0, "extra copy-and-checksum passes over each packet", ge=0, le=1000)
+    params: dict[str, int] = key(
+        {},
+        "the [parameters](extending.md#parameters) of its application, and those that the Tx "
+        "policy has for each client, such as `{weight = 3}`",
+    )
+    tx_priority: int = key(
+        0, "higher goes first under the `priority` policy", ge=-1_000_000, le=1_000_000
+    )
+    tx_limit_mbps: Annotated[float, Field(ge=0.1, le=100_000)] | None = key(
+        None, "its limit under `bandwidth` or `system.tx_limits`, in frame bytes: payload + 42"
+    )
+    rx_queue: Buffers = key(512, "its Rx buffers, of 2 KiB each")
+    tx_queue: Buffers = key(512, "its Tx buffers, of 2 KiB each")
+    rx_mux_queue: Buffers | None = key(
+        None,
+        "the [queue](variants.md#queue-sizes) between the Rx mux and its copier; by default as "
+        "`rx_queue`",
+    )
+    tx_mux_queue: Buffers | None = key(
+        None, "the queue between its Tx copier and the Tx mux; by default as `tx_queue`"
+    )
+    tx_copier: bool = key(False, "puts a copier between the client and the Tx mux")
+    load_mbps: Load | None = key(None, "for this client, in place of `traffic.load_mbps`")
+    payload: Payload | None = key(
+        None, "for this client, in place of `traffic.payload` or `traffic.payload_mix`"
+    )
+    protocol: Protocol | None = key(None, "for this client, in place of `traffic.protocol`")
+
+    @property
+    def makes_packets(self) -> bool:
+        return self.app in ("tx_mostly", "tx_initiated")
+
+    @property
+    def echoes(self) -> bool:
+        return not self.makes_packets and self.app != "rx_mostly"
+
+    @property
+    def one_in(self) -> int:
+        """For how many packets of its load one goes the other way, if that is a steady number."""
+        return self.ratio if self.app in ("tx_mostly", "rx_mostly") else 1

@@ -1,0 +1,188 @@
+"""The keys of an experiment's [system] table."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from coresweep.model.roles import PIPELINES, Job
+from coresweep.support.files import Table, key
+
+MAX_CORES = 32
+REAL_LINK_MBPS = 1000
+
+Buffers = Annotated[int, Field(ge=1, le=4096)]
+if TYPE_CHECKING:
+    PipelineName = str
+else:
+    PipelineName = Literal[*PIPELINES]
+RingSlots = Literal[1, 2, 4, 8, 16, 32, 64, 128, 256]
+# As the ENET's registers hold them.
+Frames = Annotated[int, Field(ge=1, le=255)]
+Delay = Annotated[float, Field(ge=1, le=33_000)]
+
+
+class System(Table):
+    os: Literal["sel4", "linux"] = key(
+        "sel4", "Linux is the [baseline](targets.md#the-linux-baseline)"
+    )
+    engine: Literal["fast", "full"] = key(
+        "fast",
+        "the simulator's `fast` engine models seL4. Its [`full` engine](full-engine.md) boots the "
+        "real kernel, and needs the Microkit SDK or an `image`",
+    )
+    image: str | None = key(
+        None,
+        "the path of a [ready image](full-engine.md#ready-images), to run in place of a build. In "
+        "the simulator it implies the `full` engine",
+    )
+    machine: str = key(
+        "imx8mm",
+        "a [profile](simulator.md#machine-profiles) in `configs/machines/`, or a path from this "
+        "file",
+    )
+    board: str | None = key(
+        None,
+        "a [board](boards.md) in `configs/boards/`, or a path from this file; by default the "
+        "profile's. `--board`, a lab file and the `qemu` target replace it",
+    )
+    cores: int = key(
+        4,
+        "the number of cores. An image can't have more than the board has; the simulator can, "
+        "and labels the result a what-if",
+        ge=1,
+        le=MAX_CORES,
+    )
+    kernel: Literal["smp", "uniprocessor"] = key("smp", "the uniprocessor kernel has core 0 only")
+    kernel_config: Literal["benchmark", "release"] = key(
+        "benchmark",
+        "as in the Microkit SDK. `release`, the default on QEMU, has no signal fastpath",
+    )
+    link_mbps: float = key(
+        REAL_LINK_MBPS, "simulator only; any other rate is labelled a what-if", ge=10, le=100_000
+    )
+    pipeline: PipelineName = key(
+        "full", "the whole [pipeline](variants.md#pipelines), or a shorter one"
+    )
+    barriers: bool = key(
+        True, "`false` builds the queues without memory barriers; uniprocessor kernel only"
+    )
+    driver: Literal["single", "split"] = key(
+        "single", "if split, transmit runs in a second thread, `driver_tx`"
+    )
+    muxes: Literal["single", "split"] = key(
+        "single",
+        "if [split](variants.md#split-muxes), free buffers go through `rx_mux_free` and "
+        "`tx_mux_free`",
+    )
+    # user_code.py checks this name and `app`, since it takes the experiment's folder.
+    tx_policy: str = key(
+        "round_robin",
+        "whose frame goes next: [one of ours](components.md#tx-policies), or [your "
+        "own](extending.md#a-tx-policy) `policies/NAME.c`",
+    )
+    tx_inflight: int = key(
+        64,
+        "the most frames in the driver and the NIC at once; 0 leaves it to the queues, as the "
+        "thesis does",
+        ge=0,
+        le=65_536,
+    )
+    tx_limits: bool = key(
+        False, "keep each client's `tx_limit_mbps` under any policy, as `bandwidth` always does"
+    )
+    rx_pool: Annotated[int, Field(ge=1, le=16_384)] | None = key(
+        None,
+        "buffers in the shared Rx pool; by default enough for the ring and every quota. With "
+        "fewer, clients can [starve each other](variants.md#queue-sizes)",
+    )
+    rx_ring: RingSlots = key(256, "the NIC's Rx descriptors")
+    tx_ring: RingSlots = key(256, "the NIC's Tx descriptors")
+    arp_queue: Buffers = key(64, "ARP's buffers, each way")
+    arp_calls: bool = key(
+        False,
+        "clients [register](variants.md#arps-calls) their static addresses with ARP. DHCP "
+        "addresses are always registered",
+    )
+    signalling: Literal["always", "on_demand", "lazy"] = key(
+        "lazy",
+        "[when a consumer is signalled](components.md#three-protocols). The thesis's protocol is "
+        "`on_demand`",
+    )
+    batch: int = key(
+        32, "the most frames that a component handles before its neighbours see them", ge=1, le=256
+    )
+    buffer_reuse: Literal["lifo", "fifo"] = key(
+        "lifo",
+        "under `lifo` a sender takes the buffer that came back last, which may be cached; "
+        "`fifo` is as in sDDF",
+    )
+    rx_filter: bool = key(
+        True,
+        "under `lazy`, the ENET [refuses](../design/components.md#overload) the frames of a "
+        "client that is full, so that the Rx mux need not drop them",
+    )
+    rx_coalesce_frames: Frames = key(
+        1,
+        "the ENET interrupts after this many received frames. With 1 it interrupts for each, but a "
+        "`lazy` driver still [coalesces a stream](../design/components.md#three-protocols). QEMU's "
+        "NIC never coalesces",
+    )
+    rx_coalesce_us: Delay = key(50, "or after this long, if fewer frames are received")
+    tx_coalesce_frames: Frames = key(128, "the ENET interrupts after this many sent frames")
+    tx_coalesce_us: Delay = key(
+        131,
+        "or after this long, if fewer are sent; 131 µs is sDDF's 255 ticks. Up to 200 µs, it is "
+        "also how long a `lazy` driver lets a stream of received frames gather",
+    )
+    check_rx_checksums: bool = key(
+        True, "whether lwIP checks them where the NIC does not, as in QEMU"
+    )
+    # config/placement.py checks it.
+    placement: Any = key(
+        "single_core",
+        "which component is on which core: a [name, a string, a table or "
+        '`"all"`](experiments.md#placements)',
+    )
+    external: str | None = key(
+        None,
+        "the path of [somebody else's](external.md) `.system` file, to simulate in place of ours",
+    )
+    data_path: list[str] | None = key(
+        None,
+        'the domains of an [external system](external.md) that `"all"` and `search` spread out',
+    )
+    quantum_ns: int = key(
+        400,
+        "how far a simulated core may [run ahead](simulator.md#time) of the others",
+        ge=1,
+        le=10_000,
+    )
+    check: bool = key(False, "the simulator's [checking mode](checking.md)")
+    probes: bool = key(
+        False,
+        "run with the [probes](probes.md). On a real target the default is `true`. The `full` "
+        "engine asks an external system or a ready image for its reading unless this is `false`",
+    )
+    restart: bool = key(
+        False,
+        "adds the [supervisor](restart.md), which restarts a client, copier or driver that faults. "
+        "Crashes and changes bring it anyway",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_image_needs_the_full_engine(cls, given: object) -> object:
+        is_imaged = isinstance(given, dict) and given.get("image") is not None
+        return {"engine": "full"} | given if isinstance(given, dict) and is_imaged else given
+
+    @property
+    def has_muxes(self) -> bool:
+        return PIPELINES[self.pipeline].has(Job.DEMULTIPLEX)
+
+    @property
+    def has_rx_copiers(self) -> bool:
+        return PIPELINES[self.pipeline].has(Job.COPY)
+
+    @property
+    def usable_cores(self) -> int:
+        return self.cores if self.kernel == "smp" else 1
