@@ -91,6 +91,7 @@ def limit_name(kind: str, where: str) -> str:
     if kind in ("budget", "queue", "policy") and where.startswith(("clients.", "system.")):
         return short_key(where)
     phrases = {"budget": f"{where}'s budget", "lock": "the kernel lock", "queue": f"queue: {where}"}
+    phrases["policy"] = f"what {where} drops or holds back"
     return phrases.get(kind, f"{kind} {where}")
 
 
@@ -246,6 +247,8 @@ def target_lines(
         "imported": "Imported from ipbench's output, which does not say what it ran against.",
     }
     lines += [label for target, label in labels.items() if target in targets]
+    replaced = results.setting("replaced_sources") or {}
+    lines += [f"Your {own} replaces coresweep's {ours}." for own, ours in replaced.items()]
     caveats = Counter(
         p.text("caveat") for p in points if p.text("caveat") and p.text("caveat") not in lines
     ).most_common()

@@ -89,8 +89,8 @@ def test_a_result_column_is_one_entry_and_one_line(copy, tmp_path):
 
 
 def test_no_role_is_named_outside_its_definition():
-    """`client` and `stage` are columns too, system.driver and a board's timer are keys, and the monolith's
-    config struct has a field called `driver`."""
+    """`client` and `stage` are columns too, system.driver and a board's timer are keys, and the
+    monolith's config struct has a field called `driver`."""
     keys = {"client", "stage", "wording.py: driver", "board.py: timer", "topology.py: driver"}
     names = {
         name for r in ROLES.values() for name in (r.id, re.sub(r"\.?\{.*\}", "", r.name)) if name

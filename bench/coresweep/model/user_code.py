@@ -132,11 +132,6 @@ class Shelf:
         """The user's files that take the place of ours in these roles' programs."""
         taken = {part.place: part for part in parts}
         for part in self._replacements:
-            if any(each.source == part.source for each in parts):
-                raise InputError(
-                    f"{self._home / part.source} has the name of coresweep's {part.replaces}, and "
-                    "would replace it; give your stage's file another name"
-                )
             if part.place in taken:
                 raise InputError(
                     f"{self._home / part.source} and {taken[part.place].source} both replace "
@@ -207,7 +202,10 @@ class Shelf:
 
 
 def _is_stage(path: Path) -> bool:
-    return bool(re.search(DEFINES_A_STAGE, code_of(read_plain_file(path, LARGEST_FILE_MB))))
+    code = code_of(read_plain_file(path, LARGEST_FILE_MB))
+    return path.parent.name == COMPONENT.folder and bool(
+        re.search(rf"{DEFINES_A_STAGE}|\bstage_config\b", code)
+    )
 
 
 def _is_copy(path: Path, ours: list[str]) -> bool:

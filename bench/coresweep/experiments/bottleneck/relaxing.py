@@ -32,7 +32,7 @@ def relaxed(point: Point, limit: Limit) -> Relaxed | None:
             faults = (f"wire.{kind}_percent" for kind in point.experiment.wire.damage_percent)
             settings = dict.fromkeys(("traffic.wire_loss_percent", *faults), 0)
             return Relaxed(_with(point, settings), "a wire with no faults")
-        if limit.kind == "policy":
+        if limit.where == POLICY:
             return Relaxed(_with(point, {POLICY: "round_robin"}), f'{POLICY} = "round_robin"')
         if limit.kind == "wire":
             return _scaled(point, "system.link_mbps", FASTER_WIRE)
