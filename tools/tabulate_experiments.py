@@ -1,4 +1,4 @@
-"""Writes the named tables of docs/evaluation: those of tables.toml, and seven that take more."""
+"""Writes the named tables of docs/evaluation: those of tables.toml, and some that take more."""
 
 import math
 import sys
@@ -43,6 +43,20 @@ def polling() -> Iterator[Row]:
     for (protocol, load), same in rows.groupby(["system.signalling", "traffic.load_mbps"]):
         cells = {f"`{wake}`": cell(row) for wake, row in same.iterrows()}
         yield {"signalling": f"`{protocol}`", "load, Mb/s": load, **cells}
+
+
+def policies_latency() -> Iterator[Row]:
+    for _, both in results_of("policies_latency").groupby("point"):
+        bulk, critical = both.to_dict("records")
+        policy, rate = bulk["system.tx_policy"], bulk["components.tx_mux.params.rate_mbps"]
+        starved = not critical["achieved_mbps"]
+        yield {
+            "policy": f"`{policy}`" + f" at {rate} Mb/s" * (policy == "pacer"),
+            "critical: p99 RTT": "starved" if starved else f"{critical['rtt_p99_us']:,.0f} µs",
+            "bulk: throughput": f"{bulk['achieved_mbps']:.0f} Mb/s",
+            "bulk: p99 RTT": f"{bulk['rtt_p99_us'] / 1000:.1f} ms",
+            "CPU": f"{bulk['cpu_percent']:.0f}%",
+        }
 
 
 def isolation() -> Iterator[Row]:
@@ -133,6 +147,7 @@ def thesis_verdicts() -> Iterator[Row]:
 COMPUTED = {
     each.__name__: each
     for each in (
+        policies_latency,
         polling,
         isolation,
         restarts,

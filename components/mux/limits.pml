@@ -6,7 +6,8 @@
  * held frame is. In the end every frame must have left. See docs/design/model_checking.md.
  *
  * Stands for:
- *   mux/tx_mux.c: step tx_waiting tx_retry_at send adopt changeable_step notified
+ *   mux/tx_mux.c: send_batch tx_waiting tx_retry_at send adopt supervised_step notified
+ *   lib/clock.h: clock_wake_by
  *   mux/limit.h: limit_allows limit_charge
  *   mux/policy.h: first_waiting next_in_turn
  *   mux/policy/bandwidth.c: pick

@@ -7,7 +7,7 @@ static uint32_t timed_up_to[MAX_PORTS];
 
 static uint32_t tail_of(int port) {
     const struct consumer *queue = &tx_mux.ports[port].link.active;
-    uint32_t tail = load_acquire(&queue->queue->tail);
+    uint32_t tail = atomic_load_explicit(&queue->queue->tail, memory_order_relaxed);
     return tail - queue->head > queue->slots ? queue->seen_tail : tail;
 }
 

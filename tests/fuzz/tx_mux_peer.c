@@ -53,14 +53,14 @@ static void complete(void) {
 }
 
 void fuzz(void) {
-    static const char *const policies[] = {"round_robin", "fifo", "priority", "bandwidth",
-                                           "deficit"};
+    static const char *const policies[] = {"round_robin", "fifo",    "priority",
+                                           "bandwidth",   "deficit", "weighted_round_robin"};
     settings = (struct tx_mux_config){.driver = new_link(16, PORTS, 0),
                                       .timer_channel = TIMER_CHANNEL,
                                       .port_count = PORTS,
                                       .serving = take_serving()};
     settings.inflight_limit = 1 + take_below(16);
-    snprintf(settings.policy, NAME_SIZE, "%s", policies[take_below(5)]);
+    snprintf(settings.policy, NAME_SIZE, "%s", policies[take_below(6)]);
     for (int i = 0; i < PORTS; i++) {
         settings.ports[i].link = new_link(BUFFERS, i, DMA + i * POOL_SIZE);
     }

@@ -333,3 +333,13 @@ def test_a_file_that_cannot_replace_its_namesake_is_refused(project, name, messa
     path.write_text("int mine;")
     with pytest.raises(InputError, match=message):
         points(project, "")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sdk")
+def test_a_stage_drops_and_restarts_on_the_real_kernel(target, project):
+    text = 'system = {engine = "full", placement.s = 1}\ntraffic.load_mbps = 100\n'
+    text += "timeline.duration_ms = 100\ncrashes.s = {at_ms = 30, every_ms = 20}\n"
+    result = run(target, project, text + stage("a", more="params.one_in = 4"))
+    assert [row["component"] for row in result.events] == ["s"] * 4
+    assert result.flows[0]["loss_percent"] == pytest.approx(25, abs=2)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import socket
 import threading
@@ -13,7 +14,7 @@ import pytest
 
 from coresweep.build.image import build_image
 from coresweep.model.adaptation import for_image
-from coresweep.support.paths import LABS, ROOT
+from coresweep.support.paths import LABS, ROOT, STARTER
 from coresweep.targets.lab.local import loopback_addresses, qemu_lab
 from coresweep.targets.lab.session import READY, Bootable, Session
 from harness_rig import QEMU_VIRT, coresweep, points_of, require_sdk, started, table
@@ -38,13 +39,22 @@ def run(folder, text, *more, status=0):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("placements", 51), ("policies", 5), ("split_driver", 3)]
+    ("name", "count"), [("placements", 51), ("policies", 8), ("split_driver", 3)]
 )
 def test_every_variant_echoes(name, count, tmp_path):
     text = (ROOT / f"configs/qemu/{name}.toml").read_text()
     points, flows = run(tmp_path, text, "--target", "qemu")
     assert len(points) == count
     assert all(flow["corrupt"] == "0" and float(flow["loss_percent"]) < 50 for flow in flows)
+
+
+@pytest.mark.parametrize("after", ["driver", "rx_mux", "a", "tx_mux"])
+def test_the_starters_filter_runs_anywhere(after, tmp_path):
+    shutil.copytree(STARTER / "components", tmp_path / "components")
+    text = f'components.filter = {{after = "{after}", params.rules = 7}}\n'
+    text += "system = {restart = true, placement.filter = 1}\n"
+    (point,), (flow,) = run(tmp_path, text + LIGHT, "--target", "qemu")
+    assert point["status"] == "ok" and flow["corrupt"] == "0" and float(flow["loss_percent"]) < 50
 
 
 def test_a_ready_image_runs_in_place_of_a_build(tmp_path):

@@ -97,6 +97,12 @@ SEARCHES = {
         "NO_RETURN_AFTER_REJECT": "all_passed",
     },
     "copier/stages.pml FORWARDER": {"NO_WAIT_AT_QUOTA": "can_send"},
+    "stage/lane.pml": {"NO_ROLL_BACK": "held_once|none_lost", "NO_WAIT_AT_QUOTA": "can_send"},
+    "stage/lane.pml STOCKED": {
+        "COMMIT_LAST": "held_once|none_lost",
+        "NO_COMMIT_IN_RECLAIM": "held_once|none_lost",
+        "NO_WAIT_FOR_STOCK": "held_once|none_lost",
+    },
     "supervisor/restart.pml": {
         "NO_WAIT_FOR_DONE": "is_alone",
         "DONE_FIRST": "is_alone",
@@ -172,7 +178,7 @@ def test_a_full_search_finds_no_fault(search, what):
 @pytest.mark.parametrize(("what", "broken"), MUTANTS)
 def test_the_fault_in_a_mutant_is_found(search, what, broken):
     report = search(what, "-O0")
-    assert re.search(rf"assertion violated {broken}\b", report), report
+    assert re.search(rf"assertion violated ({broken})\b", report), report
 
 
 def stands_for(model):
@@ -193,7 +199,7 @@ def test_a_model_names_functions_that_exist(model):
 @pytest.mark.parametrize(
     ("uses", "models"),
     [
-        (r"\b(queue_await\w*|microkit_notify|notify_later|clock_wake_at)\(", MODELS),
+        (r"\b(queue_await\w*|microkit_notify|notify_later|clock_wake_at|clock_wake_by)\(", MODELS),
         (r"load_acquire\(|memory_order_acquire", [COMPONENTS / "lib/ordering.pml"]),
     ],
     ids=["waits or signals", "acquires"],

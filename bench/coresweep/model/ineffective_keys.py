@@ -7,6 +7,7 @@ from coresweep.model.client_table import Client
 from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Experiment
 from coresweep.model.external import OUR_CLIENT_KEYS
+from coresweep.model.param_values import given_in, takers_of
 from coresweep.model.schedule import after_each_change, timed_key
 from coresweep.model.sweep import Point, Sweep
 from coresweep.model.system_table import System
@@ -53,6 +54,9 @@ def _needs(point: Point, target: str) -> Needs:
             yield "system.rx_filter", WITH_A_FILTER
         yield from _policy_terms(point)
         yield from _clients(point)
+        for given in given_in(experiment):
+            if not any(takers_of(given, point.graph)):
+                yield given.key, "with a Tx policy or an application that declares it"
         for name, component in point.components.items():
             if component.wake != "adaptive":
                 yield f"components.{name}.poll_us", f'with components.{name}.wake = "adaptive"'

@@ -22,6 +22,7 @@ FULL_RATE = 0.98
 # Of the requests that reached a place. Less may be bursts, behind a limit that lies further up.
 STEADY_LOSS = 0.02
 WIRE_CAUSES = {"lost", "runt", "oversize", "bad_fcs", "bad_checksum", "rx_error"}
+FAIR_POLICIES = ("round_robin", "deficit", "bandwidth", "fq_codel", "pacer")
 CHOSEN = {"filtered", "by_policy"}
 HOLDS_FRAMES = r"\b(tx|stage)_retry_at\b"
 # Of what is worth relaxing on request: a queue that ran out at times, or anything half full.
@@ -132,7 +133,7 @@ class Diagnosis:
 
     def _policy(self) -> Limit | None:
         """More of a shared resource may all go to the client that the policy prefers."""
-        unfair = self.experiment.system.tx_policy not in ("round_robin", "deficit", "bandwidth")
+        unfair = self.experiment.system.tx_policy not in FAIR_POLICIES
         waiting = (
             limit.full
             for link, limit in self.usage.links

@@ -20,4 +20,4 @@ static int pick(const struct tx_mux_config *mux) {
     return port;
 }
 
-TX_POLICY(weighted, .pick = pick)
+TX_POLICY(weighted_round_robin, .pick = pick)
