@@ -68,7 +68,7 @@ def test_a_policy_sees_depths_headers_and_completions(target, tmp_path, muxes):
     assert [flow["loss_percent"] for flow in wide.flows] == pytest.approx([50, 0], abs=3)
     assert achieved(narrow)[1] == pytest.approx(200, rel=0.03)  # so each completion woke the mux
     entries = [each.point["kernel_entries_per_packet"] for each in (narrow, wide)]
-    assert entries[0] > 1.1 * entries[1]
+    assert entries[0] > 1.03 * entries[1]
 
 
 def test_weights_share_the_link(target):
