@@ -217,6 +217,8 @@ static void read_parent(void) {
     child->child_id = plan_below(MAX_CHANNELS);
 }
 
+static void read_no_fpu(void) { threads[plan_below(thread_count)]->cpu.fpu_traps = true; }
+
 static void read_isolated(void) { threads[plan_below(thread_count)]->isolated = true; }
 
 static uint8_t *read_extent(size_t *size) {
@@ -267,7 +269,7 @@ static const struct {
     {"isolated", read_isolated}, {"observe", read_observer},  {"raced", read_raced},
     {"client", read_client},     {"workload", read_workload}, {"arrivals", read_arrivals},
     {"sizes", read_sizes},       {"outage", read_outage},     {"tcb", read_tcb},
-    {"image", read_image},       {"path", footprint_read},
+    {"image", read_image},       {"path", footprint_read},    {"no_fpu", read_no_fpu},
 };
 
 void plan_read(FILE *input) {

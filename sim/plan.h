@@ -14,6 +14,7 @@
  *   irq THREAD ID NUMBER
  *   cap THREAD SLOT sc|tcb OWNER
  *   parent THREAD PARENT ID
+ *   no_fpu THREAD                          it faults if it uses the FPU
  *   isolated THREAD                        if it spins on the cycle counter, it counts idle time
  *   flow IP PAYLOAD REPLIES REQUESTS_A_SECOND BACKLOG_LIMIT
  *   workload NAME RATIO                    these three are optional, and of the flow above them
