@@ -83,6 +83,16 @@ void spin_turned(struct core *core, bool polls) {
     anyone_spins = true;
 }
 
+void spin_rest(struct core *core, time_ps turn) {
+    struct spin *spin = &core->current->spin;
+    spin->turn = (struct effort){turn, 0};
+    spin->polls = false;
+    spin->mispredictions = 0;
+    core->cpu->fruitless = false;
+    core->skips_to = NEVER;
+    skipping_cores |= 1U << core->index;
+}
+
 void spin_resume(struct core *core, time_ps now) {
     struct thread *thread = core->current;
     struct effort turn = thread->spin.turn;

@@ -38,6 +38,9 @@ void spins_init(void);
 /* The core's thread has ended a turn, by a YIELD if it polls. This may set core->skips_to. */
 void spin_turned(struct core *core, bool polls);
 
+/* The core's thread runs no instruction, and is charged in turns of this length. */
+void spin_rest(struct core *core, time_ps turn);
+
 /* Charge the whole turns that end by `now`, and have the thread run again. */
 void spin_resume(struct core *core, time_ps now);
 void spins_resume_all(time_ps now);

@@ -17,6 +17,7 @@ enum stop {
     STOP_YIELD,
     STOP_SPIN,         /* after a turn of a loop that only waits */
     STOP_FOR_SPINNERS, /* ahead of a store that a core which is skipping turns could see */
+    STOP_WAIT,         /* at a WFE or a WFI, in the fast engine */
     STOP_SYSTEM,       /* for a reason that only the full engine knows */
 };
 
@@ -47,6 +48,8 @@ struct mapping {
     bool cached;
     bool needs_alignment;
     bool transient;           /* it must stay out of `struct tlb` */
+    bool may_change;          /* its code, since some thread may write it */
+    bool is_stale;            /* `code` may no longer be that of `words` */
     unsigned page_bits;       /* the size of its pages */
     const uint8_t *words;     /* of its code, */
     struct op *code;          /* each decoded when it first runs */
@@ -89,6 +92,7 @@ enum fault {
     UNDEFINED_INSTRUCTION,
     BREAKPOINT,
     FPU_TRAP,
+    ZEROING_TRAP, /* DC ZVA, in the fast engine */
 };
 
 /* NZCV, as a comparison on the host gives it. */
@@ -151,6 +155,7 @@ struct cpu {
     const struct mapping *latest_mapping; /* of those, the one last searched for */
     const struct mapping *text;           /* the one being executed */
     struct op *code;                      /* of that */
+    uint64_t tpidrro;                     /* which only a parent can set */
 };
 
 /* The cores whose exclusive monitor is set. */

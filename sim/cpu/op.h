@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/cpu.h"
+#include "hardware/encoding.h"
 
 struct op {
     handler *run;       /* `interpret`, or what comes before it or in its place */
@@ -203,7 +204,7 @@ INLINE bool holds(const struct cpu *cpu, const struct op *op) {
 handler *decode_immediate(struct op *op, uint32_t word, uint64_t pc);
 handler *decode_register(struct op *op, uint32_t word);
 handler *decode_branch(struct op *op, uint32_t word, uint64_t pc, const struct mapping *text);
-handler *decode_user_system(struct op *op, uint32_t word); /* as seL4 lets a thread use them */
+handler *decode_hint_or_barrier(struct op *op, uint32_t word);
 handler *decode_vector(struct op *op, uint32_t word);
 handler *decode_float(struct op *op, uint32_t word);
 handler *decode_pmu(struct op *op, uint32_t word);
@@ -218,6 +219,25 @@ HANDLER(read_counter);  /* the time, in ticks of op->imm Hz */
 HANDLER(zero_line);
 HANDLER(maintain_line); /* cleans, and with op->kind invalidates */
 HANDLER(clear_exclusive);
+
+/* Bits 11 to 5 of a hint. Each engine has its own handlers for the last four. */
+enum hint { YIELD = 1, WFE, WFI, SEV, SEVL };
+
+static inline bool is_hint(uint32_t word) { return (word & 0xfffff01f) == 0xd503201f; }
+
+enum status_register {
+    NZCV = ENCODING(3, 3, 4, 2, 0),
+    FPCR = ENCODING(3, 3, 4, 4, 0),
+    FPSR = ENCODING(3, 3, 4, 4, 1),
+};
+
+/* False if the encoding is none of those. */
+bool access_status(struct cpu *cpu, unsigned encoding, uint64_t *value, bool write);
+
+#define CACHE_TYPE 0x84448004 /* a Cortex-A53's CTR_EL0 */
+
+/* DCZID_EL0. */
+static inline uint64_t zeroing_id(bool may_zero) { return !may_zero << 4 | (LINE_BITS - 2); }
 
 /* One of the 32-bit registers in devices/. False if there is none. */
 bool access_device_register(struct cpu *cpu, uint64_t physical, uint8_t *data, size_t size,

@@ -1,47 +1,27 @@
-/* System calls, barriers, cache maintenance, and the system registers that seL4 exports. */
+/* The hints, barriers, cache maintenance and system registers that both engines share. */
 #include "cpu/transfer.h"
 #include "engine.h"
 #include "observers/observer.h"
 #include "ram.h"
 
-/* Instruction words with no register or option in them. */
-enum encoding {
-    SVC = 0x000001,
-    HINT = 0x03201f,
-    YIELD = 0x03203f,
-    CLREX = 0x03305f,
-    DSB = 0x03309f,
-    DMB = 0x0330bf,
-    ISB = 0x0330df,
-    DC_ZVA = 0x0b7420,
-    DC_CVAC = 0x0b7a20,
-    DC_CIVAC = 0x0b7e20,
-    MSR_TPIDR = 0x1bd040,
-    MRS_DCZID = 0x3b00e0,
-    MRS_TPIDR = 0x3bd040,
-    MRS_CNTFRQ = 0x3be000,
-    MRS_CNTPCT = 0x3be020,
+/* Instruction words with no option in them. */
+enum barrier : uint32_t {
+    CLREX = 0xd503305f,
+    DSB = 0xd503309f,
+    DMB = 0xd50330bf,
+    ISB = 0xd50330df,
 };
 
 static time_ps dmb_cost;
 static time_ps light_barrier_cost;
 static time_ps dsb_cost;
 static time_ps isb_cost;
-static uint64_t counter_hz;
 
 void system_read_costs(void) {
     dmb_cost = setting_cycles("dmb_cycles");
     light_barrier_cost = setting_cycles("acquire_release_cycles");
     dsb_cost = setting_cycles("dsb_cycles");
     isb_cost = setting_cycles("isb_cycles");
-    counter_hz = (uint64_t)setting("counter_hz");
-}
-
-static HANDLER(system_call) {
-    WAIT_FOR_TURN();
-    cpu->cycle_counter_reads = 0;
-    cpu->fruitless = false;
-    return stop_at(cpu, op, STOP_SYSCALL);
 }
 
 static HANDLER(spin_hint) {
@@ -135,63 +115,35 @@ HANDLER(read_constant) {
     NEXT();
 }
 
-static HANDLER(read_tpidr) {
-    X(d) = cpu->tpidr;
-    NEXT();
+bool access_status(struct cpu *cpu, unsigned encoding, uint64_t *value, bool write) {
+    switch (encoding) {
+    case NZCV:
+        cpu->flags = write ? flags_of(*value >> 28) : cpu->flags;
+        return *value = (uint64_t)nzcv_of(cpu->flags) << 28, true;
+    case FPCR:
+        return *value = cpu->fpcr = write ? *value & 0x07c00000 : cpu->fpcr, true;
+    case FPSR:
+        return *value = cpu->fpsr = write ? *value & 0xf800009f : cpu->fpsr, true;
+    default:
+        return false;
+    }
 }
 
-static HANDLER(write_tpidr) {
-    cpu->tpidr = X(n);
-    NEXT();
-}
-
-static handler *with(struct op *op, handler *run, uint64_t imm) {
-    op->imm = imm;
-    return run;
-}
-
-handler *decode_user_system(struct op *op, uint32_t word) {
-    *op = (struct op){.d = destination(word, 0), .n = source(word, 0)};
-    uint32_t low = bits(word, 23, 0);
-    if (bit(word, 25)) { /* ERET */
-        return NULL;
+handler *decode_hint_or_barrier(struct op *op, uint32_t word) {
+    *op = (struct op){.d = DISCARD, .n = ZERO};
+    if (is_hint(word)) {
+        return bits(word, 11, 5) == YIELD ? spin_hint : hint;
     }
-    if (!bit(word, 24)) {
-        return (low & 0xe0001f) == SVC ? system_call : NULL;
-    }
-    if ((low & ~0xfe0U) == HINT) {
-        return low == YIELD ? spin_hint : hint;
-    }
-    switch (low & ~0xf00U) {
+    switch (word & ~0xf00U) {
     case DSB:
     case DMB:
-        op->kind = (low & ~0xf00U) == DSB;
+        op->kind = (word & ~0xf00U) == DSB;
         return !op->kind && bits(word, 9, 8) == 1 ? load_barrier : barrier;
     case CLREX:
         return clear_exclusive;
     case ISB:
         return refetch;
     default:
-        break;
-    }
-    switch (low & ~0x1fU) {
-    case DC_CVAC:
-    case DC_CIVAC:
-        op->kind = (low & ~0x1fU) == DC_CIVAC;
-        return maintain_line;
-    case MRS_CNTPCT:
-        return with(op, read_counter, counter_hz);
-    case DC_ZVA:
-        return zero_line;
-    case MRS_DCZID:
-        return with(op, read_constant, LINE_BITS - 2);
-    case MRS_CNTFRQ:
-        return with(op, read_constant, counter_hz);
-    case MRS_TPIDR:
-        return read_tpidr;
-    case MSR_TPIDR:
-        return write_tpidr;
-    default:
-        return bits(word, 23, 22) ? NULL : decode_pmu(op, word);
+        return NULL;
     }
 }

@@ -8,7 +8,6 @@
 #define HCR_TSC BIT(19)
 #define HCR_HCD BIT(29)
 
-enum hint { WFE = 2, WFI, SEV, SEVL };
 enum call { SVC = 1, HVC, SMC };
 
 static const struct exception undefined = {1, UNKNOWN_REASON};
@@ -119,11 +118,10 @@ static handler *decode_without_operand(struct op *op, uint32_t word) {
     if ((word & 0xfffff0ff) == 0xd50040bf || (word & 0xfffff0df) == 0xd50340df) {
         return change_state;
     }
-    if ((word & 0xfffff01f) == 0xd503201f && op->kind >= WFE && op->kind <= SEVL) {
+    if (is_hint(word) && op->kind >= WFE && op->kind <= SEVL) {
         return op->kind <= WFI ? wait : send_event;
     }
-    handler *as_for_a_thread = decode_user_system(op, word);
-    return as_for_a_thread ? as_for_a_thread : undefined_here;
+    return decode_hint_or_barrier(op, word);
 }
 
 handler *decode_any_system(struct op *op, uint32_t word) {

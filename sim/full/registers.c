@@ -22,10 +22,7 @@ enum {
     DCZID_EL0 = ENCODING(3, 3, 0, 0, 7),
     SPSEL = ENCODING(3, 0, 4, 2, 0),
     CURRENTEL = ENCODING(3, 0, 4, 2, 2),
-    NZCV = ENCODING(3, 3, 4, 2, 0),
     DAIF = ENCODING(3, 3, 4, 2, 1),
-    FPCR = ENCODING(3, 3, 4, 4, 0),
-    FPSR = ENCODING(3, 3, 4, 4, 1),
     ISR_EL1 = ENCODING(3, 0, 12, 1, 0),
 };
 
@@ -210,19 +207,13 @@ static bool read_state(const struct processor *p, unsigned encoding, uint64_t *v
     case CCSIDR_EL1:
         return *value = cache_geometry(p->r[CSSELR_EL1]), true;
     case DCZID_EL0:
-        return *value = !may_zero << 4 | (LINE_BITS - 2), true;
+        return *value = zeroing_id(may_zero), true;
     case SPSEL:
         return *value = p->own_stack, true;
     case CURRENTEL:
         return *value = p->el << 2, true;
-    case NZCV:
-        return *value = (uint64_t)nzcv_of(p->cpu.flags) << 28, true;
     case DAIF:
         return *value = p->daif << 6, true;
-    case FPCR:
-        return *value = p->cpu.fpcr, true;
-    case FPSR:
-        return *value = p->cpu.fpsr, true;
     case ISR_EL1:
         return *value = (p->signalled_at <= p->cpu.now) << 7, true;
     default:
@@ -235,16 +226,10 @@ static bool write_state(struct processor *p, unsigned encoding, uint64_t value) 
     case SPSEL:
         enter_mode(p, p->el, value & 1);
         return true;
-    case NZCV:
-        return p->cpu.flags = flags_of(value >> 28), true;
     case DAIF:
         p->daif = value >> 6 & 0xf;
         processor_listen(p);
         return true;
-    case FPCR:
-        return p->cpu.fpcr = value & 0x07c00000, true;
-    case FPSR:
-        return p->cpu.fpsr = value & 0xf800009f, true;
     default:
         return false;
     }
@@ -277,6 +262,9 @@ static bool access_unit(struct processor *p, const struct op *op, uint64_t *valu
     }
     if (is_debug(word)) {
         return access_breakpoint(p, word, *value);
+    }
+    if (access_status(&p->cpu, encoding, value, write)) {
+        return true;
     }
     return write ? write_state(p, encoding, *value)
                  : is_feature_id(word) || read_state(p, encoding, value);

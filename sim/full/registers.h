@@ -25,7 +25,7 @@ enum effect { NOTHING, REMAPS_EL1, REMAPS_EL2, CHANGES_TRAPS, READ_ONLY };
     EACH(CLIDR_EL1, 3, 1, 0, 0, 1, READ_ONLY, 0x0a200023)                                          \
     EACH(AIDR_EL1, 3, 1, 0, 0, 7, READ_ONLY, 0)                                                    \
     EACH(CSSELR_EL1, 3, 2, 0, 0, 0, NOTHING, 0)                                                    \
-    EACH(CTR_EL0, 3, 3, 0, 0, 1, READ_ONLY, 0x84448004)                                            \
+    EACH(CTR_EL0, 3, 3, 0, 0, 1, READ_ONLY, CACHE_TYPE)                                            \
     EACH(VPIDR_EL2, 3, 4, 0, 0, 0, NOTHING, 0x410fd034)                                            \
     EACH(VMPIDR_EL2, 3, 4, 0, 0, 5, NOTHING, 0x80000000)                                           \
     EACH(SCTLR_EL1, 3, 0, 1, 0, 0, REMAPS_EL1, 0x00c50838)                                         \

@@ -3,6 +3,8 @@
 
 #include "kernel/footprint.h"
 #include "kernel/idle.h"
+#include "kernel/instructions.h"
+#include "kernel/wait.h"
 #include "machine.h"
 #include "ram.h"
 #include "translator/translator.h"
@@ -25,6 +27,8 @@ static void run_thread(struct core *core, time_ps others) {
     if (stop == STOP_SYSCALL || stop == STOP_FAULT) {
         spins_resume_all(core->now); /* the kernel may interrupt them, or take their threads */
         (stop == STOP_SYSCALL ? kernel_syscall : kernel_fault)(core);
+    } else if (stop == STOP_WAIT) {
+        wait_begin(core);
     }
 }
 
@@ -36,6 +40,7 @@ static void step(struct core *core, time_ps others) {
         retire_idle_counter(core);
     } else if (next_interrupt(core) <= core->now) {
         spins_resume_all(core->now);
+        wait_end(core->current);
         kernel_interrupt(core);
     } else {
         run_thread(core, others);
@@ -75,13 +80,15 @@ static bool anyone_may_write(const struct mapping *text) {
     return false;
 }
 
-/* Code can't modify itself here, so it is decoded once. */
+/* Code is decoded once, and again after an IC IVAU if some thread may write it. */
 static struct mapping *text_at(struct cpu *cpu, uint64_t address) {
     struct mapping *text = allowing(cpu, address, MAY_EXECUTE);
     const uint8_t *words = text ? ram_at(text->physical, text->size) : NULL;
-    if (words && !text->code) {
+    if (words && (!text->code || text->is_stale)) {
+        text->is_stale = false;
         text_load(text, words);
-        if (!anyone_may_write(text)) {
+        text->may_change = anyone_may_write(text);
+        if (!text->may_change) {
             translator_adopt(text);
         }
     }
@@ -97,6 +104,7 @@ const struct engine fast_engine = {
     .space_of = space_of,
     .walk = footprint_walk,
     .text_at = text_at,
-    .decode_system = decode_user_system,
+    .decode_system = decode_for_thread,
     .access_register = access_device_register,
+    .reservation_lost = wait_lost_reservation,
 };

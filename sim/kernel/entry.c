@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernel/cost.h"
+#include "kernel/wait.h"
 #include "paths.h"
 
 static time_ps lock_free_at;
@@ -84,5 +85,6 @@ void kernel_leave(struct entry *entry) {
     pass.released_at = lock_free_at;
     core->now = lock_free_at + trap_cost / 2;
     reservation_clear(core->index);
+    cores_with_event |= 1U << core->index; /* as by any return from an exception */
     pass_book(&pass, core->current);
 }

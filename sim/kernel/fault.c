@@ -12,6 +12,8 @@ enum fault_label { USER_EXCEPTION = 3, VM_FAULT = 6, VCPU_FAULT = 8 };
 /* Of ESR_EL2. We leave out the fields that describe the instruction, and the table's level. */
 enum syndrome : uint32_t {
     UNKNOWN_REASON = 0x02000000,
+    TRAPPED_FPU = 0x1fe00000,
+    TRAPPED_ZEROING = 0x6212dc08,
     INSTRUCTION_ABORT = 0x82000000,
     PC_ALIGNMENT = 0x8a000000,
     DATA_ABORT = 0x92000000,
@@ -54,6 +56,10 @@ struct message fault_describe(const struct cpu *cpu) {
                            : vm_fault(cpu, INSTRUCTION_ABORT | abort_cause(cpu, MAY_EXECUTE));
     case BREAKPOINT:
         return (struct message){VCPU_FAULT, 1, {BRK | (cpu->fault_detail >> 5 & 0xffff)}};
+    case FPU_TRAP:
+        return (struct message){VCPU_FAULT, 1, {TRAPPED_FPU}};
+    case ZEROING_TRAP:
+        return (struct message){VCPU_FAULT, 1, {TRAPPED_ZEROING | (cpu->fault_detail & 31) << 5}};
     default:
         return (struct message){
             USER_EXCEPTION, 5, {cpu->pc, cpu->x[SP], saved_status(cpu), UNKNOWN_REASON, 0}};

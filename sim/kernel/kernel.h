@@ -73,6 +73,7 @@ struct thread {
     const struct channel *calling; /* while CALLING */
     struct channel to_parent;      /* what it calls with a fault */
     bool faulted;
+    bool waits;      /* in the WFE or WFI at pc */
     bool in_syscall; /* whether pc is just past one, if it is blocked */
     uint8_t *ipc_buffer;
 

@@ -1,6 +1,7 @@
 /* Who runs next on a core. As in seL4, a pass looks at the run queue only if something in it gave
  * cause to, so a thread that another core made ready waits for that core's IPI. */
 #include "kernel/entry.h"
+#include "kernel/wait.h"
 
 #define IDLE_TICK (5 * PS_PER_MS)
 
@@ -99,6 +100,7 @@ void take_off_core(struct entry *entry, struct thread *thread) {
         thread->throttled = !budget_ready(core->context, core->consuming_since);
         usage_switch(core, thread, NULL, entry->now);
         move_before_equals(thread);
+        wait_end(thread);
         core->current = NULL;
         core->context = NULL;
         entry->stalled |= 1U << core->index;

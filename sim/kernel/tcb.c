@@ -5,7 +5,7 @@
 #include "timeline.h"
 
 /* seL4_UserContext is these three, the general registers in this order, and two for TLS. */
-enum { CONTEXT_PC, CONTEXT_SP, CONTEXT_SPSR, CONTEXT_GENERAL, CONTEXT_TPIDR = 34 };
+enum { CONTEXT_PC, CONTEXT_SP, CONTEXT_SPSR, CONTEXT_GENERAL, CONTEXT_TPIDR = 34, CONTEXT_TPIDRRO };
 static const uint8_t general[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  16, 17, 18, 29, 30, 9, 10,
                                   11, 12, 13, 14, 15, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
 
@@ -19,8 +19,10 @@ static uint64_t register_read(const struct thread *thread, unsigned index) {
         return saved_status(&thread->cpu);
     case CONTEXT_TPIDR:
         return thread->cpu.tpidr;
+    case CONTEXT_TPIDRRO:
+        return thread->cpu.tpidrro;
     default:
-        return index < CONTEXT_TPIDR ? thread->cpu.x[general[index - CONTEXT_GENERAL]] : 0;
+        return thread->cpu.x[general[index - CONTEXT_GENERAL]];
     }
 }
 
@@ -34,8 +36,8 @@ void register_write(struct thread *thread, unsigned index, uint64_t value) {
         thread->cpu.flags = flags_of(value >> NZCV_SHIFT);
     } else if (index < CONTEXT_TPIDR) {
         thread->cpu.x[general[index - CONTEXT_GENERAL]] = value;
-    } else if (index == CONTEXT_TPIDR) {
-        thread->cpu.tpidr = value;
+    } else {
+        *(index == CONTEXT_TPIDR ? &thread->cpu.tpidr : &thread->cpu.tpidrro) = value;
     }
 }
 

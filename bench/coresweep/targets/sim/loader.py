@@ -150,6 +150,8 @@ class LoadedSystem(SystemInMemory):
             *("thread", quote(name), number(domain, "cpu"), number(domain, "priority")),
             *(budget, number(domain, "period", budget), program.entry, STACK_TOP, ipc_buffer),
         )
+        if not flag(domain, "fpu", True):
+            self._emit("no_fpu", index)
         self._map(index, IPC_BUFFER, ipc_buffer, PAGE_SIZE, "rw", True)
         self._map(index, STACK_TOP - stack_size, self._allocate(stack_size), stack_size, "rw", True)
         for mapping in domain.findall("map"):
