@@ -132,6 +132,11 @@ static void read_irq(void) {
     irq_bind(plan_integer(), thread, channel);
 }
 
+static void read_edge(void) {
+    struct thread *thread = threads[plan_below(thread_count)];
+    thread->channels[plan_below(MAX_CHANNELS)].on_edge = true;
+}
+
 static void read_cap(void) {
     struct thread *thread = threads[plan_below(thread_count)];
     struct shared_cap *cap = &thread->shared_caps[plan_below(SHARED_CAP_SLOTS)];
@@ -270,6 +275,7 @@ static const struct {
     {"client", read_client},     {"workload", read_workload}, {"arrivals", read_arrivals},
     {"sizes", read_sizes},       {"outage", read_outage},     {"tcb", read_tcb},
     {"image", read_image},       {"path", footprint_read},    {"no_fpu", read_no_fpu},
+    {"edge", read_edge},
 };
 
 void plan_read(FILE *input) {
