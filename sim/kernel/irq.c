@@ -17,6 +17,11 @@ static struct irq *first_due(const struct core *core) {
 }
 
 void irq_changed(struct irq *irq, time_ps now) {
+    if (irq->level && irq->handler && irq->handler->channels[irq->channel].on_edge) {
+        give_up("failed",
+                "%s takes interrupt %u with trigger=\"edge\", which the fast engine lacks",
+                irq->handler->name, irq->number);
+    }
     irq->due = irq->level && !irq->masked ? min(irq->due, now) : NEVER;
     struct core *core = core_of(irq);
     if (core) {

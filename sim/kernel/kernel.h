@@ -30,6 +30,7 @@ struct channel {
     unsigned peer_channel;
     bool may_notify;
     bool may_call;
+    bool on_edge; /* its interrupt, by the description */
     struct irq *irq;
 };
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from coresweep.model.board import DEFAULT_BOARD, load_board
 from coresweep.model.experiment import Experiment
 from coresweep.model.external import load_external, outline_of
-from coresweep.model.system_file import ATTRIBUTES
+from coresweep.model.system_file import files_named
+from coresweep.model.system_syntax import ATTRIBUTES, attributes_of
 from coresweep.support.errors import InputError
 from coresweep.targets.sim.loader import LoadedSystem
 
@@ -22,11 +23,12 @@ SYSTEM = b"""<?xml version="1.0" encoding="UTF-8"?><system>
 <memory_region name="m" size="0x1000" phys_addr="0x50000000"/>
 <memory_region name="f" prefill_path="p"/>
 <protection_domain name="d" priority="9" budget="100" period="400"><program_image path="e"/>
-<map mr="m" vaddr="0x2000000" perms="rw" cached="false" setvar_vaddr="v"/><irq irq="152" id="0"/>
+<map mr="m" vaddr="0x2000000" perms="rw" cached="false"/><irq irq="152" id="0"/>
 <setvar symbol="v" region_paddr="m"/><cspace><cap_sc slot="1" pd="x"/></cspace>
 <protection_domain name="x" id="1" priority="5"><program_image path="e"/></protection_domain>
 </protection_domain>
-<protection_domain name="client0"><program_image path="e"/><map mr="f" vaddr="4096"/>
+<protection_domain name="client0"><program_image path="e"/><map mr="f" vaddr="4096"
+setvar_vaddr="v"/>
 </protection_domain>
 <channel><end pd="d" id="2"/><end pd="x" id="1"/></channel>
 <channel><end pd="x" id="2"/><end pd="client0" id="1" pp="false"/></channel></system>"""
@@ -64,7 +66,8 @@ def edited(edits):
     for how, which, first, second in zip(*[iter(edits[:64])] * 4, strict=False):
         elements = list(root.iter())
         element = elements[which % len(elements)]
-        keys = " ".join(ATTRIBUTES[element.tag]).split() or ["name"]
+        known = attributes_of(element.tag, "protection_domain") if element.tag in TAGS else ()
+        keys = [key for group in known for key in group] or ["name"]
         if how % 8 < 4:
             element.set(keys[first % len(keys)], VALUES[second % len(VALUES)])
         elif how % 8 == 4:
@@ -80,10 +83,7 @@ def edited(edits):
 
 def names_a_file_elsewhere(xml):
     with suppress(ET.ParseError, ValueError, LookupError):
-        paths = (
-            e.get(key, "") for e in ET.fromstring(xml).iter() for key in ("path", "prefill_path")
-        )
-        return any("/" in path for path in paths)
+        return any("/" in path for path in files_named(ET.fromstring(xml)))
 
 
 def fuzz(data):

@@ -4,7 +4,7 @@ import pytest
 from kernel_rig import CLEAR_ALARM, IRQ_CHANNEL, Domain, alarm, run
 from pytest import approx
 
-from coresweep.targets.sim.loader import IPC_BUFFER
+from coresweep.model.system_file import IPC_BUFFER
 
 
 def test_signals_to_a_busy_thread_merge_and_keep_their_channels():

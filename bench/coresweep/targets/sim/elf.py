@@ -2,6 +2,7 @@
 
 import io
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,6 +28,7 @@ class Program:
     segments: list[Segment]
     symbols: dict[str, int]
     functions: list[tuple[int, str]]  # by address
+    words: frozenset[str]  # the symbols that Microkit can set: of 8 bytes, and with no namesake
 
     def function_at(self, address: int) -> str:
         index = bisect_right(self.functions, address, key=lambda function: function[0])
@@ -60,6 +62,7 @@ def _parse(elf: ELFFile) -> Program:
             raise InputError(f"is cut short or damaged, in its segment at {segment.address:#x}")
     table = elf.get_section_by_name(".symtab")
     symbols = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
+    counts = Counter(s.name for s in symbols)
     return Program(
         elf["e_entry"],
         segments,
@@ -69,4 +72,5 @@ def _parse(elf: ELFFile) -> Program:
             for s in symbols
             if s["st_info"]["type"] == "STT_FUNC"
         ),
+        frozenset(s.name for s in symbols if s["st_size"] == 8 and counts[s.name] == 1),
     )

@@ -6,18 +6,29 @@ Like the simulator, it knows nothing of our components.
 import itertools
 import struct
 import xml.etree.ElementTree as ET
-from collections.abc import Callable
+from dataclasses import replace
 from urllib.parse import quote
 
 from coresweep.model.board import PAGE_SIZE
-from coresweep.model.system_file import flag, number, read_description
+from coresweep.model.system_file import (
+    DEFAULT_BUDGET_US,
+    IPC_BUFFER,
+    STACK_TOP,
+    Reader,
+    check_apart,
+    flag,
+    mapped_extents,
+    number,
+    read_description,
+    region_size,
+    stack_bottom,
+)
+from coresweep.model.system_syntax import LARGE_PAGE
 from coresweep.support.errors import InputError, prefixed
 from coresweep.system.microkit import whole_pages
 from coresweep.targets.sim.elf import Program, read_program
+from coresweep.targets.sim.unsupported import refuse_unsupported
 
-LARGE_PAGE = 2 << 20
-IPC_BUFFER = 0xFF_FFFF_F000
-STACK_TOP = IPC_BUFFER - PAGE_SIZE
 PERMISSIONS = {"r": 1, "w": 2, "x": 4}  # as in sim/cpu/cpu.h
 OTHER = "(other)"  # the thread that stands for all that the full engine can't name
 
@@ -64,14 +75,15 @@ class LoadedSystem(SystemInMemory):
     """`read` gives the bytes of a file that the system names. RAM is handed out from its start
     up, round the regions that have a physical address of their own."""
 
-    def __init__(self, xml: bytes, read: Callable[[str], bytes], ram: range) -> None:
+    def __init__(self, xml: bytes, read: Reader, ram: range) -> None:
         super().__init__()
         self._prefill_sizes: dict[str, int] = {}
         self._page_sizes: dict[str, int] = {}
         self._read = read
         self._next_free = ram.start
         self._ram = ram
-        root = read_description(xml)
+        root = read_description(xml, read)
+        refuse_unsupported(root)
         for region in sorted(root.iter("memory_region"), key=lambda r: "phys_addr" not in r.attrib):
             self._load_region(region)
             self._page_sizes[region.attrib["name"]] = self._page_size(region, root)
@@ -113,12 +125,10 @@ class LoadedSystem(SystemInMemory):
 
     def _load_region(self, region: ET.Element) -> None:
         data = self._read(region.attrib["prefill_path"]) if "prefill_path" in region.attrib else b""
-        size = number(region, "size", whole_pages(len(data)))
+        size = region_size(region, len(data))
         fixed = "phys_addr" in region.attrib
         physical = number(region, "phys_addr") if fixed else self._allocate(size)
         name = region.attrib["name"]
-        if size < max(1, len(data)):
-            raise InputError(f"the region {name} is empty, or smaller than its prefill")
         if data and not (physical in self._ram and physical + size <= self._ram.stop):
             raise InputError(f"the region {name} is prefilled, but is not in RAM")
         self.regions[name] = physical, size
@@ -133,18 +143,26 @@ class LoadedSystem(SystemInMemory):
         addresses = [number(each, "vaddr") for each in root.iter("map") if each.get("mr") == name]
         fits = (self.regions[name][1], number(region, "phys_addr", 0), *addresses)
         largest = PAGE_SIZE if any(each % LARGE_PAGE for each in fits) else LARGE_PAGE
-        return max(number(region, "page_size", largest), PAGE_SIZE)
+        return number(region, "page_size", largest)
+
+    def _program(self, image: ET.Element) -> Program:
+        def read(path: str) -> Program:
+            with prefixed(path):
+                return read_program(self._read(path))
+
+        program = read(image.attrib["path"])
+        symbols = read(image.get("path_for_symbols", image.attrib["path"]))
+        return replace(symbols, entry=program.entry, segments=program.segments)
 
     def _load_domain(self, index: int, domain: ET.Element) -> None:
         name = domain.attrib["name"]
-        path = domain.findall("program_image")[0].attrib["path"]
-        with prefixed(path):
-            program = read_program(self._read(path))
+        program = self._program(domain.findall("program_image")[0])
         self.data_segments[name] = []
         self.programs.append(program)
-        budget = number(domain, "budget", 1000)
-        stack_size = number(domain, "stack_size", 0x2000)
-        self._check_address_space(domain, program, STACK_TOP - stack_size)
+        budget = number(domain, "budget", DEFAULT_BUDGET_US)
+        stack_size = STACK_TOP - stack_bottom(domain)
+        with prefixed(name):
+            self._check_address_space(domain, program)
         ipc_buffer = self._allocate(PAGE_SIZE)
         self._emit(
             *("thread", quote(name), number(domain, "cpu"), number(domain, "priority")),
@@ -169,10 +187,14 @@ class LoadedSystem(SystemInMemory):
             self.maps.append((name, mapping.attrib["mr"], perms))
         for irq in domain.findall("irq"):
             self._emit("irq", index, number(irq, "id"), number(irq, "irq"))
+            if irq.get("trigger") == "edge":
+                self._emit("edge", index, number(irq, "id"))
 
         required = self._variables(domain)
         if missing := required.keys() - program.symbols.keys():
             raise InputError(f"{name}: its ELF has no symbol {min(missing)}")
+        if unfit := required.keys() - program.words:
+            raise InputError(f"{name}: {min(unfit)} in its ELF should be one variable of 8 bytes")
         values = self._library_variables(domain) | required
         for segment in program.segments:
             lead = segment.address % PAGE_SIZE
@@ -188,15 +210,11 @@ class LoadedSystem(SystemInMemory):
                 if 0 <= offset < segment.size:
                     self._fill(physical + lead + offset, value)
 
-    def _check_address_space(self, domain: ET.Element, program: Program, stack: int) -> None:
-        extents = [(each.address, each.size, "its program") for each in program.segments]
-        for mapping in domain.findall("map"):
-            region = mapping.attrib["mr"]
-            extents.append((number(mapping, "vaddr"), self.regions[region][1], region))
-        extents.append((stack, 1 << 64, "its stack"))
-        for (start, size, lower), (after, _, upper) in itertools.pairwise(sorted(extents)):
-            if start + size > after:
-                raise InputError(f"{domain.attrib['name']}: {lower} overlaps {upper}")
+    def _check_address_space(self, domain: ET.Element, program: Program) -> None:
+        sizes = {name: size for name, (_, size) in self.regions.items()}
+        segments = [(each.address, each.size, "its program") for each in program.segments]
+        stack = (stack_bottom(domain), 1 << 64, "its stack")
+        check_apart([*segments, *mapped_extents(domain, sizes), stack])
 
     def _own_ends(self, domain: ET.Element) -> list[ET.Element]:
         return [end for end, _ in self._ends if end.get("pd") == domain.get("name")]
