@@ -12,7 +12,7 @@ from coresweep.model.client_table import Client
 from coresweep.model.component_table import ComponentTable
 from coresweep.model.components import Component, check_calls, check_component_names, rescheduled
 from coresweep.model.experiment import Experiment
-from coresweep.model.system_file import number, read_description
+from coresweep.model.system_file import files_named, number, read_description
 from coresweep.model.system_table import System
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import read_plain_file
@@ -58,7 +58,7 @@ def load_external(name: str, config_dir: Path, board: Board) -> External:
     try:
         xml = read_plain_file(path, LARGEST_FILE_MB)
         root = read_description(xml)
-        named = [element.get("path") or element.get("prefill_path") for element in root.iter()]
+        named = files_named(root)
         files = {
             each: read_plain_file(path.parent / each, LARGEST_FILE_MB)
             for each in dict.fromkeys(filter(None, named))
