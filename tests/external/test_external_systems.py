@@ -139,7 +139,7 @@ def test_an_unmodelled_register_stops_the_run_and_is_named(export, tmp_path):
     ("edit", "message"),
     [
         (("<system>", "<system><oops"), "not well-formed"),
-        (("<program_image", "<virtual_machine/><program_image"), "no <virtual_machine> in"),
+        (("<program_image", "<virtual_machine/><program_image"), "has no name"),
         (('fpu="false"', 'smc="true"'), 'no smc="true" in <protection_domain>'),
         (('priority="160"', 'priority="high"'), 'no priority="high"'),
         (('priority="160"', 'priority="255"'), 'no priority="255"'),
