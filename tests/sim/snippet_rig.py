@@ -60,15 +60,15 @@ def _assemble(text):
     return (cached_build("test-snippet", (text,), make) / "code").read_bytes()
 
 
-def simulate(body, before="", routines="", threads=1, page_bits=12, **settings):
-    """The threads run in turn on one core, and share all but their results."""
+def simulate(body, before="", routines="", threads=1, apart=False, page_bits=12, **settings):
+    """The threads run in turn on one core, unless they are `apart`, and share all but their results."""
     ram = BOARD.ram_base
     plan = plan_for(**{"run_us": 100} | settings)
     plan.append(f"data {ram + CODE} {_assemble(_program(body, before, routines)).hex()}")
     for i in range(threads):
         results = ram + CACHED + CACHED_SIZE + i * PAGE
         plan += [
-            f"thread t{i} 0 {threads - i} 1000 1000 {CODE} 0 {ram}",
+            f"thread t{i} {i * apart} {threads - i} 1000 1000 {CODE} 0 {ram}",
             f"map {i} {CODE} {ram + CODE} {CODE_SIZE} {READ_EXECUTE} 1",
             f"map {i} {RESULTS} {results} {PAGE} {READ_WRITE} 1",
             f"map {i} {UNCACHED} {ram + UNCACHED} {PAGE} {READ_WRITE} 0",

@@ -155,6 +155,20 @@ def test_a_wait_lasts_until_an_interrupt_and_is_charged_to_its_thread(body, slic
     assert account["instructions"] == plain["instructions"]
 
 
+@pytest.mark.parametrize(
+    ("other", "wakes"), [("sev", True), ("str x20, [x20]", True), ("sevl; str x20, [x21]", False)]
+)
+def test_another_core_ends_a_wfe_by_an_event_or_a_store_to_the_reserved_line(other, wakes):
+    """The first to take a ticket waits, and the other acts after 10,000 instructions."""
+    ticket = "add x3, x20, 4096; 1: ldxr x0, [x3]; add x1, x0, 1; stxr w2, x1, [x3]; cbnz w2, 1b"
+    body = f"""cbnz x0, 2f; sevl; wfe; ldxr x1, [x20]; wfe; b 4f
+        2: mov x1, 5000; 3: subs x1, x1, 1; b.ne 3b; {other}; 4:"""
+    output = simulate(body, before=ticket, threads=2, apart=True, run_us=2000)
+    cycles = max(struct.unpack_from("<Q", bytes.fromhex(dump))[0] for dump in output["dumps"])
+    assert len(output["faults"]) == 2
+    assert cycles == pytest.approx(10_000 if wakes else 1_000_000, rel=0.1)
+
+
 @pytest.mark.slow
 def test_the_real_kernel_prints_the_same(sdk, tmp_path):
     folder = sdk / "board" / BOARD.name / "smp-benchmark"
