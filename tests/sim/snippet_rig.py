@@ -61,7 +61,7 @@ def _assemble(text):
 
 
 def simulate(body, before="", routines="", threads=1, apart=False, page_bits=12, **settings):
-    """The threads run in turn on one core, unless they are `apart`, and share all but their results."""
+    """The threads share all but their results, and one core too unless they are `apart`."""
     ram = BOARD.ram_base
     plan = plan_for(**{"run_us": 100} | settings)
     plan.append(f"data {ram + CODE} {_assemble(_program(body, before, routines)).hex()}")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from sim_builds import MECHANISMS, plan_for, verdict, with_simulator
-from snippet_rig import simulate
+from snippet_rig import simulate, timed
 
 from coresweep.build import translations
 from coresweep.build.programs import OWN_RUNTIME, Runtime, link_command
@@ -98,6 +98,11 @@ def test_no_increment_is_lost_across_cores_or_across_preemption():
     total = len(CORES) * TURNS
     assert found()["atomic"] == found()["slow"] == found()["locked"] == [total]
     assert found()["pair"] == [2 * total, total]
+
+
+@pytest.mark.parametrize(("between", "fails"), [("nop", 0), ("wfi", 1), ("clrex", 1)])
+def test_an_interrupt_takes_the_reservation_away(between, fails):
+    assert timed(f"ldxr x1, [x20]; {between}; stxr w0, x1, [x20]", run_us=2000).x0 == fails
 
 
 def test_each_thread_keeps_its_own_registers():
