@@ -132,6 +132,11 @@ static void read_irq(void) {
     irq_bind(plan_integer(), thread, channel);
 }
 
+static void read_edge(void) {
+    struct thread *thread = threads[plan_below(thread_count)];
+    thread->channels[plan_below(MAX_CHANNELS)].on_edge = true;
+}
+
 static void read_cap(void) {
     struct thread *thread = threads[plan_below(thread_count)];
     struct shared_cap *cap = &thread->shared_caps[plan_below(SHARED_CAP_SLOTS)];
@@ -217,6 +222,8 @@ static void read_parent(void) {
     child->child_id = plan_below(MAX_CHANNELS);
 }
 
+static void read_no_fpu(void) { threads[plan_below(thread_count)]->cpu.fpu_traps = true; }
+
 static void read_isolated(void) { threads[plan_below(thread_count)]->isolated = true; }
 
 static uint8_t *read_extent(size_t *size) {
@@ -267,7 +274,8 @@ static const struct {
     {"isolated", read_isolated}, {"observe", read_observer},  {"raced", read_raced},
     {"client", read_client},     {"workload", read_workload}, {"arrivals", read_arrivals},
     {"sizes", read_sizes},       {"outage", read_outage},     {"tcb", read_tcb},
-    {"image", read_image},       {"path", footprint_read},
+    {"image", read_image},       {"path", footprint_read},    {"no_fpu", read_no_fpu},
+    {"edge", read_edge},
 };
 
 void plan_read(FILE *input) {

@@ -30,6 +30,7 @@ struct channel {
     unsigned peer_channel;
     bool may_notify;
     bool may_call;
+    bool on_edge; /* its interrupt, by the description */
     struct irq *irq;
 };
 
@@ -73,6 +74,7 @@ struct thread {
     const struct channel *calling; /* while CALLING */
     struct channel to_parent;      /* what it calls with a fault */
     bool faulted;
+    bool waits;      /* in the WFE or WFI at pc */
     bool in_syscall; /* whether pc is just past one, if it is blocked */
     uint8_t *ipc_buffer;
 
