@@ -1,12 +1,12 @@
 """The command that runs one point again."""
 
-import json
 import shlex
 import tomllib
 from functools import cache
 
 from coresweep.model.keys import VARIANT
 from coresweep.store.record import Record
+from coresweep.support.files import toml_text
 from coresweep_analysis.results import Results
 
 RERUN_TARGETS = ("sim", "qemu", "board", "host")
@@ -22,17 +22,9 @@ def _is_plain(text: str) -> bool:
     return False
 
 
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(v)}" for key, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _typed(key: str, value: object) -> str:
     plain = isinstance(value, str) and (key == VARIANT or _is_plain(value))
-    return str(value) if plain else _toml(value)
+    return str(value) if plain else toml_text(value)
 
 
 def rerun_commands(results: Results) -> dict[int, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coresweep.model.columns import ACHIEVED
-from coresweep.model.keys import PLACEMENT, SEED
+from coresweep.model.keys import PLACEMENT, SEED, WHOLE_TABLES
 from coresweep.support.errors import InputError
 from coresweep.support.files import flattened
 from coresweep_analysis.compare.judging import WORSE, Difference, differences_of, judged
@@ -135,4 +135,4 @@ def _warnings(before: Side, after: Side, keys: list[str]) -> list[str]:
 
 def _settings(experiment: dict[str, Any]) -> dict[str, Any]:
     tables = {key: table for key, table in experiment.items() if key != "sweep"}
-    return dict(flattened(tables, whole=PLACEMENT))
+    return dict(flattened(tables, whole=WHOLE_TABLES))

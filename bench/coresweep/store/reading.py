@@ -14,6 +14,7 @@ from coresweep.model.result import PERCENTILES, Row
 from coresweep.store.layout import FORMAT, IMPORTED, MANIFEST
 from coresweep.store.record import Record
 from coresweep.support.errors import FolderError, InputError
+from coresweep.support.files import toml_text
 from coresweep.support.sheets import Parser, flag, given, number, one_of, read_sheet, whole
 
 if TYPE_CHECKING:
@@ -181,4 +182,6 @@ def spelt(value: Any) -> str:  # noqa: ANN401 (it is JSON)
     """A value of the manifest, as a record's `swept` has it."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, dict):
+        return toml_text(value)
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import json
 import os
 import re
 import tomllib
@@ -26,6 +27,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+def expanded(path: str) -> str:
+    if (text := os.path.expandvars(path)).startswith("$"):
+        raise InputError(f"{text.partition('/')[0]} is not set")
+    return text
 
 
 def read_plain_file(path: Path, largest_mb: int) -> bytes:
@@ -89,16 +96,28 @@ def parse_toml(text: str) -> Document:
     raise ValueError(f"tables or lists are nested over {MAX_DEPTH} deep")
 
 
+def toml_text(value: object) -> str:
+    """On one line, as --set takes it."""
+    if isinstance(value, dict):
+        pairs = (f"{toml_text(key)} = {toml_text(each)}" for key, each in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml_text, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
 def as_table(value: object, where: str) -> Document:
     if not isinstance(value, dict):
         raise InputError(f"{where}: should be a table, not {value!r}")
     return value
 
 
-def flattened(table: Document, prefix: str = "", whole: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value by its dotted path. The table at `whole` counts as one value."""
+def flattened(
+    table: Document, prefix: str = "", whole: tuple[str, ...] = ()
+) -> Iterator[tuple[str, Any]]:
+    """Each value by its dotted path. A table whose path is in `whole` counts as one value."""
     for key, value in table.items():
-        if isinstance(value, dict) and prefix + key != whole:
+        if isinstance(value, dict) and prefix + key not in whole:
             yield from flattened(value, f"{prefix}{key}.", whole)
         else:
             yield prefix + key, value

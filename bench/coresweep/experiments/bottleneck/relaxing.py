@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from coresweep.model.experiment import Experiment
-from coresweep.model.keys import PLACEMENT, POLICY
+from coresweep.model.keys import POLICY, WHOLE_TABLES
 from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
 from coresweep.support.files import flattened, nested, validate
@@ -49,7 +49,7 @@ def _with(point: Point, settings: dict[str, Any]) -> Point:
 
 def _scaled(point: Point, key: str, most: int) -> Relaxed | None:
     """By less than `most` where that is beyond the key's range."""
-    value = dict(flattened(point.experiment.model_dump(), whole=PLACEMENT)).get(key)
+    value = dict(flattened(point.experiment.model_dump(), whole=WHOLE_TABLES)).get(key)
     if not value:
         return None
     try:

@@ -13,20 +13,19 @@ from coresweep.experiments.calibrate.typed_files import (
     MEASURED,
     OF_COMPONENTS,
     OF_COUNTERS,
-    expanded,
     of_series,
     read_typed,
 )
 from coresweep.model.client_table import Client
 from coresweep.model.columns import CPU
 from coresweep.model.experiment import Experiment
-from coresweep.model.keys import FILE, LOAD, MACHINE, PAYLOAD, PLACEMENT, PROTOCOL
+from coresweep.model.keys import FILE, LOAD, MACHINE, PAYLOAD, PLACEMENT, PROTOCOL, WHOLE_TABLES
 from coresweep.model.result import PMU_EVENTS, Row
 from coresweep.model.sweep import Point, sweep_of
 from coresweep.store.reading import read_imported_runs, read_manifest, read_records, spelt
 from coresweep.store.record import Record
 from coresweep.support.errors import InputError, suggest
-from coresweep.support.files import Document, Table, flattened, nested
+from coresweep.support.files import Document, Table, expanded, flattened, nested
 
 NOT_KEPT = (PLACEMENT, MACHINE, "system.board")  # of a result folder's settings
 TIMED_TARGETS = ("board", "imported", "sim")
@@ -137,7 +136,8 @@ def read_results(folder: Path) -> list[Measurement]:
     axes, scheduling = resolved.pop("sweep", {}), resolved.pop("components", {})
     clients: Document = {name: {} for name in resolved["clients"]}
     defaults = Experiment(clients=dict.fromkeys(clients, Client())).model_dump()
-    given = {k: v for k, v in flattened(resolved) if v != dict(flattened(defaults)).get(k)}
+    unset = dict(flattened(defaults, whole=WHOLE_TABLES))
+    given = {k: v for k, v in flattened(resolved, whole=WHOLE_TABLES) if v != unset.get(k)}
     given = {k: v for k, v in given.items() if not k.startswith(NOT_KEPT)}
     axes = {key: values for key, values in axes.items() if key not in NOT_KEPT}
     firsts = {key: values[0] for key, values in axes.items()} | {"system.os": "sel4"}

@@ -8,12 +8,12 @@ from typing import Any
 
 from coresweep.build.simulator import build_simulator
 from coresweep.experiments.calibrate.residuals import SEL4BENCH, Residual
-from coresweep.experiments.calibrate.typed_files import OF_SEL4BENCH, expanded, read_typed
+from coresweep.experiments.calibrate.typed_files import OF_SEL4BENCH, read_typed
 from coresweep.model.image import Image, load_image
 from coresweep.model.machine import Machine
 from coresweep.model.result import Row
 from coresweep.support.errors import InputError
-from coresweep.support.files import Table
+from coresweep.support.files import Table, expanded
 from coresweep.targets.sim.console import watch_console
 
 TOLERANCE = 0.03

@@ -1,6 +1,5 @@
 """The CSV files of measurements that a plan names."""
 
-import os
 import unicodedata
 from pathlib import Path
 
@@ -17,12 +16,6 @@ OF_SEL4BENCH = ("series", "metric", "benchmark", "match", "value"), ()
 OF_COMPONENTS = ("load_mbps", "component", "busy_percent"), ("series", "kernel_percent")
 ALIASES = dict.fromkeys(("packet_size", "payload_size", "payload_bytes"), "payload")
 TEXT = ("series", "component", "metric", "benchmark", "match")
-
-
-def expanded(path: str) -> str:
-    if (text := os.path.expandvars(path)).startswith("$"):
-        raise InputError(f"{text.partition('/')[0]} is not set")
-    return text
 
 
 def _parser(column: str, required: bool) -> Parser:
