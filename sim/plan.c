@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "devices/device.h"
+#include "devices/stub.h"
 #include "irq.h"
 #include "kernel/footprint.h"
 #include "machine.h"
@@ -219,6 +220,12 @@ static void read_parent(void) {
 
 static void read_isolated(void) { threads[plan_below(thread_count)]->isolated = true; }
 
+static void read_left_out(void) {
+    struct thread *thread = threads[plan_below(thread_count)];
+    thread->left_out = true;
+    thread->state = STOPPED;
+}
+
 static uint8_t *read_extent(size_t *size) {
     uint64_t address = plan_integer();
     *size = plan_integer();
@@ -267,7 +274,8 @@ static const struct {
     {"isolated", read_isolated}, {"observe", read_observer},  {"raced", read_raced},
     {"client", read_client},     {"workload", read_workload}, {"arrivals", read_arrivals},
     {"sizes", read_sizes},       {"outage", read_outage},     {"tcb", read_tcb},
-    {"image", read_image},       {"path", footprint_read},
+    {"image", read_image},       {"path", footprint_read},    {"stub", stub_read},
+    {"left_out", read_left_out},
 };
 
 void plan_read(FILE *input) {

@@ -4,6 +4,7 @@
  *   set NAME NUMBER                        all of these come first, and then:
  *   machine
  *   device MODEL ADDRESS IRQ               an instance of a model in devices/
+ *   stub ADDRESS SIZE ...                  the rest is in devices/stub.h
  *   data ADDRESS HEX                       bytes of physical memory
  *   thread NAME CORE PRIORITY BUDGET_US PERIOD_US PC SP IPC_BUFFER_ADDRESS
  *   tcb NAME ADDRESS BUDGET_US PERIOD_US CORE|any    a thread of the full engine's real kernel
@@ -15,6 +16,7 @@
  *   cap THREAD SLOT sc|tcb OWNER
  *   parent THREAD PARENT ID
  *   isolated THREAD                        if it spins on the cycle counter, it counts idle time
+ *   left_out THREAD                        it never runs, and a call to it ends the run
  *   flow IP PAYLOAD REPLIES REQUESTS_A_SECOND BACKLOG_LIMIT
  *   workload NAME RATIO                    these three are optional, and of the flow above them
  *   arrivals even|poisson|on_off ON_US OFF_US

@@ -3,6 +3,7 @@
 
 #include "cpu/transfer.h"
 #include "devices/device.h"
+#include "devices/stub.h"
 #include "engine.h"
 #include "observers/observer.h"
 #include "ram.h"
@@ -73,7 +74,8 @@ bool access_device_register(struct cpu *cpu, uint64_t physical, uint8_t *data, s
 
 static bool access_device(struct cpu *cpu, uint64_t physical, uint8_t *data, size_t size,
                           bool write) {
-    if (!engine->access_register(cpu, physical, data, size, write)) {
+    if (!stub_access(physical, data, size, write) &&
+        !engine->access_register(cpu, physical, data, size, write)) {
         return refuse(cpu, NOT_MODELLED,
                       "access to a device register that is not modelled:", physical);
     }

@@ -46,6 +46,10 @@ static void deliver_call(struct entry *entry, struct thread *caller, struct thre
 }
 
 void ipc_call(struct entry *entry, struct thread *caller, const struct channel *channel) {
+    if (channel->peer->left_out) { /* it would wait for ever, and seem merely idle */
+        give_up("failed", "%s called %s, which system.leave_out names", caller->name,
+                channel->peer->name);
+    }
     caller->state = CALLING;
     caller->calling = channel;
     move_behind_equals(caller);

@@ -66,6 +66,7 @@ struct thread {
     struct thread *parent; /* NULL: the monitor */
     unsigned child_id;
     bool isolated; /* the lowest priority of all, and no input but its channels */
+    bool left_out; /* stopped for good */
 
     uint64_t signals;              /* the notification word */
     struct thread *caller;         /* whom we owe a reply */

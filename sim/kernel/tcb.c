@@ -40,7 +40,7 @@ void register_write(struct thread *thread, unsigned index, uint64_t value) {
 }
 
 static void resume(struct entry *entry, struct thread *thread) {
-    if (thread->state != RUNNABLE) {
+    if (thread->state != RUNNABLE && !thread->left_out) {
         timeline_resumed(thread, entry->core->now);
         ipc_cancel(thread);
         make_runnable(entry, thread);
