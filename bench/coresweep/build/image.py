@@ -26,6 +26,15 @@ LOADER = "loader.img"
 BOOT_CAPABILITIES = 256  # what the kernel gives the initialiser, mostly for untyped memory
 
 
+def sdk_runtime(system: System, board: Board) -> Runtime:
+    folder = kernel_folder(system, board)
+    return Runtime(
+        include=folder / "include",
+        linker_script=folder / "lib/microkit.ld",
+        libraries=(folder / "lib/libmicrokit.a",),
+    )
+
+
 def sdk_programs(
     system: System,
     board: Board,
@@ -33,14 +42,8 @@ def sdk_programs(
     variants: Iterable[ProgramVariant] | None = None,
 ) -> Path:
     """The folder of ELFs that are linked with the SDK for this kernel."""
-    folder = kernel_folder(system, board)
-    runtime = Runtime(
-        include=folder / "include",
-        linker_script=folder / "lib/microkit.ld",
-        libraries=(folder / "lib/libmicrokit.a",),
-    )
     return build_components(
-        board, runtime, barriers=system.barriers, parts=parts, variants=variants
+        board, sdk_runtime(system, board), barriers=system.barriers, parts=parts, variants=variants
     )
 
 
@@ -57,10 +60,11 @@ def variant_of(point: Point) -> str:
     return text_digest(repr([Topology(point).files(), *programs]))
 
 
-def build_image(point: Point, out: Path) -> int:
+def build_image(point: Point, out: Path) -> int | None:
     """Write the ELFs, coresweep.system, the components' configs and loader.img, for a point from
-    `for_image`. Returns the number that the image prints, by which a stale one is told from it."""
-    files, number = _our_files(point)
+    `for_image`. Returns the number that the image prints, by which a stale one is told from it.
+    An external system prints none."""
+    files, number = _files(point)
     image = _linked(point, files)  # first, lest a failure leave a new description by an old image
     out.mkdir(parents=True, exist_ok=True)
     for name, content in (image.files | {LOADER: image.raw}).items():
@@ -69,10 +73,12 @@ def build_image(point: Point, out: Path) -> int:
 
 
 def image_of(point: Point) -> Image:
-    return _linked(point, _external_files(point) if point.external else _our_files(point)[0])
+    return _linked(point, _files(point)[0])
 
 
-def _our_files(point: Point) -> tuple[dict[str, bytes], int]:
+def _files(point: Point) -> tuple[dict[str, bytes], int | None]:
+    if point.external:
+        return _external_files(point), None
     elfs = sdk_programs(point.experiment.system, point.board, point.parts, variants_to_link(point))
     number = int(text_digest(variant_of(point) + elfs.name)[:10], 16)
     files = {path.name: path.read_bytes() for path in elfs.iterdir()}

@@ -34,7 +34,7 @@ from coresweep.cli.options import (
 )
 from coresweep.cli.search import search
 from coresweep.cli.shortlist import shortlist
-from coresweep.cli.targets import chosen_target
+from coresweep.cli.targets import board_of, chosen_target, hosts_in
 from coresweep.cli.trace import trace
 from coresweep.experiments.imports.folder import import_files
 from coresweep.experiments.reruns import rerun_leaders
@@ -77,9 +77,9 @@ def run(
     figures: Figures = True,
 ) -> None:
     """Run an experiment's points. Run it again to go on after an interruption."""
-    sweep = given_sweep(config, settings)
+    sweep = given_sweep(config, settings, board_of(target, lab))
     jobs = jobs_or_cores(jobs)
-    with chosen_target(target, lab, len(sweep.points[0].experiment.clients), scheduler) as chosen:
+    with chosen_target(target, lab, hosts_in(sweep), scheduler) as chosen:
         results = run_sweep(sweep, chosen, out, jobs, messages)
         if PLACEMENT in sweep.axes and (asked := reruns_asked(target, rerun, rerun_all, figures)):
             points, leaders = chosen.adapt(sweep.points), points_to_rerun(out)
@@ -169,7 +169,7 @@ def build(
 ) -> None:
     """Build one point's bootable image with the Microkit SDK."""
     named = None if board is None else load_board(board, key="--board")
-    sweep = given_sweep(config, settings)
+    sweep = given_sweep(config, settings, named)
     with prefixed(config):
         if any(each.image for each in sweep.points):
             raise InputError("system.image: is built already; leave the key out to build another")

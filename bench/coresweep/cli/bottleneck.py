@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import combinations
 
-from coresweep.cli.one_point import fail, simulated_point
+from coresweep.cli.one_point import fail, print_what_if, simulated_point
 from coresweep.cli.options import Config, Jobs, PointNumber, Settings, jobs_or_cores
 from coresweep.experiments.bottleneck.trials import WORTHWHILE, Trial, try_relaxing
 from coresweep.model.result import Result, each_keeps_up
@@ -49,6 +49,7 @@ def bottleneck(
     except SimulatorKilledError as error:
         fail(point, "failed", str(error))
     print(shown("\n".join(_lines(result, diagnosis, trials))))
+    print_what_if(chosen)
 
 
 def _run(

@@ -7,15 +7,19 @@ from typing import NoReturn
 
 import typer
 
+from coresweep.experiments.provenance import what_if
+from coresweep.model.board import Board
 from coresweep.model.duplicates import without_duplicates
 from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import Point, Sweep, load_sweep
+from coresweep.support.console import shown
 from coresweep.support.errors import InputError, prefixed
 from coresweep.targets.sim.target import SimTarget
 
 
-def given_sweep(config: Path, settings: list[str] | None) -> Sweep:
-    return without_duplicates(load_sweep(config, settings=parse_settings(settings or ())))
+def given_sweep(config: Path, settings: list[str] | None, board: Board | None = None) -> Sweep:
+    given = parse_settings(settings or ())
+    return without_duplicates(load_sweep(config, settings=given, board=board))
 
 
 def chosen_number(sweep: Sweep, number: int | None, variants: Sequence[str] = ()) -> int:
@@ -35,6 +39,11 @@ def simulated_point(
     point = sweep.points[chosen_number(sweep, number)]
     with prefixed(config):
         return target.adapt([point])[0]
+
+
+def print_what_if(point: Point) -> None:
+    if unreal := what_if(point):
+        print(shown(f"What-if, unlike the real machine: {unreal}."))
 
 
 def fail(number: int | None, status: str, reason: str) -> NoReturn:

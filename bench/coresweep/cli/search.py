@@ -19,7 +19,7 @@ from coresweep.cli.options import (
     jobs_or_cores,
     reruns_asked,
 )
-from coresweep.cli.targets import chosen_target
+from coresweep.cli.targets import board_of, chosen_target, hosts_in
 from coresweep.experiments.reruns import rerun_leaders
 from coresweep.experiments.search.goal import parse_goal
 from coresweep.experiments.search.rules import parse_rules
@@ -83,7 +83,8 @@ def search(
     named = [*(minimise or ()), *(maximise or ())]
     if any(text.strip().lower().startswith(CAPACITY.name) for text in named):
         given["traffic.find_capacity"] = True
-    sweep = load_sweep(config, default_placement="all", settings=given, spread=False)
+    board = board_of(target, lab)
+    sweep = load_sweep(config, default_placement="all", settings=given, spread=False, board=board)
     sweep = without_duplicates(sweep)
     clients = sweep.points[0].experiment.clients
     goal = parse_goal(minimise or (), maximise or (), require or (), clients, carried=carried)
@@ -91,7 +92,7 @@ def search(
     rules = parse_rules(max_cores, pin or (), together or (), apart or (), names)
     request = Request(goal, rules, budget, at_once or usually_at_once(budget), seed)
     jobs = jobs_or_cores(jobs)
-    with chosen_target(target, lab, len(clients), scheduler) as chosen:
+    with chosen_target(target, lab, hosts_in(sweep), scheduler) as chosen:
         points, results, best = run_search(sweep, request, chosen, out, jobs, messages)
         if best and (asked := reruns_asked(target, rerun, rerun_all, figures)):
             leaders = points_to_rerun(out)

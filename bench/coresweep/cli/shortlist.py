@@ -8,11 +8,12 @@ import typer
 
 from coresweep.cli.answer import conclude, numbered
 from coresweep.cli.options import Figures, Jobs, LabFile, Out, Settings, jobs_or_cores
-from coresweep.cli.targets import chosen_target
+from coresweep.cli.targets import board_of, chosen_target, hosts_in
 from coresweep.experiments.measuring import measuring
 from coresweep.experiments.search.goal import value_of
 from coresweep.experiments.sweep import adapted, run_sweep
 from coresweep.model.adaptation import changed
+from coresweep.model.board import Board
 from coresweep.model.columns import Column
 from coresweep.model.keys import ENGINE
 from coresweep.model.overrides import parse_settings
@@ -58,17 +59,19 @@ def shortlist(
     path = config or Path(manifest["config"])
     if not chosen:
         raise InputError(f"{folder}: has no best point; it ranks nothing, or nothing was eligible")
-    sweep = _sweep_of(path, manifest, chosen, changes)
+    sweep = _sweep_of(path, manifest, chosen, changes, board_of(target, lab))
     if not config and sweep.digest != manifest.get("config_hash"):
         raise InputError(
             f"{path}: has changed since {folder} was made; make that again, or give --config to "
             "measure its best points with the new settings"
         )
+    is_external = any(point.external for point in sweep.points)
+    simulated = _sweep_of(path, manifest, chosen, changes, None) if is_external else sweep
     jobs = jobs_or_cores(jobs)
-    with chosen_target(target, lab, len(sweep.points[0].experiment.clients)) as real:
+    with chosen_target(target, lab, hosts_in(sweep)) as real:
         measured = run_sweep(sweep, real, out, jobs, messages)
         as_run = adapted(sweep, real)
-    predicted = _predicted(as_run, out, jobs)
+    predicted = _predicted(as_run, simulated, out, jobs)
     pairs = _pairs(predicted, measured)
     with open_folder(out) as written:
         written.add(table_file("predicted", pairs))
@@ -90,14 +93,18 @@ def _leaders(folder: Path, top: int) -> tuple[dict[str, Any], list[dict[str, str
 
 
 def _sweep_of(
-    config: Path, manifest: dict[str, Any], rows: list[dict[str, str]], changes: dict[str, Any]
+    config: Path,
+    manifest: dict[str, Any],
+    rows: list[dict[str, str]],
+    changes: dict[str, Any],
+    board: Board | None,
 ) -> Sweep:
     keys = list(manifest["experiment"]["sweep"])
     points: list[Point] = []
     for row in rows:
         swept = parse_settings(f"{key}={row[key]}" for key in keys)
         settings = manifest.get("settings", {}) | swept | changes
-        sweep = load_sweep(config, settings=settings)
+        sweep = load_sweep(config, settings=settings, board=board)
         if len(sweep.points) != 1:
             raise InputError(f"{config}: sweeps other keys than it did; run it again first")
         points.append(replace(sweep.points[0], swept={key: settings[key] for key in keys}))
@@ -105,10 +112,14 @@ def _sweep_of(
     return replace(sweep, axes=axes, points=points, settings=manifest.get("settings", {}) | changes)
 
 
-def _predicted(sweep: Sweep, out: Path, jobs: int) -> list[Result]:
-    """Simulated anew, with the kernel that was measured and any change to the experiment."""
+def _predicted(as_run: Sweep, simulated: Sweep, out: Path, jobs: int) -> list[Result]:
+    """Simulated anew, with the kernel that was measured and any change to the experiment. An
+    external system has its own build for the simulator, and the kernel that goes with that."""
     target = SimTarget()
-    own = (replace(point, board=point.machine.board) for point in sweep.points)  # not the lab's
+    own = (
+        point if point.external else replace(real, board=real.machine.board)  # not the lab's
+        for real, point in zip(as_run.points, simulated.points, strict=True)
+    )
     points = target.adapt([changed(point, probes=False, engine="fast") for point in own])
     with measuring(points, target, out, jobs, messages) as measurer:
         return measurer.measure(points, "predicted")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from coresweep.cli.one_point import fail, simulated_point
+from coresweep.cli.one_point import fail, print_what_if, simulated_point
 from coresweep.cli.options import Config, PointNumber, Settings
 from coresweep.experiments.trace.events import trace_of
 from coresweep.experiments.trace.recording import PS_PER_MS, record
@@ -42,6 +42,7 @@ def trace(
     result = recording.result
     if traced := recording.output.get("traced"):
         out.write_text(json.dumps(trace_of(recording), separators=(",", ":")), encoding="utf-8")
+        print_what_if(chosen)
         if result.ok:
             print("\n".join(summary(recording)), end="\n\n")
         kept_ms = (traced["to_ps"] - traced["from_ps"]) / PS_PER_MS

@@ -7,10 +7,11 @@ from importlib.metadata import version
 from typing import Any
 
 from coresweep.build import lwip
-from coresweep.model.keys import ENGINE, PLACEMENT, VARIANT
+from coresweep.model.keys import ENGINE, VARIANT, WHOLE_TABLES
 from coresweep.model.machine import BOOT_PROFILE, MODEL
 from coresweep.model.ready_image import BUILD_KEYS
 from coresweep.model.sweep import Point, Sweep
+from coresweep.model.system_table import REAL_LINK_MBPS
 from coresweep.model.user_code import digests
 from coresweep.support.compiler import digest, text_digest
 from coresweep.support.files import flattened
@@ -74,10 +75,28 @@ def _variants(sweep: Sweep) -> dict[str, dict[str, Any]]:
     if "system.image" in keys and ENGINE not in (*keys, *sweep.axes):  # an image implies it
         keys.append(ENGINE)
     for name, point in {point.swept[VARIANT]: point for point in sweep.points}.items():
-        values = dict(flattened(point.experiment.model_dump(), whole=PLACEMENT))
-        values |= flattened(_resolved(point), whole=PLACEMENT)
+        values = dict(flattened(point.experiment.model_dump(), whole=WHOLE_TABLES))
+        values |= flattened(_resolved(point), whole=WHOLE_TABLES)
         variants[name] = {key: values.get(key) for key in keys}
     return variants
+
+
+def what_if(point: Point) -> str:
+    """How a simulated point differs from any system that could run on a board."""
+    system = point.experiment.system
+    unreal = []
+    if system.link_mbps != REAL_LINK_MBPS:
+        unreal.append(f"{system.link_mbps:g} Mb/s link")
+    if system.usable_cores > point.machine.cores:
+        unreal.append(f"{system.usable_cores} cores")
+    unreal += [f"domain {name} left out" for name in system.leave_out]
+    unreal += [f"device {name} stubbed" for name in system.stub]
+    return ", ".join(unreal)
+
+
+def _build_name(point: Point) -> str:
+    path, search_path = point.experiment.system.build_for(point.board.name)
+    return f"{path} with {', '.join(search_path)}" if search_path else path
 
 
 def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, Any]:
@@ -101,10 +120,11 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
         "simulator_model": MODEL if simulated else None,
         "boards": [each.model_dump() for each in boards],
         "external_systems": {
-            point.experiment.system.external: point.external.digest
+            _build_name(point): point.external.digest
             for point in sweep.points
             if point.external and point.experiment.system.external
         },
+        "what_ifs": list(filter(None, dict.fromkeys(map(what_if, simulated)))),
         "images": {
             point.experiment.system.image: point.image.digest
             for point in sweep.points

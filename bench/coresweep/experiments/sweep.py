@@ -8,15 +8,16 @@ from pathlib import Path
 from rich.console import Console
 
 from coresweep.experiments.measuring import Measurer, measuring
+from coresweep.experiments.provenance import what_if
 from coresweep.model.ineffective_keys import idle_key_warnings
 from coresweep.model.keys import LOAD
 from coresweep.model.result import Result, Row
 from coresweep.model.sweep import Point, Sweep
-from coresweep.model.system_table import REAL_LINK_MBPS
 from coresweep.store.folder import check_folder
 from coresweep.store.replaced import EARLIER
 from coresweep.store.writing import result_files
 from coresweep.support.errors import InputError, prefixed
+from coresweep.support.files import toml_text
 from coresweep.support.text import printable
 from coresweep.targets.protocol import Target
 
@@ -78,17 +79,13 @@ def labels_of(point: Point, target: str, caveat: str) -> Row:
         "target": target,
         "caveat": caveat,
         "placement": point.canonical_placement,
-        # As typed: rounding could merge two values.
-        **{key: str(v) if isinstance(v, float) else v for key, v in point.swept.items()},
-        "what_if": _what_if(point) if target == "sim" else "",
+        **{key: _as_typed(value) for key, value in point.swept.items()},
+        "what_if": what_if(point) if target == "sim" else "",
     }
 
 
-def _what_if(point: Point) -> str:
-    system = point.experiment.system
-    unreal = []
-    if system.link_mbps != REAL_LINK_MBPS:
-        unreal.append(f"{system.link_mbps:g} Mb/s link")
-    if system.usable_cores > point.machine.cores:
-        unreal.append(f"{system.usable_cores} cores")
-    return ", ".join(unreal)
+def _as_typed(value: object) -> object:
+    """Rounding could merge two values, and --set must be able to read a table back."""
+    if isinstance(value, dict):
+        return toml_text(value)
+    return str(value) if isinstance(value, float) else value

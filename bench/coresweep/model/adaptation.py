@@ -50,8 +50,6 @@ def _probed(point: Point) -> bool:
 
 
 def _refuse_simulated_only(point: Point) -> None:
-    if point.external and not point.image:
-        raise InputError("system.external: runs on --target sim only")
     experiment = point.experiment
     refuse_wire_faults(experiment.wire)
     if experiment.traffic.wire_loss_percent:
@@ -63,6 +61,16 @@ def _refuse_simulated_only(point: Point) -> None:
                 f"{table}.protocol: {protocol} runs on --target sim only; the real targets' "
                 "generators send UDP"
             )
+
+
+def _check_external(point: Point, board: Board) -> None:
+    if point.experiment.supervised:
+        raise InputError("system.external: has no supervisor of ours to restart or change it")
+    if point.board != board:
+        raise InputError(
+            f"system.external: uses the devices of another board than {board.name}; give a table "
+            "with a build for each board"
+        )
 
 
 def for_image(point: Point, board: Board, network: Network | None = None) -> Point:
@@ -78,9 +86,13 @@ def for_image(point: Point, board: Board, network: Network | None = None) -> Poi
     if system.usable_cores > board.cores:
         raise InputError(f"system.cores: is {system.cores}, and {board.name} has {board.cores}")
     kernel_config = (system if "kernel_config" in system.model_fields_set else board).kernel_config
-    probes = system.probes if point.image else _probed(point)  # it may have none
+    probes = system.probes if point.external else _probed(point)  # it may have none
+    if point.external and not point.image:
+        _check_external(point, board)
+        if point.experiment.network.model_fields_set:  # its addresses are built into it
+            network = None
     point = changed(point, network=network, kernel_config=kernel_config, probes=probes)
-    if point.image:
+    if point.external:
         return replace(point, board=board)
     if point.experiment.network.uses_dhcp and (resolver := point.graph.doing(Job.RESOLVE)):
         with prefixed("with DHCP"):
@@ -92,6 +104,11 @@ def for_full_engine(point: Point) -> Point:
     system, board = point.experiment.system, point.board
     if system.check:
         raise InputError('system.check: the checking mode needs system.engine = "fast"')
+    if system.leave_out:
+        raise InputError(
+            'system.leave_out: needs system.engine = "fast", as the real kernel starts every '
+            "domain; system.stub works in both engines"
+        )
     if point.image:  # it may use any core
         return changed(point, cores=board.cores, kernel="smp")
     if system.usable_cores > board.cores:
@@ -121,6 +138,5 @@ def for_linux(point: Point) -> Point:
         }
     )
     window = window_packets(experiment, {}, {})
-    return replace(
-        point, experiment=experiment, components={}, placement={}, parts=(), window_packets=window
-    )
+    point = replace(point, components={}, placement={}, parts=(), external=None, outline=None)
+    return replace(point, experiment=experiment, window_packets=window)

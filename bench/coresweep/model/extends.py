@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial, reduce
 from pathlib import Path
 
+from coresweep.model.keys import WHOLE_TABLES
 from coresweep.support.errors import InputError, prefixed, suggest
 from coresweep.support.files import Document, merged, read_toml
 from coresweep.support.paths import CONFIGS, stems
@@ -39,4 +40,5 @@ def lineage(
 def read_experiment(path: Path) -> Document:
     check_printable(str(path), "the experiment's file")
     documents = (each for _, _, each in lineage(path, CONFIGS, "experiment"))
-    return reduce(partial(merged, whole=("placement", "system.placement")), documents)
+    whole = (*WHOLE_TABLES, *(key.removeprefix("system.") for key in WHOLE_TABLES))
+    return reduce(partial(merged, whole=whole), documents)

@@ -1,10 +1,12 @@
 """Somebody else's Microkit system: its files, and which of its domains an experiment loads."""
 
 import hashlib
+import os
 import xml.etree.ElementTree as ET
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import filterfalse, permutations
 from pathlib import Path
 
 from coresweep.model.board import Board, load_board
@@ -14,16 +16,17 @@ from coresweep.model.components import Component, check_calls, check_component_n
 from coresweep.model.experiment import Experiment
 from coresweep.model.system_file import number, read_description
 from coresweep.model.system_table import System
-from coresweep.support.errors import InputError, suggest
-from coresweep.support.files import read_plain_file
+from coresweep.support.errors import InputError, prefixed, suggest
+from coresweep.support.files import expanded, read_plain_file
 from coresweep.support.paths import BOARDS, stems
 
 LARGEST_FILE_MB = 256
 
 # The keys that apply to an external system. A client's `replies` says what to expect of it.
-SYSTEM_KEYS = {
+EXTERNAL_KEYS = {"data_path", "search_path", "leave_out", "stub"}
+SYSTEM_KEYS = EXTERNAL_KEYS | {
     *("os", "machine", "board", "cores", "kernel", "kernel_config", "link_mbps", "placement"),
-    *("external", "data_path", "quantum_ns", "check", "restart", "engine", "image"),
+    *("external", "quantum_ns", "check", "restart", "engine", "image"),
 }
 OUR_SYSTEM_KEYS = System.model_fields.keys() - SYSTEM_KEYS
 OUR_CLIENT_KEYS = Client.model_fields.keys() - {"pd", "replies", "load_mbps", "payload", "protocol"}
@@ -52,15 +55,22 @@ class Outline:
     others: list[str]  # off the data path
 
 
-def load_external(name: str, config_dir: Path, board: Board) -> External:
-    """The files that it names are looked for from its own folder."""
-    path = config_dir / name
+def load_external(
+    name: str, config_dir: Path, board: Board, search_path: Sequence[str] = ()
+) -> External:
+    """The files that it names are looked for on the search path, and then from its own folder."""
+    with prefixed("system.external"):
+        path = config_dir / expanded(name)
+    with prefixed("system.search_path"):
+        folders = [config_dir / expanded(each) for each in search_path]
+        for folder in filterfalse(os.path.isdir, folders):  # or a stale file might be found instead
+            raise InputError(f"{folder} is no folder")
     try:
         xml = read_plain_file(path, LARGEST_FILE_MB)
         root = read_description(xml)
         named = [element.get("path") or element.get("prefill_path") for element in root.iter()]
         files = {
-            each: read_plain_file(path.parent / each, LARGEST_FILE_MB)
+            each: read_plain_file(_found(each, [*folders, path.parent]), LARGEST_FILE_MB)
             for each in dict.fromkeys(filter(None, named))
         }
     except OSError as error:
@@ -89,6 +99,16 @@ def load_external(name: str, config_dir: Path, board: Board) -> External:
             if any(number(irq, "irq") == board.nic.irq for irq in domain.findall("irq"))
         ],
         board=_with_its_console(board, root),
+    )
+
+
+def _found(name: str, folders: list[Path]) -> Path:
+    for folder in folders:
+        if (folder / name).exists():
+            return folder / name
+    raise InputError(
+        f"{name}: No such file in {' or '.join(map(str, folders))}; list its folder in "
+        "system.search_path"
     )
 
 
@@ -127,7 +147,8 @@ def outline_of(experiment: Experiment, external: External | None) -> Outline | N
     if not external.drivers:
         raise InputError(
             f"system.external: no domain takes the NIC's interrupt, {external.board.nic.irq}; if "
-            f"it was not built for {external.board.name}, name its board in system.board"
+            f"it was not built for {external.board.name}, name its board in system.board, or give "
+            "a table with a build for each board"
         )
     check_component_names(experiment, names)
     components = {name: rescheduled(each, experiment) for name, each in names.items()}
@@ -145,7 +166,7 @@ def _refuse_idle_keys(experiment: Experiment) -> None:
     """A key that would change nothing must not seem to have been swept."""
     ours = experiment.system.external is None
     idle = OUR_SYSTEM_KEYS - ({"probes"} if experiment.system.engine == "full" else set())
-    tables = [("system", experiment.system, {"data_path"} if ours else idle)]
+    tables = [("system", experiment.system, EXTERNAL_KEYS if ours else idle)]
     for name, table, keys in [
         *tables,
         *(

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from coresweep.model.keys import WHOLE_TABLES
 from coresweep.support.errors import InputError
 from coresweep.support.files import Document, as_table, flattened
 
@@ -32,8 +33,8 @@ class Variant:
         return fixed, own
 
 
-def take_variants(document: Document, whole: str) -> list[Variant]:
-    """Out of the document. The table at the path `whole` counts as one value."""
+def take_variants(document: Document) -> list[Variant]:
+    """Out of the document."""
     tables = document.pop("variants", {})
     if not isinstance(tables, dict):
         raise InputError(f"variants: should be tables such as [variants.NAME], not {tables!r}")
@@ -46,7 +47,7 @@ def take_variants(document: Document, whole: str) -> list[Variant]:
                 f"variants.{name!r}: a variant's name is one line that starts with a letter or a "
                 "digit and ends with no space"
             )
-        for key, value in flattened(as_table(table, variant.table), whole=whole):
+        for key, value in flattened(as_table(table, variant.table), whole=WHOLE_TABLES):
             if key in variant.settings:
                 raise InputError(f'{variant.table}."{key}": is given twice')
             variant.settings[key] = value

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from coresweep.model.keys import PLACEMENT, VARIANT
+from coresweep.model.keys import VARIANT, WHOLE_TABLES
 from coresweep.support.errors import InputError, suggest
 from coresweep.support.files import Document, as_table, flattened, nested, parse_toml
 from coresweep.support.text import check_printable
@@ -31,7 +31,7 @@ def overridden(document: Document, settings: Mapping[str, Any]) -> Document:
     values = dict(settings)
     document = nested({}, document)
     axes = _flat(document.get("sweep", {}), "sweep")
-    variants = document.get("variants", {})
+    variants, varied = document.get("variants", {}), set(axes)
     if (name := values.pop(VARIANT, None)) is not None:
         if not variants or not isinstance(variants, dict):
             raise InputError(f"--set {VARIANT}={name}: the experiment has no [variants.NAME]")
@@ -43,6 +43,10 @@ def overridden(document: Document, settings: Mapping[str, Any]) -> Document:
             name: {k: v for k, v in _flat(table, f"variants.{name}").items() if k not in values}
             for name, table in variants.items()
         }
+        varied.update(*document["variants"].values())
+    for key in values:
+        if whole := next((each for each in varied if key.startswith(f"{each}.")), None):
+            raise InputError(f"--set {key}: a sweep or a variant replaces all of {whole}; set that")
     document["sweep"] = axes | {key: [value] for key, value in values.items() if key in axes}
     clients = as_table(document.setdefault("clients", {"a": {}}), "clients")
     for key in values:
@@ -56,4 +60,4 @@ def overridden(document: Document, settings: Mapping[str, Any]) -> Document:
 
 
 def _flat(table: object, where: str) -> Document:
-    return dict(flattened(as_table(table, where), whole=PLACEMENT))
+    return dict(flattened(as_table(table, where), whole=WHOLE_TABLES))

@@ -11,7 +11,8 @@ from coresweep.model.system_table import System
 from coresweep.support.errors import InputError, suggest
 
 BUILD_KEYS = System.model_fields.keys() - {
-    *("os", "engine", "image", "external", "machine", "board", "link_mbps", "quantum_ns", "probes")
+    *("os", "engine", "image", "machine", "board", "link_mbps", "quantum_ns", "probes"),
+    *("external", "search_path", "stub"),
 }
 READY_IMAGE = "A ready image ran, so the keys that shape a build had no effect."
 UNKNOWN_BUDGET_US = 1000  # a report gives none, so each is taken to be Microkit's time slice

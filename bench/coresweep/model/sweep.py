@@ -17,7 +17,7 @@ from coresweep.model.extends import read_experiment
 from coresweep.model.external import External, Outline, load_external, outline_of
 from coresweep.model.graph import Graph
 from coresweep.model.image import Image, load_image
-from coresweep.model.keys import PLACEMENT, VARIANT
+from coresweep.model.keys import PLACEMENT, VARIANT, WHOLE_TABLES
 from coresweep.model.machine import Machine, load_machine
 from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.overrides import overridden
@@ -85,10 +85,12 @@ def load_sweep(
     default_placement: str | None = None,
     settings: Mapping[str, Any] | None = None,
     spread: bool = True,
+    board: Board | None = None,
 ) -> Sweep:
     written = read_experiment(path)
     digest = text_digest(repr(written))
-    sweep = sweep_of(overridden(written, settings or {}), path, default_placement, spread=spread)
+    document = overridden(written, settings or {})
+    sweep = sweep_of(document, path, default_placement, spread=spread, board=board)
     for key in ("load_mbps", "payload"):
         own = (getattr(c, key) for point in sweep.points for c in point.experiment.clients.values())
         if f"traffic.{key}" in (settings or {}).keys() - sweep.axes.keys() and all(own):
@@ -99,19 +101,24 @@ def load_sweep(
 
 
 def sweep_of(
-    document: Document, path: Path, default_placement: str | None = None, *, spread: bool = True
+    document: Document,
+    path: Path,
+    default_placement: str | None = None,
+    *,
+    spread: bool = True,
+    board: Board | None = None,
 ) -> Sweep:
     """As if the document were the file at `path`. Unless `spread`, a point whose placement is
-    "all" stays one point, with none."""
+    "all" stays one point, with none. `board` is a real target's, which replaces the profile's."""
     document = {key: value for key, value in document.items() if key not in STUDY_TABLES}
     with prefixed(path):
-        variants = take_variants(document, whole=PLACEMENT)
+        variants = take_variants(document)
         axes = _take_axes(document, default_placement)
         if variants:
-            sweep = _with_variants(path, document, axes, variants, spread)
+            sweep = _with_variants(path, document, axes, variants, spread, board)
         else:
             _refuse_idle_axes([document], axes)
-            sweep = Sweep(path, axes, _expand(document, axes, path.parent, spread))
+            sweep = Sweep(path, axes, _expand(document, axes, path.parent, spread, board))
         refuse_to_vary((each.image, each.experiment.system) for each in sweep.points if each.image)
         for key in (key for key, values in axes.items() if len(values) > 1):
             if all(key in keys_of_absent_muxes(point.experiment) for point in sweep.points):
@@ -125,6 +132,7 @@ def _with_variants(
     axes: dict[str, list[Any]],
     variants: list[Variant],
     spread: bool,
+    board: Board | None,
 ) -> Sweep:
     """Each variant is a sweep of its own, and all have the same columns."""
     base = validate(Experiment, document)
@@ -142,7 +150,7 @@ def _with_variants(
         fixed, own_axes = variant.divided(axes)
         with prefixed(variant.table):
             documents.append(nested(fixed, document))
-            own = _expand(documents[-1], own_axes, path.parent, spread, before=runs)
+            own = _expand(documents[-1], own_axes, path.parent, spread, board, before=runs)
         points += [replace(point, swept={VARIANT: variant.name, **point.swept}) for point in own]
         runs += sum(point.experiment.traffic.repeats if spread else 1 for point in own)
         for key, values in own_axes.items():
@@ -163,7 +171,7 @@ def _take_axes(document: Document, default_placement: str | None) -> dict[str, l
     base = validate(Experiment, document)
     document.setdefault("clients", {"a": {}})
     axes: dict[str, list[Any]] = {}
-    for key, values in flattened(table, whole=PLACEMENT):  # TOML nests an unquoted dotted key
+    for key, values in flattened(table, whole=WHOLE_TABLES):  # TOML nests an unquoted dotted key
         if key in axes:
             raise InputError(f'sweep."{key}": is given twice')
         if values == []:
@@ -217,7 +225,12 @@ def _too_many(runs: int, ways: int, point: Point, *, exactly: bool) -> InputErro
 
 
 def _expand(
-    document: Document, axes: dict[str, list[Any]], folder: Path, spread: bool, before: int = 0
+    document: Document,
+    axes: dict[str, list[Any]],
+    folder: Path,
+    spread: bool,
+    real_board: Board | None,
+    before: int = 0,
 ) -> list[Point]:
     """`before` is how many runs other variants have."""
     left = math.prod(map(len, axes.values()))
@@ -236,8 +249,10 @@ def _expand(
         experiment = validate(Experiment, nested(values, document))
         system = experiment.system
         machine = machine_named(system.machine, board=system.board)
-        external = None if system.external is None else external_at(system.external, machine.board)
-        board = external.board if external else machine.board
+        board, external = real_board or machine.board, None
+        if system.external is not None:
+            external = external_at(*system.build_for(board.name), board)
+            board = external.board
         image = None if system.image is None else image_at(system.image, board)
         if image:
             external = described(image, board, external)
@@ -273,9 +288,11 @@ def _expand(
     return [point for _, point in sorted(ordered, key=lambda pair: pair[0])]
 
 
-def _external(name: str, board: Board, folder: Path) -> External:
+def _external(name: str, search_path: tuple[str, ...], board: Board, folder: Path) -> External:
     check_printable(name, "system.external")
-    external = load_external(name, folder, board)
+    for each in search_path:
+        check_printable(each, "system.search_path")
+    external = load_external(name, folder, board, search_path)
     for domain in external.components:
         check_name(domain, f"system.external: {name}: a protection domain")
     return external

@@ -2,9 +2,17 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from coresweep.model.roles import PIPELINES, Job
+from coresweep.support.errors import InputError
 from coresweep.support.files import Table, key
 
 MAX_CORES = 32
@@ -19,6 +27,11 @@ RingSlots = Literal[1, 2, 4, 8, 16, 32, 64, 128, 256]
 # As the ENET's registers hold them.
 Frames = Annotated[int, Field(ge=1, le=255)]
 Delay = Annotated[float, Field(ge=1, le=33_000)]
+FORMS = {
+    "external": 'a path, or a table of paths by board such as {imx8mm_evk = "build/x.system"}',
+    "search_path": 'a list of folders such as ["build"], or a table of such lists by board',
+    "stub": 'a list of memory regions such as ["rtc"], or a table such as {rtc = {0x18 = 1}}',
+}
 
 
 class System(Table):
@@ -143,9 +156,26 @@ class System(Table):
         "which component is on which core: a [name, a string, a table or "
         '`"all"`](experiments.md#placements)',
     )
-    external: str | None = key(
+    external: str | dict[str, str] | None = key(
         None,
-        "the path of [somebody else's](external.md) `.system` file, to simulate in place of ours",
+        "the path of [somebody else's](external.md) `.system` file, to run in place of ours, or a "
+        "table with [a path for each board](external.md#a-build-for-each-board)",
+    )
+    search_path: list[str] | dict[str, list[str]] = key(
+        [],
+        "the [folders](external.md#files) that hold an external system's ELFs and prefill files, "
+        "or a table with a list for each board",
+    )
+    leave_out: list[str] = key(
+        [],
+        "domains of an external system that the `fast` engine [never "
+        "starts](external.md#leaving-a-domain-out). The result is labelled a what-if",
+    )
+    stub: list[str] | dict[str, dict[str, int]] = key(
+        [],
+        "memory regions of an external system that the simulator [backs with a "
+        "stub](external.md#stubbing-a-device), or a table that also gives what their registers "
+        "read as. The result is labelled a what-if",
     )
     data_path: list[str] | None = key(
         None,
@@ -174,6 +204,30 @@ class System(Table):
     def _an_image_needs_the_full_engine(cls, given: object) -> object:
         is_imaged = isinstance(given, dict) and given.get("image") is not None
         return {"engine": "full"} | given if isinstance(given, dict) and is_imaged else given
+
+    @field_validator(*FORMS, mode="wrap")
+    @classmethod
+    def _has_one_of_its_forms(
+        cls, given: object, check: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        """Or there would be one complaint for each form."""
+        try:
+            return check(given)
+        except ValidationError:
+            raise ValueError(f"should be {FORMS[str(info.field_name)]}, not {given!r}") from None
+
+    def build_for(self, board: str) -> tuple[str, tuple[str, ...]]:
+        """The external system's description and its search path, as they were written."""
+        path, folders = self.external, self.search_path
+        if isinstance(path, dict):
+            if board not in path:
+                raise InputError(
+                    f"system.external: names no build for {board}, the board that it would run "
+                    f"on; it has {', '.join(path) or 'none'}"
+                )
+            path = path[board]
+        assert path is not None
+        return path, tuple(folders.get(board, ()) if isinstance(folders, dict) else folders)
 
     @property
     def has_muxes(self) -> bool:

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from coresweep.support.errors import InputError, PointError
@@ -38,6 +38,7 @@ class Bootable:
     ready_line: str  # empty if there is none to wait for
     addresses: list[str | None]  # None: the console will say
     echoes: bool = True  # every client does, over UDP
+    domains: Mapping[int, str] = field(default_factory=dict)  # by client, in an external system
 
 
 @contextmanager
@@ -164,7 +165,8 @@ class Session:
         hosts = []
         for i, address in enumerate(system.addresses):
             # As our ARP component prints it, or sDDF's echo server.
-            lease = rf"(?:coresweep: client {i}|netif client{i}) is:? ([1-9][\d.]+)\s"
+            domain = re.escape(system.domains.get(i, f"client{i}"))
+            lease = rf"(?:coresweep: client {i}|netif {domain}) is:? ([1-9][\d.]+)\s"
             address = address or self._await(lease, "DHCP address", mark, heard, deadline)[1]
             try:
                 hosts.append(self._lab.route_to(address))
@@ -176,7 +178,19 @@ class Session:
                 host, SMALL_PAYLOAD, patience_s, self.check_console, tcp=not system.echoes
             ):
                 raise PointError("timeout", f"the board came up, but {host} echoed nothing")
+        self._check_leases(system, mark)
         return hosts
+
+    def _check_leases(self, system: Bootable, mark: int) -> None:
+        """An address that was taken to be static may have gone to whichever domain asked first."""
+        for holder, address in re.findall(r"netif (\S+) is: ([\d.]+)\s", self.text_since(mark)):
+            for i, domain in system.domains.items():
+                if address == system.addresses[i] and holder != domain:
+                    raise PointError(
+                        "failed",
+                        f"{address} is leased to {holder}, not {domain}; set network.addresses to "
+                        '"dhcp"',
+                    )
 
     def _await(
         self, pattern: str, what: str, mark: int, heard: int, deadline: float

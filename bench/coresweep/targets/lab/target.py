@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.build.host import build_echo_server, build_generator
-from coresweep.build.image import LOADER, build_image, sdk_programs, variant_of
-from coresweep.build.sdk import SDK_VERSION
+from coresweep.build.image import LOADER, build_image, image_of, sdk_programs, variant_of
+from coresweep.build.sdk import SDK_VERSION, sdk_config
 from coresweep.model.adaptation import for_image, for_linux, with_traffic
 from coresweep.model.board import load_board
 from coresweep.model.network import Network
@@ -32,9 +32,24 @@ from coresweep.targets.lab.session import READY, Bootable, Session
 EMULATED = "Emulated in QEMU: timing is no evidence of speed."
 LOOPBACK = "Linux on the host, over loopback, not a board. CPU includes the load generator's."
 NO_IDLE_COUNTER = "With a release kernel, CPU is a lower bound: it leaves out going idle."
+UNNUMBERED = "An external system does not say which image booted, so a stale one is not noticed."
+WHOLE_SYSTEM = "Nothing was left out or stubbed, as only the simulator does that."
 WATCHDOG = r"WDT: +Started"  # U-Boot's banner
 BUS_ERROR = "coresweep: NIC bus error"
 CONSOLE_KEPT = 1 << 16  # characters of a boot, and of a point
+
+
+def _boot_of(point: Point) -> object:
+    """A boot finds the clients' addresses, and an external image serves any choice of clients."""
+    if not point.outline:
+        return variant_of(point)
+    experiment = point.experiment
+    return variant_of(point), repr([point.outline.client_domains, experiment.network])
+
+
+def _sources_of(point: Point) -> object:
+    system, external = point.experiment.system, point.external
+    return system.os, sdk_config(system), point.parts, external and external.digest
 
 
 class LabTarget:
@@ -49,12 +64,19 @@ class LabTarget:
 
     def caveat(self, point: Point) -> str:
         system = point.experiment.system
+        whole = f" {WHOLE_SYSTEM}" if system.leave_out or system.stub else ""
+        return self._usual_caveat(point) + whole
+
+    def _usual_caveat(self, point: Point) -> str:
+        system = point.experiment.system
         if self.name == "host":
             return LOOPBACK
         if self.board.name == QEMU_BOARD:
             return EMULATED
         if point.image:
             return READY_IMAGE
+        if point.external:
+            return UNNUMBERED
         return NO_IDLE_COUNTER if system.probes and system.kernel_config == "release" else ""
 
     def adapt(self, points: list[Point]) -> list[Point]:
@@ -106,17 +128,17 @@ class LabTarget:
             self._versions["ipbench"] = run_tool(find_ipbench(), "--version").strip()
         if self.name == "qemu":
             self._versions["qemu"] = run_tool(find_qemu(), "--version").partition("\n")[0]
-        systems = [point.experiment.system for point in points]
-        for system in {(s.os, s.kernel, s.kernel_config, s.image): s for s in systems}.values():
+        for point in {_sources_of(each): each for each in points if not each.image}.values():
+            system = point.experiment.system
             if system.os == "linux":
                 self._echo_server()
-            elif system.image is None:
-                sdk_programs(system, self.board)
-                self._versions["microkit"] = SDK_VERSION
-        for point in {
-            each.parts: each for each in points if each.parts and not each.image
-        }.values():
-            sdk_programs(point.experiment.system, self.board, point.parts, variants_to_link(point))
+                continue
+            self._versions["microkit"] = SDK_VERSION
+            if point.external:
+                image_of(point)
+            else:
+                variants = variants_to_link(point) if point.parts else None
+                sdk_programs(system, self.board, point.parts, variants)
 
     def describe(self) -> dict[str, Any]:
         where: dict[str, Any] = {"target_versions": self._versions}
@@ -132,7 +154,7 @@ class LabTarget:
         variants: dict[object, dict[str, Point]] = {}
         for key, point in points.items():
             linux = point.experiment.system.os == "linux"
-            variant = self._server_arguments(point) if linux else variant_of(point)
+            variant = self._server_arguments(point) if linux else _boot_of(point)
             variants.setdefault(variant, {})[key] = point
         if not variants:
             return
@@ -196,16 +218,18 @@ class LabTarget:
             }
             return Bootable(linux, variables, READY, [linux.addresses[i] for i in clients])
         assert self._lab.sel4
-        if point.image:  # it may print anything, so its first echo shows that it is up
+        ready = ""  # somebody else's may print anything, so its first echo shows that it is up
+        if point.image:
             folder.mkdir(exist_ok=True)
             (folder / LOADER).write_bytes(point.image.raw)
-            ready = ""
-        else:
-            ready = f"{READY}, image {build_image(point, folder)}"
+        elif (number := build_image(point, folder)) is not None:
+            ready = f"{READY}, image {number}"
+        domains = point.outline.client_domains if point.outline else {}
         return Bootable(
             self._lab.sel4,
             {"IMAGE": str(folder / LOADER)},
             ready,
             [None if network.uses_dhcp else str(network.address_of(i)) for i in clients],
             all(client.echoes for client in point.experiment.clients.values()),
+            {i: domains[c] for i, c in enumerate(point.experiment.clients) if c in domains},
         )

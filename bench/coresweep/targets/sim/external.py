@@ -6,6 +6,7 @@ from collections import defaultdict
 from coresweep.model.external import reschedule
 from coresweep.model.sweep import Point
 from coresweep.system.layout import constant
+from coresweep.targets.sim import omissions
 from coresweep.targets.sim.imaged import ImagedSystem
 from coresweep.targets.sim.loader import LoadedSystem, SystemInMemory
 
@@ -15,6 +16,7 @@ UNSEEN_MEMORY = 16 << 20  # for buffers, in an image that is not Microkit's
 def load(point: Point) -> LoadedSystem:
     assert point.external
     root = reschedule(ET.fromstring(point.external.xml), point.components, point.placement)
+    omissions.empty_out(root, point.experiment.system.leave_out)
     return LoadedSystem(ET.tostring(root), point.external.files.__getitem__, point.board.ram)
 
 
@@ -36,6 +38,7 @@ def plan_lines(point: Point, system: SystemInMemory) -> list[str]:
             point.outline.client_domains.get(client, ""), []
         )
     ]
+    lines += omissions.plan_lines(point, system.threads)
     if isinstance(system, ImagedSystem):  # the full engine knows an idle counter by what it does
         return [*lines, *(f"raced {address} {size}" for address, size in system.raced())]
     users, writers = defaultdict(set), defaultdict(set)
@@ -47,7 +50,8 @@ def plan_lines(point: Point, system: SystemInMemory) -> list[str]:
         cores = {point.placement[name] for name in users[region]}
         if writers[region] and len(cores) > 1 and address in point.board.ram:
             lines.append(f"raced {address} {size}")
-    lowest = min(component.priority for component in point.components.values())
+    left_out = point.experiment.system.leave_out
+    lowest = min(each.priority for name, each in point.components.items() if name not in left_out)
     for index, name in enumerate(system.threads):
         own = [region for region in users if name in users[region]]
         if point.components[name].priority == lowest and all(

@@ -26,7 +26,7 @@ from coresweep.system.microkit import Region
 from coresweep.system.modes import variants_to_link
 from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import parse_readings
-from coresweep.targets.sim import audit, checking, diagnosis
+from coresweep.targets.sim import audit, checking, diagnosis, omissions
 from coresweep.targets.sim.booted import BootedImage, as_it_boots
 from coresweep.targets.sim.images import Images, in_boot_order
 from coresweep.targets.sim.loader import OTHER
@@ -51,7 +51,15 @@ MOST_BOOT_INSTRUCTIONS = 4e9
 def _kernel_of(point: Point) -> object:
     """Points that agree in this are built from the same kernel and the same sources."""
     system = point.experiment.system
-    return point.board, system.kernel, system.kernel_config, point.parts, system.external
+    external = point.external and point.external.digest
+    return point.board, system.kernel, system.kernel_config, point.parts, external
+
+
+def _loading_of(point: Point) -> object:
+    """Points of an external system that agree in this are refused alike."""
+    system = point.experiment.system
+    chosen = repr([system.leave_out, system.stub, point.outline and point.outline.client_domains])
+    return _kernel_of(point), system.engine, chosen
 
 
 class SimTarget:
@@ -70,7 +78,8 @@ class SimTarget:
     def adapt(self, points: list[Point]) -> list[Point]:
         for board in {point.board for point in points}:
             device_lines(board)  # refuses a device that has no model
-        for point in {(p.external.digest, p.board): p for p in points if p.external}.values():
+        for point in {_loading_of(each): each for each in points if each.external}.values():
+            omissions.check(point)
             if point.experiment.system.engine == "fast" and not point.image:
                 with prefixed("system.external"):
                     stage_external(point)
@@ -175,7 +184,8 @@ class SimTarget:
         output = stage.booted.simulate(plan) if stage.booted else simulate(self._simulator, plan)
         compile_translations()
         if output["status"] != "ok":
-            return Result(output["status"], output["reason"]), output
+            reason = output["reason"] + omissions.advice(stage.point, output["reason"])
+            return Result(output["status"], reason), output
         result = tabulate(stage.point, stage.system.threads, output)
         add_timeline(stage.point.experiment, output, result)
         if not (result.events or stage.point.experiment.misbehaving):  # else no one limit holds
