@@ -22,6 +22,7 @@ FLAGS = {
     "tests/components": NATIVE,
     "tests/differential/guests": GUEST,
     "tests/differential": HOST,
+    "tests/external/guests": GUEST,
     "tests/full/guests": GUEST,
     "tests/fuzz": [*NATIVE, "-D_GNU_SOURCE", f"-I{ROOT / 'host'}"],
     "tests/sim/guests": GUEST,

@@ -1,5 +1,6 @@
 """Swept values that are one value spelt twice, such as 100 and 100.0."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,8 +45,8 @@ def _meaning(point: Point, key: str) -> object:
     if key == "traffic.payload_mix":
         sizes = sizes_in(value)
         return frozenset((size, weight / sum(sizes.values())) for size, weight in sizes.items())
+    if isinstance(value, dict):
+        return json.dumps(value, sort_keys=True)
     if key in ("system.machine", "system.board", "system.external", "system.image"):
         return Path(value)
-    if isinstance(value, dict):
-        return frozenset(value.items())
     return tuple(value) if isinstance(value, list) else value
