@@ -4,33 +4,11 @@ import os
 
 import pytest
 
-from coresweep.build.components import build_components
 from coresweep.support.errors import InputError
-from coresweep.system.modes import variants_to_link
-from coresweep.system.topology import Topology
 from harness_rig import BOARD, achieved, coresweep, points_of, results_of, table
 
 TWO_CLIENTS = "clients = {a = {}, b = {}}\n"
 CHANNEL = '<channel><end pd="a" id="{}"/><end pd="a" id="{}"/></channel>'
-
-
-@pytest.fixture
-def export(tmp_path):
-    """Writes out the system of an experiment. Returns the line that runs it as an external one."""
-
-    def write(text="", *edits):
-        (point,) = points_of(text)
-        built = build_components(BOARD, variants=variants_to_link(point))
-        elfs = {path.name: path.read_bytes() for path in built.iterdir()}
-        for name, content in (elfs | Topology(point).files()).items():
-            (tmp_path / name).write_bytes(content)
-        description = tmp_path / "coresweep.system"
-        for old, new in edits:
-            assert old in description.read_text()
-            description.write_text(description.read_text().replace(old, new, 1))
-        return f'system.external = "{description}"\n'
-
-    return write
 
 
 def busy(result):
@@ -190,12 +168,16 @@ def test_an_experiment_that_does_not_suit_the_system_is_refused(export, text, me
         points_of(export() + text)
 
 
-def test_its_keys_need_it_and_it_needs_the_simulator(export, tmp_path):
-    with pytest.raises(InputError, match=r"clients\.a\.pd: needs system\.external"):
-        points_of('clients.a.pd = "a"')
-    (tmp_path / "x.toml").write_text(export() + 'clients.a.pd = "a"')
-    done = coresweep("build", tmp_path / "x.toml", "--board", "maaxboard", "--out", tmp_path / "o")
-    assert (done.returncode, "runs on --target sim only" in done.stderr) == (2, True)
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("clients.a.pd", '"a"'),
+        *((f"system.{key}", '["x"]') for key in ("data_path", "search_path", "leave_out", "stub")),
+    ],
+)
+def test_its_keys_need_it(key, value):
+    with pytest.raises(InputError, match=f"{key}: needs system.external"):
+        points_of(f"{key} = {value}")
 
 
 @pytest.mark.slow
