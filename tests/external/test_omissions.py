@@ -7,10 +7,13 @@ import pytest
 
 from coresweep.build.image import sdk_runtime
 from coresweep.build.programs import OWN_RUNTIME
+from coresweep.experiments.sweep import labels_of
 from coresweep.model.system_table import System
 from coresweep.support.compiler import cached_build, digest
 from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS
+from coresweep.targets.lab.file import Boot, Lab
+from coresweep.targets.lab.target import LabTarget
 from harness_rig import BOARD, achieved, coresweep, points_of, results_of, table
 from own_programs import build_programs
 
@@ -99,6 +102,24 @@ def test_a_call_to_a_domain_that_is_left_out_fails_the_point(target, ours):
     result = target.run(*points_of(ours(("tally.elf", "caller.elf"), calls) + LEAVE_OUT))
     assert result.status == "failed"
     assert result.reason == "tally called sensor, which system.leave_out names"
+
+
+def test_its_parent_cant_start_a_domain_that_is_left_out(target, ours):
+    sensor = '<protection_domain name="sensor"'
+    parent = '<protection_domain name="parent" priority="30"><program_image path="parent.elf"/>'
+    irq = '<irq irq="51" id="1"/>'
+    text = ours((sensor, f'{parent}{sensor} id="0"'), (irq, f"{irq}</protection_domain>"))
+    (result,) = results_of(target, text + LEAVE_OUT)  # or it would fault at its device
+    assert entries(result)["sensor"] == 0
+
+
+def test_a_board_runs_the_whole_system_and_says_so(ours):
+    board = LabTarget("board", Lab(board=BOARD.name, sel4=Boot(console="true")), Path())
+    (point,) = board.adapt(points_of(ours() + LEAVE_OUT + STUB))
+    labels = labels_of(point, board.name, board.caveat(point))
+    assert labels["what_if"] == ""
+    assert "Nothing was left out or stubbed" in labels["caveat"]
+    assert "does not say which image booted" in labels["caveat"]
 
 
 @pytest.mark.slow
