@@ -13,8 +13,10 @@
  *   path NAME ...                          of the kernel model; the rest is in kernel/footprint.h
  *   channel THREAD ID PEER PEER_ID MAY_NOTIFY MAY_CALL
  *   irq THREAD ID NUMBER
+ *   edge THREAD ID                         the run ends if a device raises this interrupt
  *   cap THREAD SLOT sc|tcb OWNER
  *   parent THREAD PARENT ID
+ *   no_fpu THREAD                          it faults if it uses the FPU
  *   isolated THREAD                        if it spins on the cycle counter, it counts idle time
  *   left_out THREAD                        it never runs, and a call to it ends the run
  *   flow IP PAYLOAD REPLIES REQUESTS_A_SECOND BACKLOG_LIMIT
