@@ -31,9 +31,10 @@ def refuse_unsupported(root: ET.Element) -> None:
         name = f"{element.attrib['name']}: " if "name" in element.attrib else ""
         for path, feature in FEATURES.items():
             if element.find(path) is not None:
+                way = "name the domain in system.leave_out, " * (element.tag == "protection_domain")
                 raise InputError(
-                    f"{name}the fast engine has no {feature} in <{element.tag}>; remove it, or "
-                    "run the system on the real kernel"
+                    f"{name}the fast engine has no {feature} in <{element.tag}>; remove it, "
+                    f"{way}or run the system on the real kernel"
                 )
         for key, value in element.attrib.items():
             allowed = RANGES.get((element.tag, key))
