@@ -87,6 +87,18 @@ def test_the_load_never_goes_to_a_domain_that_leased_the_clients_address(tmp_pat
     assert sum("10.0.2.15 is leased to client" in p["reason"] for p in table(out, "points")) == 1
 
 
+def test_an_image_is_made_from_files_on_the_search_path(sddf, sdk, tmp_path):
+    built = sddf("smp-benchmark")
+    symbols = 'path="echo0.elf" path_for_symbols="echo0.elf"'
+    (tmp_path / "x.system").write_text(built.read_text().replace('path="echo0.elf"', symbols))
+    asked = options(
+        f"system.external={tmp_path}/x.system", f'system.search_path=["{built.parent}"]'
+    )
+    done = coresweep("build", CONFIG, "--point", 0, "--out", tmp_path / "out", *asked)
+    assert done.returncode == 0, done.stderr
+    assert "client0" in load_image(tmp_path / "out/loader.img", BOARD).report.domains
+
+
 def test_an_image_has_the_placement_and_the_scheduling(sddf, sdk, tmp_path):
     asked = options(TWO_CORES, "components.client0.priority=90")
     done = coresweep("build", CONFIG, "--out", tmp_path, *asked)

@@ -113,6 +113,18 @@ def test_its_parent_cant_start_a_domain_that_is_left_out(target, ours):
     assert entries(result)["sensor"] == 0
 
 
+def test_a_domain_that_is_left_out_may_have_what_the_fast_engine_lacks(target, ours):
+    irq, machine = (
+        '<irq irq="51" id="1"/>',
+        '<virtual_machine name="m"><vcpu id="0"/></virtual_machine>',
+    )
+    text = ours((irq, machine), ('name="sensor"', 'name="sensor" smc="true"'))
+    with pytest.raises(InputError, match=r"sensor: .* <virtual_machine> .*system\.leave_out"):
+        target.adapt(points_of(text))
+    (result,) = results_of(target, text + LEAVE_OUT)
+    assert achieved(result) == pytest.approx([100], rel=0.02)
+
+
 def test_a_board_runs_the_whole_system_and_says_so(ours):
     board = LabTarget("board", Lab(board=BOARD.name, sel4=Boot(console="true")), Path())
     (point,) = board.adapt(points_of(ours() + LEAVE_OUT + STUB))

@@ -15,6 +15,7 @@ from coresweep.model.board import PAGE_SIZE, Board
 from coresweep.model.external import reschedule
 from coresweep.model.image import DESCRIPTION, KERNEL, REPORT, Image
 from coresweep.model.sweep import Point
+from coresweep.model.system_syntax import FILES
 from coresweep.model.system_table import System
 from coresweep.model.user_code import Parts, digests
 from coresweep.support.compiler import run_tool, text_digest
@@ -91,7 +92,7 @@ def _external_files(point: Point) -> dict[str, bytes]:
     root = reschedule(ET.fromstring(point.external.xml), point.components, point.placement)
     names = {path: f"{n}.{Path(path).name}" for n, path in enumerate(point.external.files)}
     for element in root.iter():
-        for key in element.attrib.keys() & {"path", "prefill_path"}:
+        for key in element.attrib.keys() & FILES:
             element.set(key, names[element.attrib[key]])
     files = {names[path]: content for path, content in point.external.files.items()}
     return files | {DESCRIPTION: ET.tostring(root)}

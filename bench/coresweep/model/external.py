@@ -68,10 +68,9 @@ def load_external(
     try:
         xml = read_plain_file(path, LARGEST_FILE_MB)
         root = read_description(xml)
-        named = files_named(root)
         files = {
             each: read_plain_file(_found(each, [*folders, path.parent]), LARGEST_FILE_MB)
-            for each in dict.fromkeys(filter(None, named))
+            for each in dict.fromkeys(files_named(root))
         }
     except OSError as error:
         raise InputError(f"system.external: {error.filename}: {error.strerror}") from error
