@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "devices/device.h"
+#include "devices/stub.h"
 #include "irq.h"
 #include "kernel/footprint.h"
 #include "machine.h"
@@ -226,6 +227,12 @@ static void read_no_fpu(void) { threads[plan_below(thread_count)]->cpu.fpu_traps
 
 static void read_isolated(void) { threads[plan_below(thread_count)]->isolated = true; }
 
+static void read_left_out(void) {
+    struct thread *thread = threads[plan_below(thread_count)];
+    thread->left_out = true;
+    thread->state = STOPPED;
+}
+
 static uint8_t *read_extent(size_t *size) {
     uint64_t address = plan_integer();
     *size = plan_integer();
@@ -274,8 +281,8 @@ static const struct {
     {"isolated", read_isolated}, {"observe", read_observer},  {"raced", read_raced},
     {"client", read_client},     {"workload", read_workload}, {"arrivals", read_arrivals},
     {"sizes", read_sizes},       {"outage", read_outage},     {"tcb", read_tcb},
-    {"image", read_image},       {"path", footprint_read},    {"no_fpu", read_no_fpu},
-    {"edge", read_edge},
+    {"image", read_image},       {"path", footprint_read},    {"stub", stub_read},
+    {"left_out", read_left_out}, {"no_fpu", read_no_fpu},     {"edge", read_edge},
 };
 
 void plan_read(FILE *input) {
