@@ -15,7 +15,7 @@ def init(
         Path, typer.Argument(metavar="DIR", help="The project's folder, which is made if need be.")
     ] = Path(),
 ) -> None:
-    """Write a starter project: an experiment, a placement, a Tx policy and an application."""
+    """Write a starter project: experiments, a placement, a Tx policy, an application, a filter."""
     files = {
         folder / path.relative_to(STARTER): path.read_bytes()
         for path in sorted(STARTER.rglob("*"))

@@ -131,6 +131,7 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
             if point.image
         },
         "own_sources": digests(tuple(own)),
+        "replaced_sources": {part.source: part.replaces for part in own if part.replaces},
         "tool_versions": tool_versions(),
         "source_hash": sources,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
