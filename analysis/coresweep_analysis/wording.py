@@ -249,6 +249,8 @@ def target_lines(
     lines += [label for target, label in labels.items() if target in targets]
     replaced = results.setting("replaced_sources") or {}
     lines += [f"Your {own} replaces coresweep's {ours}." for own, ours in replaced.items()]
+    unused = results.setting("unused_sources") or {}
+    lines += [f"Your {own} did not run, as no point links {ours}." for own, ours in unused.items()]
     caveats = Counter(
         p.text("caveat") for p in points if p.text("caveat") and p.text("caveat") not in lines
     ).most_common()

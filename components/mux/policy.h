@@ -18,7 +18,7 @@ struct tx_policy {
     void (*signalled)(int port);
     /* The ports' limits are kept even if the config does not ask for that. */
     bool keeps_limits;
-    /* Optional: the NIC has sent this many more of the port's frames. The mux is then woken for
+    /* Optional: this many more of the port's frames have come back. The mux is then woken for
      * every completion, which costs interrupts. */
     void (*completed)(int port, uint32_t frames);
 };

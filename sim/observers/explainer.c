@@ -1,13 +1,26 @@
 /* Measures what the harness needs to name a bottleneck and to split an RTT. Its plan lines are
- * those of handoffs.h. */
+ * those of handoffs.h and backlogs.h. */
+#include <string.h>
+
 #include "json.h"
+#include "observers/backlogs.h"
 #include "observers/handoffs.h"
 #include "observers/journeys.h"
 #include "observers/stopwatch.h"
+#include "plan.h"
 
 static struct stopwatch awake[MAX_THREADS]; /* running, or waiting for anything but work */
 static struct stopwatch throttled[MAX_THREADS];
 static struct stopwatch lock_held;
+
+static void read_plan(void) {
+    const char *keyword = plan_word();
+    if (strcmp(keyword, "backlog") == 0) {
+        backlogs_read_plan();
+    } else {
+        handoffs_read_plan(keyword);
+    }
+}
 
 static void kernel_pass(const struct pass *pass) {
     stopwatch_set(&lock_held, true, pass->locked_at);
@@ -16,6 +29,7 @@ static void kernel_pass(const struct pass *pass) {
         const struct thread *thread = threads[i];
         if (awake[i].on != (thread->state != RECEIVING && thread->state != STOPPED)) {
             stopwatch_set(&awake[i], !awake[i].on, pass->locked_at);
+            backlogs_thread_changed(i, awake[i].on, pass->locked_at);
         }
         if (throttled[i].on != thread->throttled) {
             stopwatch_set(&throttled[i], thread->throttled, pass->locked_at);
@@ -30,6 +44,7 @@ static void lap(time_ps now) {
     }
     stopwatch_lap(&lock_held, now);
     handoffs_lap(now);
+    backlogs_lap(now);
 }
 
 static void window_opened(time_ps now) {
@@ -56,12 +71,14 @@ static void print(void) {
     }
     json_close(']');
     handoffs_print();
+    backlogs_print();
     journeys_print();
     json_close('}');
 }
 
 const struct observer explainer = {
-    .read_plan = handoffs_read_plan,
+    .read_plan = read_plan,
+    .polled = backlogs_polled,
     .kernel_pass = kernel_pass,
     .accessed = handoffs_accessed,
     .dma_stored = journey_stored,

@@ -92,13 +92,12 @@ static void read_link(void) {
     watch(link->return_tail, TAIL + link_count++);
 }
 
-void handoffs_read_plan(void) {
+void handoffs_read_plan(const char *keyword) {
     plan_require(nic);
     if (!roles) {
         roles = allocate(ram_size / LINE_SIZE, 1);
         watch_mappings(false, LINE_SIZE, DESCRIPTORS);
     }
-    const char *keyword = plan_word();
     if (strcmp(keyword, "link") == 0) {
         read_link();
         return;

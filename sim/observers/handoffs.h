@@ -15,7 +15,7 @@
 
 #include "observers/observer.h"
 
-void handoffs_read_plan(void);
+void handoffs_read_plan(const char *keyword);
 void handoffs_accessed(const struct access *access);
 void handoffs_lap(time_ps now);
 void handoffs_print(void);

@@ -5,7 +5,7 @@
 #define MOST_RULES 4096
 
 PARAM(rules, 100, 0, 4096);        /* how many ports are blocked */
-PARAM(first_port, 2000, 0, 60000); /* the lowest of them; try 1235, which is the echo port */
+PARAM(first_port, 2000, 0, 60000); /* the lowest of them */
 
 static uint16_t blocked[MOST_RULES];
 

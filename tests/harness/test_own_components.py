@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from coresweep.experiments.provenance import manifest_of
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
 from coresweep.support.paths import COMPONENTS, STARTER
@@ -314,9 +315,52 @@ def test_a_policy_with_one_of_our_names_replaces_it(target, project):
 
 def test_only_a_changed_file_that_is_linked_replaces_anything(project):
     shutil.copy(COMPONENTS / "mux/rx_mux.c", project / "components")
-    replace_ours(project, "components/forwarder.c", "copier/forwarder.c", "lent", "out")
-    swept = points(project, 'sweep."system.pipeline" = ["full", "forwarder"]')
-    assert [[part.replaces for part in p.parts] for p in swept] == [[], ["copier/forwarder.c"]]
+    shutil.copy(COMPONENTS / "mux/policy/round_robin.c", project / "policies")
+    for ours in (
+        "copier/forwarder.c",
+        "driver/virtio.c",
+        "lib/signalling/always.c",
+        "probe/probe.c",
+    ):
+        replace_ours(project, f"components/{Path(ours).name}", ours, "\n", "\n")
+    points(project, 'system.probes = true\nsweep."system.pipeline" = ["full", "forwarder"]')
+    manifest = manifest_of(load_sweep(project / "x.toml"), {"target": "sim"}, "")
+    assert list(manifest["replaced_sources"]) == ["components/forwarder.c", "components/probe.c"]
+    assert list(manifest["unused_sources"]) == ["components/always.c", "components/virtio.c"]
+
+
+@pytest.mark.parametrize("hooks", [".start = 0", ".inspects = inspect, .changes = 0"])
+def test_a_stage_has_one_function_of_a_frame(target, project, hooks):
+    source = project / "components/sieve.c"
+    source.write_text(source.read_text().replace(".inspects = inspect", hooks))
+    with pytest.raises(InputError, match=r"either \.inspects or \.changes"):
+        target.build(points(project, stage("a")))
+
+
+PACED = 'system.tx_policy = "pacer"\ncomponents.tx_mux.params.rate_mbps = '
+BURSTS = 'clients.a.rx_queue = 8\nsystem.signalling = "on_demand"\ntraffic.arrivals = "on_off"\n'
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (PACED + '200\nsystem.signalling = "on_demand"', "system.tx_policy"),
+        (PACED + '100\ntraffic.protocol = "tcp"', "system.tx_policy"),
+        (PACED + "5000\nclients.a.tx_queue = 1", "clients.a.tx_queue"),
+        *((stage(after, "shaper"), "s") for after in ("driver", "rx_mux", "tx_mux")),
+        (stage("a", "shaper", more='wake = "poll"') + "system.placement.s = 1", "s"),
+        (stage("a", "shaper") + 'traffic.protocol = "tcp"', "s"),
+        (stage("a", "shaper", more="params.gap_us = 30") + "clients.a.work = 100", "0"),
+        (stage("rx_mux", more="params.one_in = 500") + BURSTS, "clients.a.rx_queue"),
+    ],
+)
+def test_a_stage_or_a_policy_is_named_as_the_limit_only_if_it_is(target, project, text, limit):
+    load = "traffic.load_mbps = 300\ntraffic.max_window_packets = 4000\n"
+    point = run(target, project, load + text).point
+    assert point["bottleneck_binds"]
+    assert limit in (point["bottleneck_where"], point["second_bottleneck_where"])
+    assert (point["bottleneck"] == "policy") == (limit in ("s", "system.tx_policy"))
 
 
 @pytest.mark.parametrize(
@@ -324,6 +368,7 @@ def test_only_a_changed_file_that_is_linked_replaces_anything(project):
     [
         ("split.c", "has the name of .*split.c and .*; put it in the folder"),
         ("lib/queue.h", "coresweep's lib/queue.h can't be replaced"),
+        ("limit.h", "coresweep's mux/limit.h can't be replaced"),
         ("string.c", "coresweep's lib/libc/string.c can't be replaced"),
     ],
 )

@@ -155,6 +155,8 @@ def test_a_comment_or_a_macro_of_the_users_own_declares_nothing(target, tmp_path
 
 def test_a_sweep_of_another_policys_parameter_is_flagged(tmp_path):
     def warnings(name):
+        (tmp_path / "policies").mkdir(exist_ok=True)
+        (tmp_path / "policies/draft.c").write_text('#include "lib/param.h"\nPARAM(x, 1 << 4);')
         return idle_key_warnings(sweep_with(tmp_path, f'sweep."{name}" = [9, 10]'), "sim")
 
     assert warnings("components.tx_mux.params.window") == []

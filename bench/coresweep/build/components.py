@@ -47,6 +47,19 @@ def _programs(board: Board, lwip_dir: Path) -> dict[str, list[Path]]:
     return programs
 
 
+def _sources(variant: ProgramVariant, programs: dict[str, list[Path]]) -> list[Path]:
+    return programs[variant.program] + [COMPONENTS / name for name in variant.mode_files]
+
+
+def parts_linked(board: Board, variants: Iterable[ProgramVariant], parts: Parts) -> set[Part]:
+    programs, library = _programs(board, lwip.find_lwip()), library_sources(OWN_RUNTIME)
+    return {
+        part
+        for each in variants
+        for part in _own_parts(each, [*_sources(each, programs), *library], parts)
+    }
+
+
 def _own_parts(variant: ProgramVariant, sources: list[Path], parts: Parts) -> Parts:
     def belongs(part: Part) -> bool:
         if part.replaces:
@@ -87,7 +100,7 @@ def build_components(
     objects = object_files(every_source, compiled)
 
     def linked(variant: ProgramVariant) -> Path:
-        sources = programs[variant.program] + [COMPONENTS / name for name in variant.mode_files]
+        sources = _sources(variant, programs)
         own = _own_parts(variant, [*sources, *library], parts)
         left_out = {COMPONENTS / part.replaces for part in own}
         if any(part.name == variant.stage and not is_simple(part) for part in own):

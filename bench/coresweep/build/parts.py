@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from coresweep.model.params import code_of
-from coresweep.model.user_code import COMPONENT, DEFINES_A_STAGE, Part, Parts, is_simple
+from coresweep.model.user_code import COMPONENT, DEFINES_A_STAGE, Part, Parts, hooks_of, is_simple
 from coresweep.support.compiler import zig
 from coresweep.support.errors import InputError
 
@@ -25,7 +24,8 @@ def staged(parts: Parts, flags: Sequence[str]) -> Iterator[list[Path]]:
         sources = [root / part.source for part in parts]
         try:
             for part, source in zip(parts, sources, strict=True):
-                preprocessed = zig("clang", *flags, "-E", "-P", source)
+                zig("clang", *flags, "-E", "-P", source, "-o", expanded := Path(scratch, "out.i"))
+                preprocessed = expanded.read_text(errors="replace")
                 _check_name(part, preprocessed)
                 _check_params(part, preprocessed)
             yield sources
@@ -42,7 +42,11 @@ def _check_name(part: Part, preprocessed: str) -> None:
     if part.kind == COMPONENT:
         if part.replaces or not is_simple(part):
             return
-        names = re.findall(rf"{DEFINES_A_STAGE}\s*(\w+)", code_of(part.files[0][1]))
+        names = re.findall(rf"{DEFINES_A_STAGE}\s*(\w+)", part.code)
+        if names == [part.name] and len(hooks_of(part)) != 1:
+            raise InputError(
+                f"{part.source} should give either .inspects or .changes in its {part.kind.macro}"
+            )
     if names != [part.name]:
         found = f"names itself {names[0]!r}" if names else "registers nothing"
         raise InputError(

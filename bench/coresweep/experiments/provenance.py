@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from coresweep.build import lwip
+from coresweep.build.components import parts_linked
 from coresweep.model.keys import ENGINE, VARIANT, WHOLE_TABLES
 from coresweep.model.machine import BOOT_PROFILE, MODEL
 from coresweep.model.ready_image import BUILD_KEYS
@@ -16,6 +17,7 @@ from coresweep.model.user_code import digests
 from coresweep.support.compiler import digest, text_digest
 from coresweep.support.files import flattened
 from coresweep.support.paths import COMPONENTS, HOST, MACHINES, PACKAGE, SIM
+from coresweep.system.modes import variants_to_link
 
 
 def tool_versions() -> dict[str, str]:
@@ -99,6 +101,21 @@ def _build_name(point: Point) -> str:
     return f"{path} with {', '.join(search_path)}" if search_path else path
 
 
+def _replacements(sweep: Sweep) -> dict[str, dict[str, str]]:
+    """The user's files that have a name of ours, by whether any point's programs have them."""
+    builds = {
+        (point.board, tuple(variants_to_link(point)), own)
+        for point in sweep.points
+        if (own := tuple(part for part in point.parts if part.replaces))
+    }
+    linked = set().union(*(parts_linked(*each) for each in builds))
+    unused = {part for *_, own in builds for part in own} - linked
+    return {
+        name: dict(sorted((part.source, part.replaces) for part in parts))
+        for name, parts in (("replaced_sources", linked), ("unused_sources", unused))
+    }
+
+
 def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, Any]:
     # Linux and a ready image have few settings.
     first = min(sweep.points, key=lambda point: bool(point.image or not point.components))
@@ -131,7 +148,7 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
             if point.image
         },
         "own_sources": digests(tuple(own)),
-        "replaced_sources": {part.source: part.replaces for part in own if part.replaces},
+        **_replacements(sweep),
         "tool_versions": tool_versions(),
         "source_hash": sources,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -41,9 +41,8 @@ def components_of(experiment: Experiment, shelf: Shelf) -> tuple[dict[str, Compo
     check_variants(experiment)
     _check_clients(experiment)
     parts = shelf.parts_of(experiment)
+    parts = shelf.with_replacements(parts) if experiment.system.os == "sel4" else parts
     graph = Graph(experiment, parts)
-    if experiment.system.os == "sel4":
-        parts += shelf.replacements_in(graph.roles.values(), parts)
     if len(graph.roles) > MAX_DOMAINS:
         raise InputError(
             f"clients: {len(experiment.clients)} clients make {len(graph.roles)} protection "
@@ -55,7 +54,7 @@ def components_of(experiment: Experiment, shelf: Shelf) -> tuple[dict[str, Compo
         name: rescheduled(Component.of(role, name, graph.owners.get(name, "")), experiment)
         for name, role in graph.roles.items()
     }
-    for name, values in values_of(Graph(experiment, parts), shelf).items():
+    for name, values in values_of(graph, shelf).items():
         components[name] = replace(components[name], params=values)
     calls = [(name, graph.doing(Job.CLOCK)) for name, r in graph.roles.items() if r.sets_timeouts]
     if experiment.system.arp_calls:

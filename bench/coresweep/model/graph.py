@@ -8,7 +8,7 @@ from typing import Any
 from coresweep.model.component_table import ComponentTable
 from coresweep.model.experiment import Experiment
 from coresweep.model.roles import PIPELINES, ROLES, Job, Role, role_for
-from coresweep.model.user_code import COMPONENT, Parts, is_simple, part_named
+from coresweep.model.user_code import COMPONENT, Parts, hooks_of, is_simple, part_named
 from coresweep.support.errors import InputError, suggest
 
 # Microkit has a domain of its own called monitor.
@@ -104,7 +104,7 @@ class Graph:
                 "name": name,
                 "stage": part.name,
                 "priority": self._between_neighbours(*next(iter(places.values()))),
-                "frames": "rw" if not simple or part.says(r"\.\s*changes\s*=") else "r",
+                "frames": "rw" if not simple or "changes" in hooks_of(part) else "r",
                 "restarts": simple,
                 "sources": template.sources[0 if simple else 1 :],
             }

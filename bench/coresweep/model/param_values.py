@@ -90,12 +90,12 @@ def _params(code: list[Part], per_port: bool) -> list[Param]:
 def _check_is_known(given: Given, graph: Graph, shelf: Shelf) -> None:
     job = graph.roles[given.component].job
     known = _params(code_run_by(given.component, graph), per_port=False)
-    policies = shelf.every(TX_POLICY) if job in (Job.MULTIPLEX, Job.ENDPOINT) else []
-    known += _params(policies, per_port=job == Job.ENDPOINT)
-    known += _params(shelf.every(APPLICATION), per_port=False) if job == Job.ENDPOINT else []
+    policies = shelf.every_param(TX_POLICY) if job in (Job.MULTIPLEX, Job.ENDPOINT) else []
+    known += (each for each in policies if each.per_port == (job == Job.ENDPOINT))
+    known += shelf.every_param(APPLICATION) if job == Job.ENDPOINT else []
     if any(each.name == given.name for each in known):
         return
-    if any(each.name == given.name for part in policies for each in part.params):
+    if any(each.name == given.name for each in policies):
         proper = "clients.NAME" if job == Job.MULTIPLEX else "the Tx mux's components.NAME"
         raise InputError(f"{given.key}: this parameter of a Tx policy belongs in {proper}.params")
     raise unknown(given.table, given.name, known)

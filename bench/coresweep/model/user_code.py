@@ -6,14 +6,13 @@ what was hashed, and a file that a point does not use can't move its figures.
 
 import hashlib
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
 from coresweep.model.experiment import Experiment
 from coresweep.model.params import LONGEST_NAME, Param, code_of, declared_in
-from coresweep.model.roles import Role
 from coresweep.support.errors import InputError, prefixed, suggest
 from coresweep.support.files import read_plain_file
 from coresweep.support.paths import COMPONENTS, stems
@@ -63,15 +62,22 @@ class Part:
         if not any(re.search(HEADERS_WITH_PARAM, text) for _, text in self.files):
             return []  # a PARAM is then a macro of its own
         with prefixed(self.home / self.source):
-            return list(declared_in(code_of(self.files[0][1])))
+            params = list(declared_in(self.code))
+            if any(each.per_port for each in params) and not self.place.startswith("mux/"):
+                raise InputError("PORT_PARAM is for a Tx policy; use PARAM")
+        return params
 
     @cached_property
-    def _code(self) -> str:
-        return " ".join(code_of(text) for _, text in self.files)
+    def code(self) -> str:
+        return code_of(self.files[0][1])
 
     def says(self, pattern: str) -> bool:
         """In its code or its headers'."""
-        return bool(re.search(pattern, self._code))
+        return bool(re.search(pattern, self._with_headers))
+
+    @cached_property
+    def _with_headers(self) -> str:
+        return " ".join(code_of(text) for _, text in self.files)
 
 
 Parts = tuple[Part, ...]
@@ -128,8 +134,8 @@ class Shelf:
                 raise InputError(f"{key}: the Linux baseline only echoes")
         return tuple(sorted(set(own.values()), key=lambda part: part.source))
 
-    def replacements_in(self, roles: Iterable[Role], parts: Parts) -> Parts:
-        """The user's files that take the place of ours in these roles' programs."""
+    def with_replacements(self, parts: Parts) -> Parts:
+        """And the user's files that take the place of ours, in any program that links those."""
         taken = {part.place: part for part in parts}
         for part in self._replacements:
             if part.place in taken:
@@ -138,13 +144,16 @@ class Shelf:
                     f"{part.place}; keep one"
                 )
             taken[part.place] = part
-        return tuple(
-            part for part in self._replacements if any(each.links(part.place) for each in roles)
-        )
+        return tuple(taken.values())
 
-    def every(self, kind: Kind) -> list[Part]:
-        own = [self._part(kind, path) for path in (self._home / kind.folder).glob("[!.]*.c")]
-        return [*own, *(_ours(kind, name) for name in stems(COMPONENTS / kind.ours, ".c"))]
+    def every_param(self, kind: Kind) -> list[Param]:
+        """Of ours, and of the user's. A draft that no point uses may have any mistake."""
+        names = stems(COMPONENTS / kind.ours, ".c")
+        params = [each for name in names for each in _ours(kind, name).params]
+        for path in (self._home / kind.folder).glob("[!.]*.c"):
+            with suppress(InputError, OSError):
+                params += self._part(kind, path).params
+        return params
 
     def find(self, key: str, kind: Kind, name: str) -> Part | None:
         """None if it is one of ours. `key` is for the message if it is nobody's."""
@@ -169,7 +178,8 @@ class Shelf:
             raise InputError(
                 f"{source}: its name should be a C identifier of up to {LONGEST_NAME} characters"
             )
-        return self._part(kind, source, f"{kind.ours}/{name}.c" if name in ours else "")
+        replaced = [f"{kind.ours}/{name}.c"] * (name in ours)
+        return None if _is_copy(source, replaced) else self._part(kind, source, *replaced)
 
     def _part(self, kind: Kind, source: Path, replaces: str = "") -> Part:
         # An editor's lock file is a link to nothing.
@@ -187,10 +197,9 @@ class Shelf:
         for path in filter(Path.is_file, sorted(folder.rglob("*.[ch]"))):
             name = path.relative_to(folder).as_posix()
             ours = [each for each in _our_files() if each == name or each.endswith(f"/{name}")]
-            is_own = path.suffix == ".h" and name not in ours
-            if is_own or not ours or _is_copy(path, ours) or _is_stage(path):
+            if not ours or _is_copy(path, ours) or _is_own(path, name in ours, folder):
                 continue
-            if len(ours) > 1:
+            if len(ours) > 1 and path.suffix == ".c":
                 raise InputError(
                     f"{path} has the name of {' and '.join(ours)}; put it in the folder of the one "
                     "that it replaces"
@@ -201,11 +210,14 @@ class Shelf:
         return found
 
 
-def _is_stage(path: Path) -> bool:
+def _is_own(path: Path, has_our_path: bool, folder: Path) -> bool:
+    """A stage, or a header that the user's files include, which only shares a name with ours."""
+    if path.suffix == ".h":
+        included = re.compile(rf'#\s*include\s*"{re.escape(path.name)}"'.encode())
+        sources = filter(Path.is_file, folder.rglob("*.[ch]"))
+        return not has_our_path and any(included.search(each.read_bytes()) for each in sources)
     code = code_of(read_plain_file(path, LARGEST_FILE_MB))
-    return path.parent.name == COMPONENT.folder and bool(
-        re.search(rf"{DEFINES_A_STAGE}|\bstage_config\b", code)
-    )
+    return path.parent == folder and bool(re.search(rf"{DEFINES_A_STAGE}|\bstage_config\b", code))
 
 
 def _is_copy(path: Path, ours: list[str]) -> bool:
@@ -215,4 +227,11 @@ def _is_copy(path: Path, ours: list[str]) -> bool:
 
 def is_simple(stage: Part) -> bool:
     """It is a function of a frame, and not a whole program."""
-    return stage.says(DEFINES_A_STAGE) or not stage.says(r"\bnotified\s*\(")
+    code = stage.code
+    return bool(re.search(DEFINES_A_STAGE, code) or not re.search(r"\bnotified\s*\(", code))
+
+
+def hooks_of(stage: Part) -> list[str]:
+    """The functions of a frame that its last line gives."""
+    terms = " ".join(re.findall(rf"{DEFINES_A_STAGE}([^)]*)", stage.code))
+    return re.findall(r"\.\s*(inspects|changes)\s*=", terms)

@@ -32,28 +32,29 @@ static bool should_drop(struct flow *flow, int port, uint64_t now) {
     return false;
 }
 
-static int pick(const struct tx_mux_config *mux) {
+static int least_served(const struct tx_mux_config *mux) {
     int best = NO_PORT;
     for (int port = 0; port < (int)mux->port_count; port++) {
         if (tx_waiting(port) && (best == NO_PORT || flows[port].bytes < flows[best].bytes)) {
             best = port;
         }
     }
-    if (best != NO_PORT) {
-        struct flow *flow = &flows[best];
-        while (should_drop(flow, best, clock_ns())) {
-            tx_drop(best);
-            if (!tx_waiting(best)) { /* its next is over a limit, or is no frame */
-                return first_waiting(mux, best);
-            }
-        }
-        /* An idle client saves up one full frame's worth, and no more. */
-        served = flow->bytes > served ? flow->bytes : served;
-        flow->bytes =
-            flow->bytes + ETHERNET_MAX_FRAME < served ? served - ETHERNET_MAX_FRAME : flow->bytes;
-        flow->bytes += tx_waiting(best);
-    }
     return best;
+}
+
+static int pick(const struct tx_mux_config *mux) {
+    int port = least_served(mux);
+    for (; port != NO_PORT && should_drop(&flows[port], port, clock_ns());
+         port = least_served(mux)) {
+        tx_drop(port);
+    }
+    if (port != NO_PORT) { /* an idle client saves up one full frame's worth, and no more */
+        uint64_t *bytes = &flows[port].bytes;
+        served = *bytes > served ? *bytes : served;
+        *bytes = *bytes + ETHERNET_MAX_FRAME < served ? served - ETHERNET_MAX_FRAME : *bytes;
+        *bytes += tx_waiting(port);
+    }
+    return port;
 }
 
 TX_POLICY(fq_codel, .pick = pick)

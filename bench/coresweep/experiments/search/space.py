@@ -58,12 +58,15 @@ class Space:
         """For each client, the first that it can change places with."""
         firsts: dict[object, str] = {}
         kinds = {}
+        told_apart = any(part.says(r"\bstage_client\b") for part in self.point.parts)
         for name, client in self.point.experiment.clients.items():
             parts = (part for part in self.names if self.owners.get(part) == name)
             scheduling = tuple(
                 replace(self.point.components[part], name="", owner="") for part in parts
             )
-            unique = name in singled_out or self.point.external or self.point.placement
+            unique = (
+                name in singled_out or told_apart or self.point.external or self.point.placement
+            )
             kinds[name] = firsts.setdefault(name if unique else (repr(client), scheduling), name)
         return kinds
 

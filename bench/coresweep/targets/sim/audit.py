@@ -86,7 +86,7 @@ def _misplaced_buffers(topology: Topology, dumps: list[str]) -> str | None:
     slots = constant("MAX_RING_SLOTS")
     rx_ring, tx_ring = rings[:slots], rings[slots : 2 * slots]
     found = Counter(address for _, status, address in rx_ring if status & ENET_OWNED)
-    for link in links:
+    for link in reversed(links):  # so that the one that is named holds the others up
         base = _all(link.pool).start if not link.by_address else 0
         if waiting := [at for at in held_by(link.active) if base + at not in forfeit]:
             return f"{len(waiting)} frames were still waiting for {link.active.consumer}"

@@ -9,10 +9,10 @@ from itertools import dropwhile, pairwise, takewhile
 
 from coresweep.model.ceilings import has_faulty_wire, wire_loss
 from coresweep.model.keys import POLICY
-from coresweep.model.param_values import code_run_by
 from coresweep.model.result import Row, each_keeps_up
 from coresweep.model.roles import Job
 from coresweep.system.rx_path import POOL_KEY
+from coresweep.targets.sim.choices import dropping, holding
 from coresweep.targets.sim.usage import NEVER_IDLE, OFTEN, Limit, Usage, throughput_mbps
 
 RX_RING, TX_RING = "NIC Rx ring", "system.tx_ring"
@@ -23,8 +23,6 @@ FULL_RATE = 0.98
 STEADY_LOSS = 0.02
 WIRE_CAUSES = {"lost", "runt", "oversize", "bad_fcs", "bad_checksum", "rx_error"}
 FAIR_POLICIES = ("round_robin", "deficit", "bandwidth", "fq_codel", "pacer")
-CHOSEN = {"filtered", "by_policy"}
-HOLDS_FRAMES = r"\b(tx|stage)_retry_at\b"
 # Of what is worth relaxing on request: a queue that ran out at times, or anything half full.
 SUSPECT_QUEUE, SUSPECT = 0.05, 0.5
 
@@ -82,10 +80,16 @@ class Diagnosis:
     def _first(self) -> Limit | None:
         if self.place == "wire":
             return self._wire_faults()
+        if chosen := self._by_choice():
+            return next(self._full_rates(), chosen)
         # With nothing full, only a shorter round trip lets a connection move more windows.
         return self._holding_back() or (
             fullest(self.usage.every_limit()) if self._tcp_window() else None
         )
+
+    def _by_choice(self) -> Limit | None:
+        usage, flow = self.usage, self.flow
+        return holding(usage, flow, self.path) or dropping(usage, flow, self.path)
 
     def _close_behind(self, first: Limit) -> Iterator[Limit | None]:
         usage = self.usage
@@ -201,13 +205,11 @@ class Diagnosis:
                 place = None  # its own backlog holds the pool, though no quota is reached
         if place == "nic" and not self._clients_stop_the_nic() and not self._is_backed_up():
             near_nic = self._near_nic() if usage.links and self.path else self.last_first
-            return usage.saturated(near_nic) or self._delaying(near_nic) or self._ring_loss()
+            return usage.saturated(near_nic) or self._ring_loss()
         if rate := next(self._full_rates(), None):
             return rate
         # The pressure need not reach the first links: a client may drop, or a backlog be young.
         pressed = list(dropwhile(lambda link: link.full < OFTEN, links))
-        if not pressed and place and (limit := self._dropping()):
-            return limit
         if not pressed and place and links:
             pressed = links[links.index(fullest(links)) :]
         if pressed:
@@ -222,27 +224,6 @@ class Diagnosis:
         """Last first: the driver, the Rx mux, and any stage between them."""
         mux = self._doing(Job.DEMULTIPLEX)
         return self.last_first[-1 - (self.path.index(mux) if mux in self.path else 1) :]
-
-    def _by_choice(self, name: str, full: float) -> Limit:
-        return Limit("policy", POLICY if name == self._doing(Job.MULTIPLEX) else name, full)
-
-    def _dropping(self) -> Limit | None:
-        """A stage or a Tx policy that drops frames of its own accord."""
-        counts = {
-            name: count
-            for (name, cause), count in self.drops.items()
-            if cause in CHOSEN and name in self.path
-        }
-        lost = 1 - self.usage.share(self.flow, "answered", "stored")
-        return self._by_choice(max(counts, key=counts.__getitem__), lost) if counts else None
-
-    def _delaying(self, names: list[str], full: float = 1) -> Limit | None:
-        """One that holds frames back until a time."""
-        graph = self.usage.graph
-        for name in names:
-            if graph and any(part.says(HOLDS_FRAMES) for part in code_run_by(name, graph)):
-                return self._by_choice(name, full)
-        return None
 
     def _is_backed_up(self) -> bool:
         """It would lose on the board whatever more the NIC let in."""
@@ -280,8 +261,6 @@ class Diagnosis:
         further = list(dropwhile(lambda link: link.full < OFTEN, links[len(pressed) :]))
         if further and not limit:
             return self._source_of_pressure(further)
-        if not limit and (delaying := self._delaying([path[step]], queue.full)):
-            return delaying
         if len(pressed) == len(links) and until_sent and (ring := self._tx_ring()):
             return ring
         # A deep queue fills because of what drains it.

@@ -4,7 +4,7 @@ from coresweep.model.result import Result, Row
 from coresweep.system.layout import constant, offset_of, slot_size
 from coresweep.targets.sim.bottleneck import Diagnosis, fullest
 from coresweep.targets.sim.flows import passes_through
-from coresweep.targets.sim.links import links_of
+from coresweep.targets.sim.links import links_into_choosers, links_of
 from coresweep.targets.sim.loader import OTHER
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.stage import Stage
@@ -25,6 +25,10 @@ def plan_lines(stage: Stage) -> list[str]:
         f"observe explainer link {link.active} {link.free} {link.limit} "
         f"{link.active + offset_of('queue', 'slots')} {link.slots} {slot_size()} {link.base}"
         for link in links_of(stage)
+    ] + [
+        f"observe explainer backlog {stage.system.threads.index(link.consumer)} {link.active} "
+        f"{link.active + offset_of('queue', 'head')}"
+        for link in links_into_choosers(stage)
     ]
 
 

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+from coresweep.model.roles import Job
 from coresweep.system.links import Link, Queue
 from coresweep.targets.sim.loader import SystemInMemory
 from coresweep.targets.sim.stage import Stage
+
+CHOOSING = Job.STAGE, Job.MULTIPLEX
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,12 @@ class PlacedLink:
 def links_of(stage: Stage) -> list[PlacedLink]:
     """None for an external system."""
     return [_placed(stage, link) for link in stage.topology.links] if stage.topology else []
+
+
+def links_into_choosers(stage: Stage) -> list[PlacedLink]:
+    """Those whose consumer may choose to leave frames waiting: a stage, or the Tx mux."""
+    roles = stage.topology.graph.roles if stage.topology else {}
+    return [each for each in links_of(stage) if roles[each.consumer].job in CHOOSING]
 
 
 def address_of(queue: Queue, system: SystemInMemory) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from coresweep.model.ceilings import limit_mbps
 from coresweep.model.result import Result, Row
-from coresweep.targets.sim.links import links_of
+from coresweep.targets.sim.links import links_into_choosers, links_of
 from coresweep.targets.sim.loader import OTHER
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.stage import Stage
@@ -53,6 +53,10 @@ class Usage:
             for link, ps in zip(links_of(stage), measured["exhausted_ps"], strict=True)
             if link.key
         ]
+        self.left_waiting = {
+            link: ps / self.span_ps
+            for link, ps in zip(links_into_choosers(stage), measured["backlogs_ps"], strict=True)
+        }
         self.buffers = {link.key: link.buffers for link in links_of(stage)}
         components = stage.point.components
         self.by_priority = sorted(components, key=lambda name: components[name].priority) or list(
