@@ -4,6 +4,7 @@
 #include "client/app.h"
 #include "client/netif.h"
 #include "client/services.h"
+#include "client/udp_app.h"
 #include "lib/clock.h"
 #include "lib/signalling.h"
 #include "lwip/init.h"
@@ -12,6 +13,7 @@
 
 const struct registered *apps;
 void *lwip_heap;
+uint16_t client_udp_port;
 
 static const struct client_config *config;
 static const struct app *app;
@@ -54,8 +56,9 @@ void client_open(const struct client_config *settings) {
     lwip_heap = (void *)config->heap;
     lwip_init();
     netif_open(config);
-    tcp_echo_start();
+    tcp_echo_start(config);
     utilisation_start(config);
+    client_udp_port = config->udp_port ? config->udp_port : APP_PORT;
     app = registry_find(apps, config->app);
     app->start(config);
 }

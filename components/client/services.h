@@ -4,7 +4,7 @@
 #include "lib/config.h"
 #include "lwip/tcp.h"
 
-void tcp_echo_start(void);
+void tcp_echo_start(const struct client_config *client);
 
 /* Does nothing in a client that has no probes. */
 void utilisation_start(const struct client_config *client);

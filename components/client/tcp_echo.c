@@ -63,7 +63,7 @@ static err_t accepted(void *unused, struct tcp_pcb *pcb, err_t error) {
     return error;
 }
 
-void tcp_echo_start(void) {
+void tcp_echo_start(const struct client_config *client) {
     recovery_start();
-    connections_listen(TCP_ECHO_PORT, accepted);
+    connections_listen(client->tcp_port ? client->tcp_port : TCP_ECHO_PORT, accepted);
 }

@@ -4,12 +4,14 @@
 #include "lib/config.h"
 #include "lwip/udp.h"
 
-#define APP_PORT 1235
+#define APP_PORT 1235 /* unless the experiment gives another */
 #define LARGEST_PAYLOAD 1472
+
+extern uint16_t client_udp_port;
 
 static inline struct udp_pcb *open_app_port(udp_recv_fn received) {
     struct udp_pcb *pcb = udp_new();
-    udp_bind(pcb, IP_ADDR_ANY, APP_PORT);
+    udp_bind(pcb, IP_ADDR_ANY, client_udp_port);
     udp_recv(pcb, received, NULL);
     return pcb;
 }
@@ -22,8 +24,11 @@ __attribute__((noinline, unused)) static void work_once(const struct pbuf *paylo
         ones_complement_sum(scratch, pbuf_copy_partial(payload, scratch, payload->tot_len, 0));
 }
 
+void client_work(const struct pbuf *payload, const struct client_config *client);
+
+/* The experiment's `work`, or this request's draw from its `work_mix`. */
 static inline void work_on(const struct pbuf *payload, const struct client_config *client) {
-    for (uint64_t pass = 0; pass < client->work; pass++) {
-        work_once(payload);
+    if (client->work) {
+        client_work(payload, client);
     }
 }

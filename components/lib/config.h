@@ -326,7 +326,11 @@ struct client_config {
     uint64_t probe_count;
     struct probe_link_config probes[MAX_CORES];
     struct serving_config serving;
-    uint64_t direct; /* for a user's application to read: the links are the driver's own */
+    uint64_t direct;        /* for a user's application to read: the links are the driver's own */
+    uint64_t reply_payload; /* 0 if a reply is as long as its request */
+    uint64_t udp_port;      /* these two are 0 for the usual ones */
+    uint64_t tcp_port;
+    struct work_mix work_mix; /* if it has one, `work` is its greatest */
 };
 
 struct monolith_config {

@@ -4,17 +4,30 @@ import platform
 from pathlib import Path
 
 from coresweep.support.compiler import WARNINGS, cached_build, digest, zig
-from coresweep.support.paths import HOST
+from coresweep.support.paths import COMPONENTS, HOST
+
+INCLUDES = (f"-I{HOST}", f"-I{COMPONENTS}")
 
 
 def compiler_flags() -> list[str]:
-    return ["-std=gnu11", "-O2", "-D_GNU_SOURCE", *WARNINGS, f"-I{HOST}"]
+    return ["-std=gnu11", "-O2", "-D_GNU_SOURCE", *WARNINGS, *INCLUDES]
+
+
+def headers_digest() -> str:
+    """Of those that the simulator's load shares with the generator."""
+    return digest(HOST, ".h") + digest(COMPONENTS / "lib", ".h")
 
 
 def _build(name: str, program: str, *more: str | Path) -> Path:
     command = [*compiler_flags(), "-mcpu=baseline", "-s", *more, *sorted(HOST.glob(f"{name}/*.c"))]
     options = [each for each in more if isinstance(each, str)]
-    inputs = (digest(HOST, ".c", ".h"), options, platform.machine(), platform.libc_ver())
+    inputs = (
+        digest(HOST, ".c"),
+        headers_digest(),
+        options,
+        platform.machine(),
+        platform.libc_ver(),
+    )
     folder = cached_build(name, inputs, lambda out: zig("cc", *command, "-o", out / program))
     return folder / program
 
@@ -24,7 +37,7 @@ def _program(name: str, *options: str) -> Path:
 
 
 def build_generator() -> Path:
-    return _program("generator")
+    return _program("generator", "-ldl")
 
 
 def build_echo_server(target: str | None = None) -> Path:

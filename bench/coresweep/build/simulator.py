@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from coresweep.build import lwip
+from coresweep.build import host, lwip
 from coresweep.support.compiler import (
     WARNINGS,
     cached_build,
@@ -26,6 +26,7 @@ def compiler_flags() -> list[str]:
         *WARNINGS,
         f"-I{SIM}",
         f"-I{SIM / 'net/peer'}",
+        *host.INCLUDES,
         f"-isystem{lwip.find_lwip() / 'src/include'}",
         f"-isystem{package_folder('unicorn') / 'include'}",
     ]
@@ -70,6 +71,7 @@ def build_with_simulator(main: Sequence[Path], program: Path) -> None:
 def build_simulator() -> Path:
     inputs = (
         digest(SIM, ".c", ".h"),
+        host.headers_digest(),
         lwip.source_digest(lwip.find_lwip()),
         package_folder("unicorn"),
         platform.machine(),

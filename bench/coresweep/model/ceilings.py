@@ -19,14 +19,16 @@ def payload_share(protocol: str, sizes: dict[int, int], *, on_wire: bool = True)
 
 
 def wire_shares(experiment: Experiment) -> tuple[float, float]:
-    """How much of the link the clients' loads take, towards the board and from it."""
+    """How much of the link the clients' loads take, towards the board and from it. A closed
+    loop takes only what is left."""
     inward = outward = 0.0
-    for name, client in experiment.clients.items():
-        mbps = experiment.load_mbps(name) / payload_share(
-            experiment.protocol(name), experiment.sizes(name)
-        )
-        inward += 0 if client.makes_packets else mbps
-        outward += 0 if client.app == "rx_mostly" else mbps * client.replies
+    for name in experiment.open_loops:
+        client, protocol = experiment.clients[name], experiment.protocol(name)
+        if not client.makes_packets:
+            inward += experiment.load_mbps(name) / payload_share(protocol, experiment.sizes(name))
+        if client.app != "rx_mostly":
+            share = payload_share(protocol, experiment.reply_sizes(name))
+            outward += experiment.demand_mbps(name) / share
     return inward / experiment.system.link_mbps, outward / experiment.system.link_mbps
 
 
@@ -36,7 +38,9 @@ def limit_mbps(experiment: Experiment, client: str) -> float | None:
     kept = system.tx_limits or system.tx_policy == "bandwidth"
     if not (kept and own.tx_limit_mbps) or own.app == "rx_mostly" or experiment.changes:
         return None
-    share = payload_share(experiment.protocol(client), experiment.sizes(client), on_wire=False)
+    share = payload_share(
+        experiment.protocol(client), experiment.reply_sizes(client), on_wire=False
+    )
     return own.tx_limit_mbps * share
 
 
@@ -51,9 +55,10 @@ def overloads_wire(experiment: Experiment) -> bool:
 
 
 def overloads_limit(experiment: Experiment, client: str) -> bool:
-    demand_mbps = experiment.load_mbps(client) * experiment.clients[client].replies
     most_mbps = limit_mbps(experiment, client)
-    return most_mbps is not None and _is_too_much(experiment, demand_mbps / most_mbps)
+    if most_mbps is None or experiment.clients[client].outstanding:
+        return False
+    return _is_too_much(experiment, experiment.demand_mbps(client) / most_mbps)
 
 
 def cannot_be_carried(experiment: Experiment) -> bool:

@@ -5,8 +5,23 @@ from typing import Annotated
 from pydantic import Field
 
 from coresweep.model.system_table import Buffers
-from coresweep.model.traffic_table import Load, Payload, Protocol
+from coresweep.model.traffic_table import (
+    MOST_WORK,
+    Load,
+    Payload,
+    Port,
+    Protocol,
+    WorkMix,
+    passes_in,
+)
 from coresweep.support.files import Table, key
+
+MOST_OUTSTANDING = 1024  # as in host/users.h
+# What is sent to a client and expected of it, whoever built it.
+LOAD_KEYS = {
+    *("load_mbps", "payload", "protocol", "port", "replies", "reply_payload"),
+    *("outstanding", "think_us", "timeout_ms"),
+}
 
 
 class Client(Table):
@@ -30,7 +45,15 @@ class Client(Table):
         ge=1,
         le=100_000,
     )
-    work: int = key(0, "extra copy-and-checksum passes over each packet", ge=0, le=1000)
+    reply_payload: Payload | None = key(
+        None, "[bytes in each reply](requests.md#replies-of-another-size); by default the request's"
+    )
+    work: int = key(0, "extra copy-and-checksum passes over each packet", ge=0, le=MOST_WORK)
+    work_mix: WorkMix | None = key(
+        None,
+        "in place of `work`: up to 16 [amounts](requests.md#work-that-varies) with whole weights, "
+        'such as `"1:99, 200:1"`',
+    )
     params: dict[str, int] = key(
         {},
         "the [parameters](extending.md#parameters) of its application, and those that the Tx "
@@ -58,6 +81,26 @@ class Client(Table):
         None, "for this client, in place of `traffic.payload` or `traffic.payload_mix`"
     )
     protocol: Protocol | None = key(None, "for this client, in place of `traffic.protocol`")
+    port: Port | None = key(None, "for this client, in place of `traffic.port`")
+    outstanding: Annotated[int, Field(ge=1, le=MOST_OUTSTANDING)] | None = key(
+        None,
+        "in place of a load in Mb/s: a [closed loop](requests.md#closed-loops) of this many users, "
+        "each of which waits for its reply before it sends again",
+    )
+    think_us: float = key(
+        0, "in a closed loop, the time from a reply to its user's next request", ge=0, le=1e6
+    )
+    timeout_ms: float = key(
+        200,
+        "in a closed loop of UDP or ping, how long a user waits before it gives a request up",
+        ge=0.01,
+        le=10_000,
+    )
+
+    @property
+    def passes(self) -> dict[int, int]:
+        """Each amount of work, with its weight."""
+        return passes_in(self.work_mix) if self.work_mix else {self.work: 1}
 
     @property
     def makes_packets(self) -> bool:

@@ -1,5 +1,6 @@
 """An experiment's tables, and what follows from several of them. `make manual` lists the keys."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -9,12 +10,25 @@ from coresweep.model.component_table import ComponentTable
 from coresweep.model.events import Change, Crash, Timeline
 from coresweep.model.network import Network
 from coresweep.model.system_table import System
-from coresweep.model.traffic_table import CLIENT_CONNECTIONS, Traffic, sizes_in
+from coresweep.model.traffic_table import (
+    CLIENT_CONNECTIONS,
+    TCP_ECHO_PORT,
+    UDP_ECHO_PORT,
+    UTILISATION_PORT,
+    Traffic,
+    mean_of,
+    sizes_in,
+)
 from coresweep.model.wire import Wire
 from coresweep.support.errors import InputError
 from coresweep.support.files import Table, key
 
 MISBEHAVING = "bad_"  # how the names of such applications start
+USUAL_PORTS = {"udp": UDP_ECHO_PORT, "tcp": TCP_ECHO_PORT, "ping": 0}
+TAKEN_PORTS = {("udp", 67): "DHCP", ("udp", 68): "DHCP", ("tcp", UTILISATION_PORT): "the probes"}
+LEAST_RTT_US = 10  # of any system, so a closed loop's rate has a bound
+TCP_SEND_BUFFER = 1 << 16  # what a connection is sure to take without blocking
+TCP_TIMEOUT_MS = 1e6  # in effect none: a connection that stalls fails the point first
 
 
 class Experiment(Table):
@@ -25,7 +39,7 @@ class Experiment(Table):
         {"a": Client()},
         "Each client has one table. Microkit's 63 protection domains allow 29 clients without "
         "Tx copiers. An [image](hardware.md) holds fewer. With no table there "
-        "is one client, `a`. Each echoes UDP on port 1235 and TCP on 1236",
+        "is one client, `a`. By default each echoes UDP on port 1235 and TCP on 1236",
     )
     components: dict[str, ComponentTable] = key(
         {},
@@ -63,6 +77,8 @@ class Experiment(Table):
                     "app": not client.echoes,
                     "replies": client.replies > 1,
                     "work": client.work,
+                    "work_mix": client.work_mix,
+                    "reply_payload": client.reply_payload,
                 }
                 for given in filter(udp_only.get, udp_only):
                     raise InputError(
@@ -89,7 +105,45 @@ class Experiment(Table):
                 raise InputError(
                     f"traffic.payload_mix: {client.app} sends one size; set clients.{name}.payload"
                 )
+            for problem in (*self._request_problems(name), *self._loop_problems(name)):
+                raise InputError(problem)
         return self
+
+    def _request_problems(self, name: str) -> Iterator[str]:
+        client, table, protocol = self.clients[name], f"clients.{name}", self.protocol(name)
+        if client.work_mix and client.work:
+            yield f"{table}.work_mix: takes the place of {table}.work; give one"
+        if client.work_mix and client.makes_packets:
+            yield f"{table}.work_mix: is drawn for each request, and {client.app} gets none"
+        if client.reply_payload and not client.echoes:
+            yield f"{table}.reply_payload: is for an application that replies, not {client.app}"
+        if client.port and protocol == "ping":
+            yield f"{table}.port: ping has no port"
+        if user := TAKEN_PORTS.get((protocol, self.port(name))):
+            key = f"{table if client.port else 'traffic'}.port"
+            yield f"{key}: {protocol.upper()} port {self.port(name)} is for {user}; use another"
+
+    def _loop_problems(self, name: str) -> Iterator[str]:
+        client, table = self.clients[name], f"clients.{name}"
+        changed = client.model_dump(exclude_defaults=True, include={"think_us", "timeout_ms"})
+        if not client.outstanding:
+            for given in changed:
+                yield f"{table}.{given}: is for a closed loop; set {table}.outstanding"
+            return
+        if client.load_mbps:
+            yield f"{table}.outstanding: takes the place of {table}.load_mbps; give one"
+        if not client.echoes:
+            yield f"{table}.outstanding: needs a reply to each request, unlike {client.app}"
+        if self.traffic.find_capacity:
+            yield (
+                f"traffic.find_capacity: varies the offered load, and the closed loop of {name} "
+                f"has none; sweep {table}.outstanding"
+            )
+        if self.protocol(name) == "tcp":
+            if "timeout_ms" in changed:
+                yield f"{table}.timeout_ms: TCP loses no request, so none is given up"
+            if client.outstanding > (most := TCP_SEND_BUFFER // max(self.sizes(name))):
+                yield f"{table}.outstanding: a TCP send buffer holds only {most} such requests"
 
     @property
     def supervised(self) -> bool:
@@ -100,8 +154,34 @@ class Experiment(Table):
         """The clients that are meant to."""
         return [name for name, each in self.clients.items() if each.app.startswith(MISBEHAVING)]
 
+    @property
+    def open_loops(self) -> list[str]:
+        """The clients that are offered a set load."""
+        return [name for name, each in self.clients.items() if not each.outstanding]
+
     def load_mbps(self, client: str) -> float:
-        return self.clients[client].load_mbps or self.traffic.load_mbps
+        """A closed loop has none, so for one this is the most that it could come to."""
+        own = self.clients[client]
+        if not own.outstanding:
+            return own.load_mbps or self.traffic.load_mbps
+        by_users = 8 * self.payload(client) * own.outstanding / (own.think_us + LEAST_RTT_US)
+        return min(by_users, self.system.link_mbps / max(1, self.gain(client)))
+
+    def gain(self, client: str) -> float:
+        """The bytes that should come back for each byte of its load."""
+        own = self.clients[client]
+        return own.replies * (own.reply_payload / self.payload(client) if own.reply_payload else 1)
+
+    def demand_mbps(self, client: str) -> float:
+        return self.load_mbps(client) * self.gain(client)
+
+    def timeout_ms(self, client: str) -> float:
+        return TCP_TIMEOUT_MS if self.protocol(client) == "tcp" else self.clients[client].timeout_ms
+
+    def port(self, client: str) -> int:
+        """0 for ping."""
+        usual = USUAL_PORTS[self.protocol(client)]
+        return usual and (self.clients[client].port or self.traffic.port or usual)
 
     def protocol(self, client: str) -> str:
         return self.clients[client].protocol or self.traffic.protocol
@@ -113,10 +193,11 @@ class Experiment(Table):
 
     def payload(self, client: str) -> float:
         """The mean, of a mix."""
-        sizes = self.sizes(client)
-        if len(sizes) == 1:
-            return min(sizes)
-        return sum(size * weight for size, weight in sizes.items()) / sum(sizes.values())
+        return mean_of(self.sizes(client))
+
+    def reply_sizes(self, client: str) -> dict[int, int]:
+        own = self.clients[client].reply_payload
+        return {own: 1} if own else self.sizes(client)
 
     def requests_per_s(self, client: str) -> float:
         return self.load_mbps(client) * 1e6 / (8 * self.payload(client))

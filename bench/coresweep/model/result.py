@@ -55,10 +55,20 @@ class Result:
         return [row["client"] for row in self.flows]
 
     @property
+    def is_closed_loop(self) -> bool:
+        """No client has a set load, so its throughput is a result and not a setting."""
+        return bool(self.flows) and all(row.get("outstanding") for row in self.flows)
+
+    @property
     def starved(self) -> list[str]:
-        """Demand counts only up to the link's rate, since no client can get more."""
+        """Demand counts only as far as the link can carry it, and the requests for it."""
+
+        def possible_mbps(row: Row) -> float:
+            busier_way = max(row["demand_mbps"], row.get("offered_mbps") or 0)
+            return float(row["demand_mbps"] * min(1, self.link_mbps / busier_way))
+
         shares = {
-            row["client"]: row["achieved_mbps"] / min(row["demand_mbps"], self.link_mbps)
+            row["client"]: row["achieved_mbps"] / possible_mbps(row)
             for row in self.flows
             if number_in(row, "achieved_mbps") >= 0 and number_in(row, "demand_mbps") > 0
         }
@@ -117,6 +127,32 @@ def each_keeps_up(flows: list[Row]) -> bool:
     return all(flow.get("client_carried") for flow in flows)
 
 
+def load_columns(offered_mbps: float, payload: float, reply_payload: float, replies: int) -> Row:
+    return {
+        "offered_mbps": offered_mbps,
+        "demand_mbps": offered_mbps * replies * (reply_payload / payload),
+        "payload": payload,
+        "reply_payload": reply_payload,
+    }
+
+
+def closed_loop_mbps(sent_mbps: float, payload: float, window_us: float) -> float:
+    """What stands for its offered load. Users who waited all through the window still want one."""
+    return sent_mbps or 8 * payload / window_us
+
+
+def given_up(row: Row) -> float:
+    """The share of a closed loop's requests. One that sent none waited all through the window."""
+    return float(row["timeouts"] / row["sent"] if row["sent"] else 1) if "timeouts" in row else 0
+
+
+def answered_per_s(row: Row) -> float | None:
+    if not row["achieved_mbps"]:
+        return None if row["achieved_mbps"] is None else 0
+    share = row["achieved_mbps"] / row["demand_mbps"]
+    return float(share * 1e6 * row["offered_mbps"] / 8 / row["payload"])
+
+
 def achieved_mbps(flows: Sequence[Row]) -> float:
     return sum(flow["achieved_mbps"] or 0 for flow in flows)
 
@@ -126,8 +162,9 @@ def demand_shares(flows: Sequence[Row]) -> list[float]:
 
 
 def jain_index(flows: Sequence[Row]) -> float | None:
-    """Of the share of its own demand that each client achieved."""
-    if any(flow["achieved_mbps"] is None for flow in flows):
+    """Of the share of its own demand that each client achieved. A closed loop asks only for what
+    it gets, so it would seem fairly treated however little that is."""
+    if any(flow["achieved_mbps"] is None or flow.get("outstanding") for flow in flows):
         return None
     shares = demand_shares(flows)
     squares = sum(share**2 for share in shares)

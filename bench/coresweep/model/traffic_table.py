@@ -1,6 +1,7 @@
 """The keys of an experiment's [traffic] table."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -13,27 +14,46 @@ MAX_REPEATS = 1000
 CARRIED_LOSS = 0.001
 LEAST_MBPS, MOST_MBPS = 0.01, 100_000
 SMALLEST_PAYLOAD, LARGEST_PAYLOAD = 8, 1472
+MOST_WORK = 1000
+# The same as sDDF's echo server.
+UDP_ECHO_PORT, TCP_ECHO_PORT, UTILISATION_PORT = 1235, 1236, 1237
 CLIENT_CONNECTIONS = 15  # of the 16 in client/lwipopts.h; the utilisation service needs one
 
 
-def sizes_in(mix: str) -> dict[int, int]:
+def _weights_in(mix: str, noun: str, least: int, most: int, example: str) -> dict[int, int]:
     pairs = [
         re.fullmatch(r" *([0-9]{1,9}) *: *([1-9][0-9]{0,5}) *", each) for each in mix.split(",")
     ]
-    sizes = {int(pair[1]): int(pair[2]) for pair in pairs if pair}
-    if len(sizes) != len(pairs) or len(sizes) > MAX_SIZES:
+    weights = {int(pair[1]): int(pair[2]) for pair in pairs if pair}
+    if len(weights) != len(pairs) or len(weights) > MAX_SIZES:
         raise ValueError(
-            f"should be up to {MAX_SIZES} different sizes, each with a whole weight from 1 to "
-            f'999999, such as "64:7, 576:4, 1472:1", not {mix!r}'
+            f"should be up to {MAX_SIZES} different {noun}s, each with a whole weight from 1 to "
+            f'999999, such as "{example}", not {mix!r}'
         )
-    if min(sizes) < SMALLEST_PAYLOAD or max(sizes) > LARGEST_PAYLOAD:
-        raise ValueError(f"each size should be from {SMALLEST_PAYLOAD} to {LARGEST_PAYLOAD}")
-    return sizes
+    if min(weights) < least or max(weights) > most:
+        raise ValueError(f"each {noun} should be from {least} to {most}")
+    return weights
+
+
+def sizes_in(mix: str) -> dict[int, int]:
+    return _weights_in(mix, "size", SMALLEST_PAYLOAD, LARGEST_PAYLOAD, "64:7, 576:4, 1472:1")
+
+
+def passes_in(mix: str) -> dict[int, int]:
+    return _weights_in(mix, "amount", 0, MOST_WORK, "1:99, 200:1")
+
+
+def mean_of(weights: Mapping[int, int]) -> float:
+    if len(weights) == 1:
+        return min(weights)
+    return sum(value * weight for value, weight in weights.items()) / sum(weights.values())
 
 
 Load = Annotated[float, Field(ge=LEAST_MBPS, le=MOST_MBPS)]
 Payload = Annotated[int, Field(ge=SMALLEST_PAYLOAD, le=LARGEST_PAYLOAD)]
 Mix = Annotated[str, AfterValidator(lambda mix: sizes_in(mix) and mix)]
+WorkMix = Annotated[str, AfterValidator(lambda mix: passes_in(mix) and mix)]
+Port = Annotated[int, Field(ge=1, le=65_535)]
 Protocol = Literal["udp", "tcp", "ping"]
 
 
@@ -42,8 +62,11 @@ class Traffic(Table):
         500, "UDP payload offered to each client, as ipbench counts it; may exceed the link"
     )
     payload: Payload = key(1472, "bytes in each request")
-    protocol: Protocol = key(
-        "udp", "[TCP and ping](workloads.md#tcp-and-ping) run in the simulator only"
+    protocol: Protocol = key("udp", "of the load; see [TCP and ping](workloads.md#tcp-and-ping)")
+    port: Port | None = key(
+        None,
+        f"the [port](workloads.md#ports) that is loaded; by default {UDP_ECHO_PORT} for UDP and "
+        f"{TCP_ECHO_PORT} for TCP",
     )
     wire_loss_percent: float = key(
         0, "simulator: the share of IP packets that the wire loses, each way", ge=0, le=10

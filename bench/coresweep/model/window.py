@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from coresweep.model.client_table import Client
 from coresweep.model.components import Component
 from coresweep.model.experiment import Experiment
 from coresweep.model.placement import Placement
@@ -47,11 +48,23 @@ def window_packets(
     ample = min(min(asked // 4, AMPLE_REQUESTS) * ratio, WIDEST_FOR_AMPLE)
     for_slowest = math.ceil(max(ample, min(asked, FEWEST_REQUESTS) * ratio))
     if for_slowest > MAX_PACKETS:
+        key = "outstanding" if experiment.clients[slowest].outstanding else "load_mbps"
         raise InputError(
-            f"clients.{slowest}.load_mbps: is too far below the busiest client's for a window of "
+            f"clients.{slowest}.{key}: is too far below the busiest client's load for a window of "
             f"{MAX_PACKETS:,} requests to hold {FEWEST_REQUESTS} of its own; raise it"
         )
     return max(asked, for_turns, for_slowest, _for_cycles(experiment, rates))
+
+
+def fewest_requests(experiment: Experiment) -> int:
+    """For a closed loop, whose rate does not tell how long it takes to draw its rarest work."""
+    closed = (each for each in experiment.clients.values() if each.outstanding)
+    return max(experiment.traffic.packets, *map(_for_rarest_work, closed), 0)
+
+
+def _for_rarest_work(client: Client) -> int:
+    weights = client.passes.values()
+    return math.ceil(CYCLES * sum(weights) / min(weights)) if len(weights) > 1 else 0
 
 
 def simulated_limits(experiment: Experiment, window: int) -> tuple[int, int]:
@@ -66,11 +79,13 @@ def simulated_limits(experiment: Experiment, window: int) -> tuple[int, int]:
 
 
 def _for_cycles(experiment: Experiment, rates: dict[str, float]) -> int:
-    """Enough of the busiest client's requests to span several bursts or reports of each."""
+    """Enough of the busiest client's requests to span several bursts, reports or draws of
+    the rarest work, of each."""
     traffic, spans_s = experiment.traffic, {}
     if traffic.arrivals == "on_off":
         spans_s["traffic.off_us"] = CYCLES * (traffic.on_us + traffic.off_us) / 1e6
     for name, client in experiment.clients.items():
+        spans_s[f"clients.{name}.work_mix"] = _for_rarest_work(client) / rates[name]
         if client.one_in > 1:
             cycles = CYCLES if client.makes_packets and len(rates) > 1 else CYCLES_ALONE
             if TIMED_CYCLES * client.one_in * max(rates.values()) / rates[name] <= WIDEST_FOR_AMPLE:
@@ -79,8 +94,9 @@ def _for_cycles(experiment: Experiment, rates: dict[str, float]) -> int:
     span_s, key = max(((span_s, key) for key, span_s in spans_s.items()), default=(0, ""))
     packets = round(span_s * max(rates.values()))
     if packets > MAX_PACKETS:
+        advice = "raise its least weight" if key.endswith("_mix") else "lower it"
         raise InputError(
             f"{key}: a window spans several of its cycles, which is {packets:,} requests, and the "
-            f"limit is {MAX_PACKETS:,}; lower it"
+            f"limit is {MAX_PACKETS:,}; {advice}"
         )
     return packets

@@ -1,6 +1,7 @@
 """An experiment's graph as a Microkit system: who shares what, and what each is told."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 
 from coresweep.model.board import DMA_END, PAGE_SIZE, Nic
 from coresweep.model.image import DESCRIPTION
@@ -8,6 +9,7 @@ from coresweep.model.params import Value
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
 from coresweep.model.system_table import System
+from coresweep.model.traffic_table import TCP_ECHO_PORT, UDP_ECHO_PORT
 from coresweep.support.errors import InputError
 from coresweep.system.layout import constant, struct_of
 from coresweep.system.links import Config, Link, LinkedSystem, Side
@@ -207,6 +209,8 @@ class Topology(LinkedSystem):
 
     def _client(self, name: str, rx: Link, tx: Link) -> Config:
         client = self.experiment.clients[name]
+        protocol, port = self.experiment.protocol(name), self.experiment.port(name)
+        mix = client.passes if client.work_mix else {}
         heap = self.region(f"{name}.heap", constant("HEAP_SIZE"))
         self.map(name, heap, "rw")
         return {
@@ -220,7 +224,15 @@ class Topology(LinkedSystem):
             "timer_channel": self.clock_channel(name),
             "app": client.app,
             "replies": client.replies,
-            "work": client.work,
+            "reply_payload": client.reply_payload or 0,
+            "work": max(client.passes),
+            "work_mix": {
+                "count": len(mix),
+                "passes": list(mix),
+                "weights_up_to": list(accumulate(mix.values())),
+            },
+            "udp_port": port if protocol == "udp" and port != UDP_ECHO_PORT else 0,
+            "tcp_port": port if protocol == "tcp" and port != TCP_ECHO_PORT else 0,
             "workload": {"ratio": client.ratio, "peer_ip": int(self.network.generator_address)},
             "heap": heap.address,
             "arp_channel": self._arp_channel(name, self._resolver),

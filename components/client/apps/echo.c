@@ -1,54 +1,39 @@
-/* UDP echo. `work` loads the CPU and `replies` loads the Tx link. */
+/* UDP echo. `work` loads the CPU, and `replies` and `reply_payload` load the Tx link. */
 #include "client/app.h"
-#include "client/netif.h"
-#include "client/udp_app.h"
-#include "lib/counters.h"
+#include "client/replying.h"
 
 static const struct client_config *settings;
-static struct udp_pcb *listener;
-
-static struct {
-    struct pbuf *payload;
-    ip_addr_t address;
-    u16_t port;
-    uint64_t replies_left;
-} request;
+static struct replying replying;
 
 static void echo_received(void *unused, struct udp_pcb *pcb, struct pbuf *payload,
                           const ip_addr_t *address, u16_t port) {
     (void)unused;
     (void)pcb;
     netif_reuse_headers(payload);
-    request.payload = payload;
-    request.address = *address;
-    request.port = port;
-    request.replies_left = settings->replies;
+    reply_with(&replying, payload, address, port, settings);
     work_on(payload, settings);
 }
 
-static bool echo_resume(void) {
-    while (request.replies_left) {
-        if (!netif_can_send()) {
-            return false;
-        }
-        u16_t size = request.payload->len;
-        err_t error =
-            udp_sendto_if(listener, request.payload, &request.address, request.port, netif_default);
-        if (error != ERR_OK && error != ERR_IF) { /* the interface counts its own */
-            count_drop(DROP_SEND_FAILED);
-        }
-        if (--request.replies_left == 0) {
-            pbuf_free(request.payload);
-        } else {
-            pbuf_remove_header(request.payload, request.payload->len - size);
-        }
+/* A callback of its own, so that a plain echo pays nothing for it. */
+static void resize_received(void *unused, struct udp_pcb *pcb, struct pbuf *request,
+                            const ip_addr_t *address, u16_t port) {
+    (void)unused;
+    (void)pcb;
+    work_on(request, settings);
+    struct pbuf *reply = request->len ? new_reply(request, settings) : NULL;
+    if (reply) {
+        memcpy(reply->payload, request->payload, LWIP_MIN(request->len, reply->len));
+        echo_stretch(reply->payload, request->len, reply->len);
+        reply_with(&replying, reply, address, port, settings);
     }
-    return true;
+    pbuf_free(request);
 }
+
+static bool echo_resume(void) { return send_replies(&replying); }
 
 static void start(const struct client_config *client) {
     settings = client;
-    listener = open_app_port(echo_received);
+    replying.pcb = open_app_port(client->reply_payload ? resize_received : echo_received);
 }
 
 APP(echo, .start = start, .resume = echo_resume)
