@@ -11,6 +11,7 @@ typedef int64_t time_ns;
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 #define NEVER INT64_MAX
+#define HEAVIEST 1000000 /* weight in a mix */
 
 static inline time_ns to_ns(struct timespec time) { return time.tv_sec * SECOND + time.tv_nsec; }
 

@@ -1,4 +1,4 @@
-/* An open-loop UDP load generator. It counts; coresweep/load/builtin.py judges.
+/* A load generator. It counts; coresweep/targets/generators/builtin.py judges.
  *
  * It prints "ready", reads the start time (CLOCK_MONOTONIC, in ns), runs, and prints JSON. */
 #include <err.h>
@@ -10,10 +10,12 @@
 #include <sys/prctl.h>
 
 #include "payload.h"
+#include "stream.h"
+#include "users.h"
 #include "wire.h"
 
 #define MOST_FLOWS 32
-#define ARGUMENTS_A_FLOW 11
+#define ARGUMENTS_A_FLOW 19
 #define SHARED_ARGUMENTS 4
 #define LONGEST_PHASE_S 86400
 
@@ -41,7 +43,17 @@ static unsigned parse_name(const char *what, const char *text, const char *const
     errx(2, "%s can't be %s", what, text);
 }
 
+static void read_users(struct flow *flow, char **words) {
+    static struct users loops[MOST_FLOWS];
+    struct users *users = &loops[flow->index];
+    users->count = parse_whole("outstanding", words[0], 0, MOST_USERS);
+    users->think = SECOND * parse_real("the think time", words[1], 0, LONGEST_PHASE_S);
+    users->timeout = SECOND * parse_real("the timeout", words[2], 1e-6, LONGEST_PHASE_S);
+    flow->users = users->count ? users : NULL;
+}
+
 static void read_flow(struct flow *flow, char **words) {
+    static const char *const protocols[] = {"udp", "tcp", "ping", NULL};
     static const char *const apps[] = {"echo", "rx_mostly", "tx_mostly", "tx_initiated", NULL};
     static const char *const arrivals[] = {"even", "poisson", "on_off", NULL};
     struct schedule *schedule = &flow->schedule;
@@ -53,9 +65,29 @@ static void read_flow(struct flow *flow, char **words) {
     schedule->arrivals = parse_name("arrivals", words[7], arrivals);
     schedule->on_s = parse_real("the on time", words[8], 1e-9, LONGEST_PHASE_S);
     schedule->off_s = parse_real("the off time", words[9], 0, LONGEST_PHASE_S);
-    schedule->seed =
-        (uint64_t)parse_real("the seed", words[10], 0, 0x1p53) * MOST_FLOWS + (flow - flows);
+    flow->index = flow - flows;
+    flow->seed = (uint64_t)parse_real("the seed", words[10], 0, 0x1p53);
+    schedule->seed = flow->seed * MOST_FLOWS + flow->index;
     schedule->phase = (double)(flow - flows) / flow_count; /* like flows take turns, not collide */
+    flow->protocol = parse_name("the protocol", words[11], protocols);
+    flow->connections = parse_whole("connections", words[12], 1, MOST_CONNECTIONS);
+    flow->no_delay = parse_whole("no delay", words[13], 0, 1);
+    flow->reply_size = parse_whole("the reply's payload", words[14], 0, LARGEST_PAYLOAD);
+    if (flow->reply_size && flow->reply_size < REQUEST_HEADER_SIZE) {
+        errx(2, "the reply's payload must be at least %d bytes", REQUEST_HEADER_SIZE);
+    }
+    flow->definition = *words[18] ? requests_open(words[18]) : NULL;
+    if (*words[18] && !flow->definition) {
+        errx(2, "can't load an application's requests: %s", dlerror());
+    }
+    read_users(flow, words + 15);
+    bool is_reshaped = flow->reply_size || flow->definition;
+    if (flow->app != ECHO && (is_reshaped || flow->users || flow->protocol != UDP)) {
+        errx(2, "%s takes only an open loop of UDP, with its own messages", words[5]);
+    }
+    if (flow->protocol != UDP && (is_reshaped || flow->replies > 1)) {
+        errx(2, "%s only echoes each request once", words[11]);
+    }
 }
 
 static void set_up(int argc, char **argv) {
@@ -64,7 +96,8 @@ static void set_up(int argc, char **argv) {
     if (flow_words <= 0 || flow_words % ARGUMENTS_A_FLOW || flow_count > MOST_FLOWS) {
         errx(2,
              "give WARMUP_S WINDOW_S COOL_DOWN_S, then 1 to %d flows: ADDRESS PORT SIZES REPLIES "
-             "RATE APP RATIO ARRIVALS ON_S OFF_S SEED",
+             "RATE APP RATIO ARRIVALS ON_S OFF_S SEED PROTOCOL CONNECTIONS NO_DELAY REPLY_SIZE "
+             "USERS THINK_S TIMEOUT_S LIBRARY",
              MOST_FLOWS);
     }
     window.opens = SECOND * parse_real("the warm-up", argv[1], 0, LONGEST_PHASE_S);
@@ -78,7 +111,8 @@ static void set_up(int argc, char **argv) {
         read_flow(flow, words);
         flow->window = window;
         flow_plan(flow, load_ends);
-        wire_open(flow, words[0], parse_whole("the port", words[1], 1, UINT16_MAX));
+        wire_open(flow, words[0],
+                  parse_whole("the port", words[1], flow->protocol != PING, UINT16_MAX));
         sockets[i] = (struct pollfd){.fd = flow->socket, .events = POLLIN};
     }
 }
@@ -116,7 +150,7 @@ static bool every_flow(bool (*test)(const struct flow *)) {
     return true;
 }
 
-static bool is_answered(const struct flow *flow) { return flow->outstanding == 0; }
+static bool is_answered(const struct flow *flow) { return flow->outstanding == 0 || flow->broken; }
 
 static bool is_ready(const struct flow *flow) {
     return flow->app != TX_INITIATED || flow->has_called;

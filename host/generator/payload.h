@@ -1,17 +1,19 @@
-/* A request's bytes follow from its flow's key and its number, so no copy is kept to check a reply.
- * They are a tag, which is the number scrambled, then a stretch of a random pattern. */
+/* A request's bytes follow from its flow and its number, so no copy is kept to check a reply. They
+ * are a tag, which is the number scrambled with the flow's key, and then as requests.h says. */
 #pragma once
 
-#include <stdint.h>
-
-#define TAG_BYTES 8
-#define LARGEST_PAYLOAD 1472
+#include "flow.h"
+#include "requests.h"
 
 void payload_init(void);
 uint64_t payload_new_key(void);
 
-uint64_t payload_tag(uint64_t key, uint64_t request);
-const uint8_t *payload_body(uint64_t key, uint64_t request);
+/* Returns its size. */
+unsigned payload_write(const struct flow *flow, uint64_t request, uint8_t *payload);
 
-/* A damaged tag, or another flow's, gives a number far beyond any that was sent. */
-uint64_t payload_request(uint64_t key, const uint8_t *payload);
+/* A damaged tag, or another run's, almost always gives a number beyond any that was sent. */
+uint64_t payload_request(const struct flow *flow, const uint8_t *payload);
+
+/* Whether the rest is the right reply, cut to at most `most` bytes. */
+bool payload_is_right(const struct flow *flow, uint64_t request, const uint8_t *payload,
+                      size_t length, size_t most);

@@ -42,9 +42,8 @@ static bool is_awaited(const struct flow *flow, uint64_t request) {
 
 /* The request that these bytes are of, cut to `most`. Otherwise one that is not awaited. */
 static uint64_t echoed(const struct flow *flow, const uint8_t *bytes, size_t length, size_t most) {
-    uint64_t request = length >= TAG_BYTES ? payload_request(flow->key, bytes) : flow->next;
-    bool right = length == MIN(schedule_size(&flow->schedule, request), most) &&
-                 !memcmp(bytes + TAG_BYTES, payload_body(flow->key, request), length - TAG_BYTES);
+    uint64_t request = length >= REQUEST_HEADER_SIZE ? payload_request(flow, bytes) : flow->next;
+    bool right = is_awaited(flow, request) && payload_is_right(flow, request, bytes, length, most);
     return right ? request : flow->next;
 }
 
@@ -107,6 +106,7 @@ bool replies_take(struct flow *flow, const uint8_t *bytes, size_t length, time_n
         flow_time_reply(flow, request, arrived);
     }
     flow_count_reply(flow, request);
+    flow_release_user(flow, request, arrived);
     flow->bytes_in_window += flow_is_in_window(flow, arrived) ? (double)length : 0;
     return true;
 }

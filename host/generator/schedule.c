@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "payload.h"
+#include "requests.h"
 
 #define MOST_DRAWN 200000000
-#define HEAVIEST 1000000
 
 enum draw { GAP, SIZE };
 
@@ -30,7 +29,7 @@ void schedule_read_sizes(struct schedule *schedule, char *text) {
         total += parse_whole("a weight", pair, 1, HEAVIEST);
         schedule->weights_up_to[schedule->size_count] = total;
         schedule->sizes[schedule->size_count++] =
-            parse_whole("the payload", size, TAG_BYTES, LARGEST_PAYLOAD);
+            parse_whole("the payload", size, REQUEST_HEADER_SIZE, LARGEST_PAYLOAD);
     }
 }
 

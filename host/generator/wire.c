@@ -9,13 +9,12 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "icmp.h"
 #include "payload.h"
 #include "replies.h"
+#include "stream.h"
 
 #define CALLED_PORT 1238
-/* Reading outruns sending, so that catching up does not overflow the socket. */
-#define SEND_BATCH 16
-#define RECEIVE_BATCH 64
 #define RECEIVE_BUFFER_BYTES (4 << 20)
 #define CLOCK_STEP (10 * MICROSECOND) /* more than the error in comparing two clocks */
 
@@ -53,7 +52,11 @@ bool wire_clock_was_set(void) { return llabs(measure_day_offset() - day_offset) 
 
 void wire_open(struct flow *flow, const char *host, unsigned port) {
     struct sockaddr_in peer = parse_address(host, port);
-    flow->socket = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    if (flow->protocol == TCP) {
+        stream_open(flow, &peer);
+        return;
+    }
+    flow->socket = port ? socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0) : icmp_socket(flow);
     if (flow->socket >= 0 && flow->app == TX_INITIATED) {
         /* Flows share the port, and Linux tells them apart once they are connected. */
         struct sockaddr_in own = parse_address("0.0.0.0", CALLED_PORT);
@@ -103,18 +106,23 @@ bool wire_send(struct flow *flow) {
     if (flow->app == TX_MOSTLY) {
         return order_burst(flow);
     }
-    uint64_t tags[SEND_BATCH];
-    struct iovec parts[SEND_BATCH][2];
+    if (flow->protocol == TCP) {
+        return stream_send(flow);
+    }
+    static uint8_t messages[SEND_BATCH][ICMP_HEADER_BYTES + LARGEST_PAYLOAD];
+    size_t header = flow->protocol == PING ? ICMP_HEADER_BYTES : 0;
+    struct iovec parts[SEND_BATCH];
     struct mmsghdr batch[SEND_BATCH];
     unsigned count = 0;
     for (time_ns time = wire_time();
          count < SEND_BATCH && flow_due(flow, flow->next + count) <= time; count++) {
         uint64_t request = flow->next + count;
-        tags[count] = payload_tag(flow->key, request);
-        parts[count][0] = (struct iovec){&tags[count], TAG_BYTES};
-        parts[count][1] = (struct iovec){(void *)payload_body(flow->key, request),
-                                         schedule_size(&flow->schedule, request) - TAG_BYTES};
-        batch[count] = (struct mmsghdr){.msg_hdr = {.msg_iov = parts[count], .msg_iovlen = 2}};
+        size_t length = header + payload_write(flow, request, messages[count] + header);
+        if (flow->protocol == PING) {
+            icmp_wrap(flow, request, messages[count], length);
+        }
+        parts[count] = (struct iovec){messages[count], length};
+        batch[count] = (struct mmsghdr){.msg_hdr = {.msg_iov = &parts[count], .msg_iovlen = 1}};
     }
     if (!count) {
         return true;
@@ -146,12 +154,30 @@ static time_ns arrival(const struct msghdr *message) {
     return to_ns(stamp) - day_offset - started;
 }
 
+/* True if it was a good reply. */
+static bool take(struct flow *flow, const uint8_t *bytes, size_t length, time_ns arrived) {
+    if (replies_is_hello(flow, bytes, length)) {
+        flow->has_called = true;
+        if (!flow->is_closed) {
+            wire_order_stream(flow, true); /* the last may have been lost */
+        }
+        return false;
+    }
+    enum icmp_kind kind = flow->protocol == PING ? icmp_unwrap(flow, &bytes, &length) : ICMP_REPLY;
+    bool good = kind == ICMP_REPLY && replies_take(flow, bytes, length, arrived);
+    flow->corrupt += !good && kind != ICMP_OTHER;
+    return good;
+}
+
 bool wire_receive(struct flow *flow) {
+    if (flow->protocol == TCP) {
+        return stream_receive(flow);
+    }
     static struct mmsghdr batch[RECEIVE_BATCH];
     static struct {
         struct iovec part;
         alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
-        uint8_t bytes[LARGEST_PAYLOAD];
+        uint8_t bytes[LONGEST_IP_HEADER + ICMP_HEADER_BYTES + LARGEST_PAYLOAD];
     } slots[RECEIVE_BATCH];
     static int used = RECEIVE_BATCH; /* the kernel wrote to these headers */
 
@@ -166,23 +192,16 @@ bool wire_receive(struct flow *flow) {
     used = recvmmsg(flow->socket, batch, RECEIVE_BATCH, MSG_TRUNC, NULL);
     bool good = false;
     for (int i = 0; i < used; i++) {
-        if (replies_is_hello(flow, slots[i].bytes, batch[i].msg_len)) {
-            flow->has_called = true;
-            if (!flow->is_closed) {
-                wire_order_stream(flow, true); /* the last may have been lost */
-            }
-        } else if (replies_take(flow, slots[i].bytes, batch[i].msg_len,
-                                arrival(&batch[i].msg_hdr))) {
-            good = true;
-        } else {
-            flow->corrupt++;
-        }
+        good |= take(flow, slots[i].bytes, batch[i].msg_len, arrival(&batch[i].msg_hdr));
     }
     return good;
 }
 
 /* This is SO_RXQ_OVFL's counter. That option tells it only with the next reply, if there is one. */
 unsigned wire_host_drops(const struct flow *flow) {
+    if (flow->protocol == TCP) {
+        return 0;
+    }
     uint32_t counters[SK_MEMINFO_VARS];
     socklen_t length = sizeof counters;
     if (getsockopt(flow->socket, SOL_SOCKET, SO_MEMINFO, counters, &length)) {

@@ -1,7 +1,11 @@
-/* The flows' sockets, and the clock that they share. Nothing here blocks. */
+/* The flows' sockets, and the clock that they share. Nothing here blocks, once they are open. */
 #pragma once
 
 #include "flow.h"
+
+/* Reading outruns sending, so that catching up does not overflow the socket. */
+#define SEND_BATCH 16
+#define RECEIVE_BATCH 64
 
 /* Time 0 is this reading of CLOCK_MONOTONIC. */
 void wire_start_clock(time_ns start);

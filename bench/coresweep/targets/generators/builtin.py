@@ -64,6 +64,8 @@ def _generate(flows: Sequence[Flow], timing: Timing, starting: Callable[[], None
         sizes = ",".join(f"{size}:{weight}" for size, weight in flow.sizes.items())
         words += [_address(flow.host), flow.port, sizes, flow.replies, flow.requests_per_s]
         words += [flow.app, flow.ratio, flow.arrivals, flow.on_s, flow.off_s, flow.seed]
+        words += [flow.protocol, flow.connections, int(flow.tcp_nodelay), flow.reply_payload or 0]
+        words += [flow.outstanding, flow.think_s, flow.timeout_s, flow.requests or ""]
     pipe = subprocess.PIPE
     with subprocess.Popen(
         list(map(str, words)), stdin=pipe, stdout=pipe, stderr=pipe, text=True
@@ -106,7 +108,9 @@ def _result(flow: Flow, counts: Counts, timing: Timing) -> FlowResult:
     return FlowResult(
         achieved_mbps=counts["bytes_in_window"] * 8 / timing.window_s / 1e6,
         sent_mbps=counts["due_bytes"] * 8 / timing.window_s / 1e6,
-        sent=counts["due"],
+        sent=counts["due"] - counts["missed"],
+        missed=counts["missed"],
+        timeouts=counts["due"] - counts["in_time"] if flow.outstanding else None,
         received=counts["received"],
         corrupt=counts["corrupt"],
         rtt_us=counts["rtt_us"] if timed else {},
@@ -117,7 +121,9 @@ def _result(flow: Flow, counts: Counts, timing: Timing) -> FlowResult:
 
 def flow_problem(flow: Flow, counts: Counts, timing: Timing) -> str:
     """Why these counts say more about this host than about the peer, if they do."""
-    if how := _how_behind(counts, timing):
+    if flow.protocol == "tcp" and counts["broken"]:
+        return f"a TCP connection failed: {os.strerror(counts['broken'])}"
+    if how := (_how_held_up if flow.outstanding else _how_behind)(counts, timing):
         error = counts["send_error"]
         cause = f"; its socket said: {os.strerror(error)}" if error else ""
         return f"the generator fell behind: {how}{cause}"
@@ -128,7 +134,7 @@ def flow_problem(flow: Flow, counts: Counts, timing: Timing) -> str:
         )
     if flow.app == "rx_mostly" and counts["unreported"]:
         return NO_REPORT
-    if flow.requests_per_s and not counts["due"]:
+    if (flow.requests_per_s or flow.outstanding) and not counts["due"]:
         return "the window is too short to hold a request"
     return ""
 
@@ -146,6 +152,14 @@ def _how_behind(counts: Counts, timing: Timing) -> str:
     return ""
 
 
+def _how_held_up(counts: Counts, timing: Timing) -> str:
+    """A closed loop never makes up for a pause, though few of its requests show one."""
+    lag_s = counts["lag_us"].get("max", 0) / 1e6
+    if lag_s > MOST_LAG_OF_WINDOW * timing.window_s:
+        return f"it kept a closed loop waiting for {lag_s * 1e3:.1f} ms"
+    return ""
+
+
 def is_steady(flow: Flow, slices: Sequence[Counts], timing: Timing) -> bool:
     """Neither the standing queue nor the loss has a trend over the window's slices."""
     used = [each for each in slices if each["sent"]]
@@ -158,10 +172,19 @@ def is_steady(flow: Flow, slices: Sequence[Counts], timing: Timing) -> bool:
     # Jitter and stalls only add to an RTT, so a slice's least is the queue that never emptied.
     least_us = (each["least_rtt_us"] for each in used if each["received"])
     queue_s = [us / 1e6 for us in least_us if us is not None]
-    allowed_s = 2 / flow.requests_per_s + 0.001 * timing.window_s  # two requests and 0.1% of all
+    rate = (
+        sum(each["sent"] for each in used) / timing.window_s
+        if flow.outstanding
+        else flow.requests_per_s
+    )
+    allowed_s = 2 / rate + 0.001 * timing.window_s  # two requests and 0.1% of all
     if queue_s and losses[0] and losses[-1]:
         # Dropping throughout: the queue is full, and its delay wanders with the peer's speed.
         allowed_s += 0.1 * statistics.median(queue_s)
+    # What a closed loop's peer can't take shows as fewer requests, and not as a queue or a loss.
+    sent = [each["sent"] for each in slices] if flow.outstanding else [0]
+    if _has_trend(sent, 0.1 * max(sent) + 3 * math.sqrt(max(sent))):
+        return False
     return not (_has_trend(queue_s, allowed_s) or _has_trend(losses, 0.05 + 3 * chance))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,14 @@ class Flow:
     on_s: float = 1
     off_s: float = 0
     seed: int = 1
+    protocol: str = "udp"  # ping has port 0, or else that of a relay which takes ICMP in UDP
+    connections: int = 1
+    tcp_nodelay: bool = False
+    reply_payload: int | None = None
+    outstanding: int = 0  # if not 0, it is a closed loop, and `requests_per_s` is only a bound
+    think_s: float = 0
+    timeout_s: float = 0.2
+    requests: Path | None = None  # the library of an application's own definition
 
     @property
     def sizes(self) -> Mapping[int, int]:
@@ -47,6 +56,8 @@ class FlowResult:
     lag_p99_us: float | None = None  # how late the window's requests left
     sent_mbps: float | None = None
     rtt_us_by_permille: Sequence[float] = ()
+    missed: int = 0  # requests that were due and not `sent`, as their TCP connection had no room
+    timeouts: int | None = None  # of a closed loop
 
 
 @dataclass(frozen=True)

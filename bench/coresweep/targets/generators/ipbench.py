@@ -9,12 +9,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from coresweep.model.traffic_table import UTILISATION_PORT
 from coresweep.support.errors import InputError, PointError
 from coresweep.support.processes import ProcessGroup
 from coresweep.targets.generators.flows import Flow, Load, Timing
 from coresweep.targets.generators.ipbench_output import parse_runs
 from coresweep.targets.generators.ipbench_run import Run
-from coresweep.targets.generators.ports import UTILISATION_PORT
 from coresweep.targets.generators.utilisation import window_arguments
 
 CALIBRATION_S = 12  # each daemon in turn, in each run

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from coresweep.model.traffic_table import UTILISATION_PORT
 from coresweep.support.errors import PointError
 from coresweep.targets.generators.flows import Timing
-from coresweep.targets.generators.ports import UTILISATION_PORT
 
 LONGEST_REPLY = 1 << 20
 START_DELAY_S = 0.05  # START took a moment to arrive, so the window closes as much later

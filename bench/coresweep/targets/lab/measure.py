@@ -6,10 +6,10 @@ from contextlib import closing
 
 from coresweep.model.result import ALL_LOST, Result
 from coresweep.model.sweep import Point
-from coresweep.model.window import LONGEST_WARMUP
+from coresweep.model.window import LONGEST_WARMUP, fewest_requests
 from coresweep.support.errors import PointError
 from coresweep.targets.generators.builtin import NO_REPORT, run_builtin
-from coresweep.targets.generators.checks import await_echo
+from coresweep.targets.generators.checks import await_answer
 from coresweep.targets.generators.flows import Flow, Load, Timing
 from coresweep.targets.generators.ipbench import Ipbench
 from coresweep.targets.generators.ipbench_daemons import lab_daemons, own_daemons
@@ -21,7 +21,7 @@ from coresweep.targets.lab.offer import flows_to, timing_of
 from coresweep.targets.probe_readings import add_readings, parse_readings
 
 OWN_DAEMONS = 2  # a client. Each keeps a core of this host busy
-WARMUP_GROWTH = 4
+WARMUP_GROWTH, WINDOW_GROWTH = 4, 30
 TRIES = 3
 WINDOW_TOLERANCE = 0.1
 
@@ -29,16 +29,14 @@ WINDOW_TOLERANCE = 0.1
 def measure(point: Point, hosts: Sequence[str], lab: Lab, check: Callable[[], None]) -> Result:
     """`check` raises if the board is known to have gone."""
     experiment = point.experiment
-    flows = flows_to(hosts, experiment)
+    flows = flows_to(hosts, point, lab)
 
     def require_echo(when: str) -> None:
         for flow in flows:
-            size, tcp = max(flow.sizes), flow.app != "echo"
-            if not await_echo(flow.host, size, lab.timeouts.answer_s, check, tcp=tcp):
+            if not await_answer(flow, lab.timeouts.answer_s, check):
                 raise PointError("failed", f"{flow.host} stopped answering {when} the point")
 
     timing = timing_of(point, flows)
-    window_s = timing.window_s
     require_echo("before")
     offer = _with_ipbench if experiment.traffic.tool == "ipbench" else _with_builtin
     try:
@@ -57,11 +55,8 @@ def measure(point: Point, hosts: Sequence[str], lab: Lab, check: Callable[[], No
     result.point |= {"warmup_us": 1e6 * timing.warmup_s, "load_tool": experiment.traffic.tool}
     if experiment.system.probes and result.ok:
         readings = parse_readings(figures)
-        answered = sum(
-            row["achieved_mbps"] / row["demand_mbps"] * flow.requests_per_s
-            for row, flow in zip(result.flows, flows, strict=True)
-        )
-        add_readings(result, readings, answered)
+        add_readings(result, readings, result.total("answered_per_s"))
+        window_s = timing.window_s
         for core, each in readings.cores.items():
             probed_s = each.get("us", 1e6 * window_s) / 1e6
             timely = math.isclose(probed_s, window_s, rel_tol=WINDOW_TOLERANCE)
@@ -73,7 +68,7 @@ def measure(point: Point, hosts: Sequence[str], lab: Lab, check: Callable[[], No
 def _with_builtin(
     point: Point, flows: Sequence[Flow], timing: Timing, lab: Lab, check: Callable[[], None]
 ) -> tuple[Load, Timing, str]:
-    rate = max(flow.requests_per_s for flow in flows)
+    traffic = point.experiment.traffic
     for tries_left in reversed(range(TRIES)):
         if point.experiment.system.probes:
             with closing(
@@ -84,7 +79,18 @@ def _with_builtin(
                 figures = probes.stop()
         else:
             load, figures = run_builtin(flows, timing), ""
-        limit = point.experiment.traffic.max_warmup_packets
+        rate = max(
+            (seen.sent or 1) / timing.window_s if flow.outstanding else flow.requests_per_s
+            for flow, seen in zip(flows, load.flows, strict=True)
+        )
+        # A closed loop's rate is known only now, and may have left the window short of requests.
+        growth = fewest_requests(point.experiment) / (rate * timing.window_s)
+        if growth > 1 + WINDOW_TOLERANCE and tries_left == TRIES - 1:
+            timing = Timing(
+                timing.warmup_s, min(math.ceil(growth), WINDOW_GROWTH) * timing.window_s
+            )
+            continue
+        limit = traffic.max_warmup_packets
         long_enough = timing.warmup_s * rate >= (LONGEST_WARMUP if limit is None else limit)
         if not tries_left or (not load.problem and (load.steady or long_enough)):
             break

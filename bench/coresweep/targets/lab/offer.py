@@ -1,22 +1,47 @@
 """What a real generator is asked for at a point, and for how long."""
 
 import math
+import os
+import socket
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
+from coresweep.build.requests import installed_requests
 from coresweep.model.experiment import Experiment
+from coresweep.model.requests import definitions_in
 from coresweep.model.sweep import Point
+from coresweep.model.traffic_table import UDP_ECHO_PORT
+from coresweep.support.errors import InputError
 from coresweep.targets.generators.flows import Flow, Timing
-from coresweep.targets.generators.ports import UDP_ECHO_PORT
+from coresweep.targets.lab.file import Lab
+from coresweep.targets.lab.local import QemuLab, port_to_load
 
 BURSTS = 10  # of tx_mostly: a window has so many slices, and each should have whole ones
 WARMUP_CYCLES = 3
+SMALL_PAYLOAD = 32
 
 
-def beyond_ipbench(experiment: Experiment) -> str:
+def _protocol_key(experiment: Experiment, client: str) -> str:
+    return (
+        f"clients.{client}.protocol" if experiment.clients[client].protocol else "traffic.protocol"
+    )
+
+
+def beyond_ipbench(point: Point) -> str:
     """The key that asks for what ipbench can't do, with the reason."""
+    experiment = point.experiment
     for name, client in experiment.clients.items():
-        if not client.echoes:
+        if not client.echoes or name in definitions_in(experiment, point.parts):
             return f"clients.{name}.app: ipbench needs each request echoed"
+        if experiment.protocol(name) != "udp":
+            return f"{_protocol_key(experiment, name)}: coresweep has ipbench send only UDP"
+        if client.reply_payload:
+            return f"clients.{name}.reply_payload: ipbench needs each request echoed"
+        if client.work_mix:
+            return f"clients.{name}.work_mix: ipbench's requests carry no draw from the seed"
+        if client.outstanding:
+            return f"clients.{name}.outstanding: ipbench has no closed loop"
         if client.replies > 1:
             return f"clients.{name}.replies: ipbench takes one reply a request"
         if len(experiment.sizes(name)) > 1:
@@ -24,12 +49,44 @@ def beyond_ipbench(experiment: Experiment) -> str:
     return "" if experiment.traffic.arrivals == "even" else "traffic.arrivals: ipbench paces evenly"
 
 
-def flows_to(hosts: Sequence[str], experiment: Experiment) -> list[Flow]:
-    traffic = experiment.traffic
+def check_ping(experiment: Experiment, lab: Lab) -> None:
+    pinged = [name for name in experiment.clients if experiment.protocol(name) == "ping"]
+    if not pinged or isinstance(lab, QemuLab):
+        return
+    key = _protocol_key(experiment, pinged[0])
+    if lab.reach:
+        raise InputError(
+            f"{key}: a ping would be answered by the host in the lab file's [reach], and not by "
+            "the board; use udp, --target qemu, or a host on the board's own network"
+        )
+    for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
+        with suppress(PermissionError), socket.socket(type=kind, proto=socket.IPPROTO_ICMP):
+            return
+    raise InputError(
+        f"{key}: this user may not send pings; have the sysctl net.ipv4.ping_group_range include "
+        f"your group, {os.getgid()}, or use --target qemu"
+    )
+
+
+def server_arguments(addresses: Sequence[str], experiment: Experiment) -> str:
+    """For the Linux baseline. Its kernel answers a ping, so the server's port then goes unused."""
+    arguments = []
+    for address, (name, client) in zip(addresses, experiment.clients.items(), strict=False):
+        work = ",".join(f"{passes}={weight}" for passes, weight in client.passes.items())
+        port = "tcp=" * (experiment.protocol(name) == "tcp") + str(
+            experiment.port(name) or UDP_ECHO_PORT
+        )
+        arguments.append(f"{address}:{client.replies}:{work}:{client.reply_payload or 0}:{port}")
+    return " ".join(arguments)
+
+
+def flows_to(hosts: Sequence[str], point: Point, lab: Lab | None = None) -> list[Flow]:
+    experiment, traffic = point.experiment, point.experiment.traffic
+    libraries = installed_requests(point)
     return [
         Flow(
             host,
-            UDP_ECHO_PORT,
+            port_to_load(experiment, name, lab),
             experiment.payload(name),
             client.replies,
             experiment.requests_per_s(name),
@@ -40,9 +97,23 @@ def flows_to(hosts: Sequence[str], experiment: Experiment) -> list[Flow]:
             on_s=traffic.on_us / 1e6,
             off_s=traffic.off_us / 1e6,
             seed=traffic.seed,
+            protocol=experiment.protocol(name),
+            connections=traffic.connections,
+            tcp_nodelay=traffic.tcp_nodelay,
+            reply_payload=client.reply_payload,
+            outstanding=client.outstanding or 0,
+            think_s=client.think_us / 1e6,
+            timeout_s=experiment.timeout_ms(name) / 1e3,
+            requests=libraries.get(name),
         )
         for host, (name, client) in zip(hosts, experiment.clients.items(), strict=True)
     ]
+
+
+def greetings(point: Point, lab: Lab) -> list[Flow]:
+    """What shows that each client is up. A size that fails should fail only its own point."""
+    flows = flows_to([""] * len(point.experiment.clients), point, lab)
+    return [flow if flow.requests else replace(flow, mix={SMALL_PAYLOAD: 1}) for flow in flows]
 
 
 def timing_of(point: Point, flows: Sequence[Flow]) -> Timing:
