@@ -6,6 +6,7 @@
 #include "kernel/kernel.h"
 #include "net/workload.h"
 #include "series.h"
+#include "users.h"
 
 /* The widest margins of a window that can be believed, as shares of the figure. */
 #define THROUGHPUT_MARGIN 0.017
@@ -33,7 +34,7 @@
 static struct record {
     struct series wait;      /* over replies */
     struct series rate;      /* bytes delivered, over time */
-    struct series share;     /* the same, over bytes sent */
+    struct series share;     /* the same, over bytes asked for */
     struct series shortfall; /* replies lost over replies due or, for TCP, time held over time */
     struct flow opened;
     struct flow latest;
@@ -49,10 +50,19 @@ static void note(struct series *series, double numerator, double denominator) {
     series->denominator[blocks] = denominator;
 }
 
+static double mean_reply_size(const struct flow *flow) {
+    return flow->reply_size ? flow->reply_size : flow->mean_size;
+}
+
+/* What one reply to each of its requests comes to. */
+static double bytes_asked(const struct flow *flow) {
+    return flow->reply_size ? (double)flow->sent * flow->reply_size : (double)flow->sent_bytes;
+}
+
 static void note_flow(struct record *record, const struct flow *flow, time_ps now) {
     double time = (double)now;
     double delivered = (double)flow->received_bytes;
-    double sent = (double)flow->sent_bytes;
+    double sent = bytes_asked(flow);
     if (flow->workload->reported_by) { /* nothing is known beyond its latest report */
         time = flow->received ? (double)flow->last_reply_end : time;
         sent = (double)flow->answered_up_to * flow->mean_size;
@@ -64,6 +74,9 @@ static void note_flow(struct record *record, const struct flow *flow, time_ps no
     note(&record->share, delivered, sent * flow->replies);
     if (flow->workload->has_room) {
         note(&record->shortfall, (double)flow_held_by(flow, now), time);
+    } else if (flow->users) {
+        note(&record->shortfall, fmax(flow->lost, (double)flow->timeouts * flow->replies),
+             (double)flow->sent * flow->replies);
     } else {
         note(&record->shortfall, flow->lost, (double)flow->answered_up_to * flow->replies);
     }
@@ -130,10 +143,25 @@ static double shortfall(const struct record *record) {
     return series_mean(&record->shortfall, blocks);
 }
 
-/* It had sent more than the board can hold, and still nothing comes back. */
+/* The mean time between its requests. */
+static double pace(const struct record *record) {
+    const struct flow *opened = &record->opened;
+    return opened->users ? span() / fmax(1, record->latest.sent - opened->sent) : opened->interval;
+}
+
+static double busiest_pace(void) { return pace(&records[busiest - flows]); }
+
+static uint64_t timeouts(const struct record *record) {
+    return record->latest.timeouts - record->opened.timeouts;
+}
+
+/* It had sent more than the board can hold, or all its users have given up, and still nothing comes
+ * back. */
 static bool is_starved(const struct record *record) {
-    return record->latest.received == record->opened.received &&
-           record->opening_backlog == record->opened.backlog_limit;
+    const struct flow *opened = &record->opened;
+    return record->latest.received == opened->received &&
+           (opened->users ? timeouts(record) >= opened->users->count
+                          : record->opening_backlog == opened->backlog_limit);
 }
 
 /* It answers one packet in many, so its backlog is counted and not timed. */
@@ -161,7 +189,7 @@ static bool is_moving(const struct record *record) {
         return true;
     }
     if (record->latest.received == opened->received) {
-        return record->backlog > record->opening_backlog + FEWEST_REPLIES;
+        return !opened->users && record->backlog > record->opening_backlog + FEWEST_REPLIES;
     }
     if (is_seldom_timed(record)) {
         double backlog = (double)record->backlog;
@@ -182,6 +210,10 @@ static bool has_settled(const struct record *record) {
     }
     if (is_seldom_timed(record)) {
         return !is_moving(record) && replies_timed(record) >= 2;
+    }
+    const struct users *users = record->opened.users;
+    if (users && record->latest.lost > 0 && span() < FEWEST_TURNOVERS * (double)users->timeout) {
+        return false; /* users whose requests were lost have yet to come back */
     }
     double turnovers = fmin(fmax(1 / shortfall(record), FEWEST_TURNOVERS), LOSSLESS_TURNOVERS);
     return !is_moving(record) && replies_timed(record) >= FEWEST_REPLIES &&
@@ -223,13 +255,13 @@ static bool loss_is_resolved(const struct record *record) {
     double needed = (by_chance ? FEWEST_LOSSES : 1) / rarest;
     double margin = is_quiet_and_loses_by_wire(record) ? 0 : loss_margin(record);
     return surely_loses(record) || (shortfall(record) + margin <= setting("max_loss") &&
-                                    span() >= (needed - 1) * busiest->interval);
+                                    span() >= (needed - 1) * busiest_pace());
 }
 
 /* How many more requests it sent than its mean rate would have. */
 static double excess_requests(const struct record *record) {
-    double bytes = (double)(record->latest.sent_bytes - record->opened.sent_bytes);
-    return bytes / record->opened.mean_size - span() / record->opened.interval;
+    double bytes = bytes_asked(&record->latest) - bytes_asked(&record->opened);
+    return bytes / mean_reply_size(&record->opened) - span() / record->opened.interval;
 }
 
 static bool sent_its_load(const struct record *record) {
@@ -240,23 +272,29 @@ static bool sent_its_load(const struct record *record) {
 static bool rate_is_known(const struct record *record) {
     const struct flow *flow = &record->opened;
     double rate = series_mean(&record->rate, blocks);
+    if (flow->users) { /* it has no rate to keep up with */
+        return throughput_margin(&record->rate) <= THROUGHPUT_MARGIN;
+    }
     if (shortfall(record) <= RAREST_LOSS) {
-        return fabs(rate * flow->interval / flow->mean_size / flow->replies - 1) <= OFF_THE_LOAD;
+        return fabs(rate * flow->interval / mean_reply_size(flow) / flow->replies - 1) <=
+               OFF_THE_LOAD;
     }
     return throughput_margin(&record->rate) <= THROUGHPUT_MARGIN &&
            (flow->workload->has_room || sent_its_load(record));
 }
 
-/* A TCP writer that is held back sends less, so its share says nothing. */
+/* A TCP writer or a closed loop that is held back sends less, so its share says nothing. */
 static double share_margin(const struct record *record) {
-    return record->opened.workload->has_room ? INFINITY : throughput_margin(&record->share);
+    bool adapts = record->opened.workload->has_room || record->opened.users;
+    return adapts ? INFINITY : throughput_margin(&record->share);
 }
 
 /* Or as the share that it got of what it sent. A quiet client may be far from its mean rate by
  * chance, and yet make no difference to the system. */
 static bool share_is_known(const struct record *record) {
     double share = series_mean(&record->share, blocks);
-    return fabs(excess_requests(record)) <= OFF_THE_LOAD * span() / busiest->interval &&
+    return !record->opened.users &&
+           fabs(excess_requests(record)) <= OFF_THE_LOAD * span() / busiest_pace() &&
            (shortfall(record) <= RAREST_LOSS ? fabs(share - 1) <= OFF_THE_LOAD
                                              : share_margin(record) <= THROUGHPUT_MARGIN);
 }
@@ -270,14 +308,26 @@ static bool lacks_timeouts(const struct record *record) {
     }
     double resent = (double)(latest->resent - record->opened.resent);
     double most_loss = (resent + LOSS_DEVIATIONS) / (double)(latest->sent - record->opened.sent);
-    double most_stalled =
-        most_loss * most_loss * SEGMENTS_IN_FLIGHT * TIMEOUT_PS / latest->interval;
+    double most_stalled = most_loss * most_loss * SEGMENTS_IN_FLIGHT * TIMEOUT_PS / pace(record);
     return resent < FEWEST_RESENT && most_stalled > RAREST_LOSS;
 }
 
+/* The same goes for a closed loop, where each loss holds a user up until it times out. */
+static bool lacks_given_up(const struct record *record) {
+    const struct flow *latest = &record->latest;
+    if (!latest->users || latest->connections ||
+        !(latest->lost > 0 || latest->timeouts || setting("faulty_wire"))) {
+        return false;
+    }
+    double unsure = LOSS_DEVIATIONS * sqrt((double)timeouts(record) + 1);
+    return timeouts(record) < FEWEST_RESENT &&
+           unsure * (double)latest->users->timeout >
+               THROUGHPUT_MARGIN * latest->users->count * span();
+}
+
 static bool throughput_is_resolved(const struct record *record) {
-    return is_starved(record) ||
-           (!lacks_timeouts(record) && (rate_is_known(record) || share_is_known(record)));
+    return is_starved(record) || (!lacks_timeouts(record) && !lacks_given_up(record) &&
+                                  (rate_is_known(record) || share_is_known(record)));
 }
 
 static double rtt_margin(const struct record *record) {

@@ -14,6 +14,7 @@
 #include "observers/observer.h"
 #include "series.h"
 #include "snapshot.h"
+#include "users.h"
 
 /* All counted in requests of the busiest flow. */
 #define START_UP 160 /* cold caches */
@@ -37,6 +38,7 @@ static uint64_t phase_began;
 static uint64_t next_look = START_UP;
 static double block_length;
 static uint64_t window_length; /* as asked */
+static double shortest_span;   /* of a window in which a closed loop sets the pace */
 static uint64_t window_limit;
 static uint64_t warmup_limit;
 static uint64_t most_sent_at_opening;
@@ -108,7 +110,8 @@ static void judge_window(time_ps now) {
     uint64_t length = busiest->sent - phase_began;
     uint64_t spent = most_sent() - most_sent_at_opening;
     bool may_warm_up = most_sent() < warmup_limit;
-    bool is_long_enough = length >= max(window_length, phase_began / WARM_UP_TO_WINDOW);
+    bool is_long_enough = length >= max(window_length, phase_began / WARM_UP_TO_WINDOW) &&
+                          (double)(now - opened.now) >= shortest_span;
     bool may_show_trend = length >= max(SHORTEST_TREND, phase_began / WARM_UP_TO_TREND);
     if (!is_long_enough && !(may_warm_up && may_show_trend) && spent < window_limit) {
         return;
@@ -170,8 +173,23 @@ static void stop_load(time_ps now) {
     event_set(quiet_check, now + quiet_time);
 }
 
+/* A closed loop's rate is known only once it runs, and the clock must not be a slow flow. */
+static bool takes_over(const struct flow *flow) {
+    uint64_t own = flow->sent - opened.sent[flow - flows];
+    uint64_t clock = busiest->sent - opened.sent[busiest - flows];
+    return phase <= MEASURING && !run_ends && flow->starts_cycle && most_sent() < warmup_limit &&
+           own > 2 * clock + START_UP + (flow->users ? flow->users->count : 0);
+}
+
 /* A load that comes in bursts is looked at only between them, where its backlog should not vary. */
-static void before_request(time_ps now) {
+static void before_request(struct flow *flow, time_ps now) {
+    if (flow != busiest) {
+        if (takes_over(flow)) {
+            busiest = flow;
+            open_window(now);
+        }
+        return;
+    }
     if (phase == MEASURING) {
         burst_watch();
     } else if (phase == BURSTING) {
@@ -218,6 +236,10 @@ void measure_start(void) {
     quiet_time = setting_us("quiet_us");
     quiet_check = event_new(halt_if_quiet);
     load_start(before_request);
+    if (has_closed_loop) { /* the length was worked out for its greatest rate, to span a time */
+        shortest_span = (double)window_length * busiest->interval;
+        window_length = min(window_length, (uint64_t)setting("asked_packets"));
+    }
 }
 
 static int by_value(const void *left, const void *right) {
@@ -272,10 +294,12 @@ static void print_flow(unsigned index) {
     size_t answered = 0;
     uint64_t received = 0;
     uint64_t sent_bytes = 0;
+    uint64_t in_time = 0;
     for (uint32_t i = opened.sent[index]; i < closed.sent[index]; i++) {
         const struct request *request = &flow->requests[i];
         sent_bytes += request->size;
         received += request->replies;
+        in_time += request->in_time;
         if (request->rtt) {
             rtts[answered++] = request->rtt;
         }
@@ -284,6 +308,7 @@ static void print_flow(unsigned index) {
     json_integer("sent", sent);
     json_integer("sent_bytes", sent_bytes);
     json_integer("received", received);
+    json_integer("timeouts", flow->users ? sent - in_time : 0);
     json_integer("held_ps", closed.held[index] - opened.held[index]);
     json_integer("bytes_in_run", flow->received_bytes);
     json_integer("resent_in_run", flow->resent);

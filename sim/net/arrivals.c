@@ -5,6 +5,7 @@
 
 #include "net/workload.h"
 #include "random.h"
+#include "users.h"
 
 #define DRIFT 0.05 /* the most that a connection's phase moves in a round */
 
@@ -58,6 +59,10 @@ static double in_bursts(struct flow *flow, double even) {
 void arrivals_next(struct flow *flow) {
     double due;
     flow->starts_cycle = true;
+    if (flow->users) {
+        flow->next_at = users_next_due(flow->users);
+        return;
+    }
     if (flow->workload->from_board) {
         due = flow->origin + flow->sent * flow->interval;
         flow->starts_cycle = flow->sent % flow->ratio == 0;
@@ -78,6 +83,11 @@ void arrivals_start(struct flow *flow, time_ps now) {
     generators = (unsigned)min((uint64_t)setting("generators"), MAX_SENDERS);
     began = (double)now;
     flow->origin = began + uniform(&flow->random) * arrivals_senders(flow) * flow->interval;
+    if (flow->users) {
+        flow->users->random = scrambled(flow->random);
+        flow->users->thinks_at_random = flow->arrivals == POISSON;
+        users_start(flow->users, (int64_t)now);
+    }
     arrivals_next(flow);
 }
 

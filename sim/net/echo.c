@@ -4,17 +4,19 @@
 #include "net/wire.h"
 #include "net/workload.h"
 #include "random.h"
+#include "requests.h"
 
 #define FIRST_OWN_PORT 40000
 #define NUMBER FIELD(0, 4)
-#define NUMBER_SIZE 4
 #define PATTERNS 4093
 
 static uint8_t noise[PATTERNS + MAX_FRAME];
+static uint64_t seed;
 
 unsigned port_of(const struct flow *flow) { return FIRST_OWN_PORT + (flow - flows); }
 
 void payloads_init(uint64_t *random) {
+    seed = *random;
     for (size_t i = 0; i < sizeof noise; i++) {
         noise[i] = (uint8_t)(uniform(random) * 256);
     }
@@ -24,22 +26,30 @@ static const uint8_t *pattern_of(const struct flow *flow, uint32_t number) {
     return noise + (number + 997ULL * port_of(flow)) % PATTERNS;
 }
 
+static struct exchange exchange_of(const struct flow *flow, uint32_t number) {
+    return (struct exchange){number, exchange_random(seed, flow - flows, number),
+                             flow->requests[number].size, flow_reply_size(flow, number)};
+}
+
 void payload_write(const struct flow *flow, uint32_t number, uint8_t *payload) {
+    struct exchange exchange = exchange_of(flow, number);
+    request_write(flow->definition, &exchange, pattern_of(flow, number), payload);
     set_field(payload, NUMBER, number);
-    memcpy(payload + NUMBER_SIZE, pattern_of(flow, number),
-           flow->requests[number].size - NUMBER_SIZE);
 }
 
 bool payload_is_of(const struct flow *flow, uint32_t number, const uint8_t *payload, size_t size) {
+    struct exchange exchange = exchange_of(flow, number);
+    exchange.reply_size = size;
     return get_field(payload, NUMBER) == number &&
-           same_bytes(payload + NUMBER_SIZE, pattern_of(flow, number), size - NUMBER_SIZE);
+           reply_is_right(flow->definition, &exchange, pattern_of(flow, number), payload,
+                          same_bytes);
 }
 
 bool datagram_send(const struct flow *flow, unsigned port, uint8_t *frame, size_t size,
                    time_ps now) {
     size_t length = PAYLOAD_OFFSET + size;
     packet_start_udp(frame, length, (struct endpoint){LOAD_MAC, load_ip, port},
-                     (struct endpoint){flow->mac, flow->ip, APP_PORT});
+                     (struct endpoint){flow->mac, flow->ip, flow->port});
     packet_insert_checksums(frame, length, true, true);
     return wire_to_board(frame, length, now);
 }
@@ -52,7 +62,7 @@ bool is_for_us(const struct flow *flow, const uint8_t *frame, size_t length) {
 
 int datagram_size(const struct flow *flow, unsigned port, const uint8_t *frame, size_t length) {
     if (packet_protocol(frame, length) != PROTOCOL_UDP || !is_for_us(flow, frame, length) ||
-        get_field(frame, UDP_SOURCE) != APP_PORT || get_field(frame, UDP_DESTINATION) != port) {
+        get_field(frame, UDP_SOURCE) != flow->port || get_field(frame, UDP_DESTINATION) != port) {
         return -1;
     }
     return (int)get_field(frame, UDP_LENGTH) - (PAYLOAD_OFFSET - UDP_OFFSET);
@@ -65,7 +75,7 @@ bool echo_send(struct flow *flow, time_ps now) {
 }
 
 bool echo_receive(struct flow *flow, const uint8_t *frame, int size, time_ps end) {
-    if (size < NUMBER_SIZE) {
+    if (size < REQUEST_HEADER_SIZE) {
         return false;
     }
     uint32_t number = get_field(frame, SEQUENCE);
@@ -73,8 +83,7 @@ bool echo_receive(struct flow *flow, const uint8_t *frame, int size, time_ps end
         !payload_is_of(flow, number, frame + PAYLOAD_OFFSET, size)) {
         return false;
     }
-    flow_time_reply(flow, number, end);
-    flow_count_reply(flow, number);
+    flow_take_reply(flow, number, end);
     return true;
 }
 

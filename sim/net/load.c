@@ -8,6 +8,7 @@
 #include "net/workload.h"
 #include "observers/observer.h"
 #include "random.h"
+#include "users.h"
 
 #define ARP_ETHERNET_IPV4 0x000108000604ULL
 #define ARP_RETRY PS_PER_MS
@@ -20,13 +21,14 @@ enum arp_operation { ARP_REQUEST = 1, ARP_REPLY = 2 };
 struct flow flows[MAX_FLOWS];
 unsigned flow_count;
 struct flow *busiest;
+bool has_closed_loop;
 
 uint32_t load_ip;
 bool load_stopped;
 
 static struct flow *suspect;
 static struct event *next_request;
-static void (*observer)(time_ps now);
+static void (*observer)(struct flow *flow, time_ps now);
 
 static void send_arp(enum arp_operation operation, uint64_t mac, uint32_t ip, time_ps now) {
     uint8_t frame[ARP_FRAME_SIZE];
@@ -52,6 +54,9 @@ static void send_request(struct flow *flow, time_ps now) {
     OBSERVE(requested, flow - flows, flow->sent, now)
     flow->admitted += flow->workload->send(flow, now);
     request->admitted = flow->admitted;
+    if (flow->users) {
+        flow->timeouts += users_sent(flow->users, flow->sent, (int64_t)now);
+    }
     flow->sent++;
     flow->sent_bytes += request->size;
 }
@@ -91,8 +96,8 @@ static void send_next(time_ps now) {
         miss_turn(flow);
         return;
     }
-    if (flow == busiest) {
-        observer(now);
+    if (flow == busiest || has_closed_loop) {
+        observer(flow, now);
     }
     if (!load_stopped) {
         send_request(flow, now);
@@ -160,7 +165,7 @@ static void resolve_then_send(time_ps now) {
     event_set(next_request, next_flow()->next_at);
 }
 
-void load_start(void (*before_request)(time_ps now)) {
+void load_start(void (*before_request)(struct flow *flow, time_ps now)) {
     observer = before_request;
     load_ip = (uint32_t)setting("generator_ip");
     uint64_t random = (uint64_t)setting("seed");
@@ -170,6 +175,7 @@ void load_start(void (*before_request)(time_ps now)) {
     for (struct flow *flow = flows; flow < flows + flow_count; flow++) {
         flow->random = (uint64_t)(uniform(&random) * 0x1p53);
         busiest = flow->interval < busiest->interval ? flow : busiest;
+        has_closed_loop |= flow->users != NULL;
     }
     next_request = event_new(resolve_then_send);
     event_set(next_request, ARP_RETRY);
@@ -212,7 +218,7 @@ static uint32_t admitted_when_answered(const struct flow *flow) {
 }
 
 bool flow_awaits(const struct flow *flow, uint32_t number, size_t size) {
-    return number < flow->sent && flow->requests[number].size == size &&
+    return number < flow->sent && flow_reply_size(flow, number) == size &&
            flow->requests[number].replies < flow->replies;
 }
 
@@ -242,8 +248,19 @@ void flow_count_reply(struct flow *flow, uint32_t number) {
         flow->answered_up_to = number + 1;
     }
     flow->received++;
-    flow->received_bytes += request->size;
-    flow->last_reply_size = request->size;
+    flow->last_reply_size = flow_reply_size(flow, number);
+    flow->received_bytes += flow->last_reply_size;
+}
+
+void flow_take_reply(struct flow *flow, uint32_t number, time_ps end) {
+    struct request *request = &flow->requests[number];
+    flow_time_reply(flow, number, end);
+    flow_count_reply(flow, number);
+    if (flow->users && request->replies == flow->replies) {
+        request->in_time = users_answered(flow->users, number, (int64_t)end);
+        arrivals_next(flow);
+        event_set(next_request, load_stopped ? NEVER : next_flow()->next_at);
+    }
 }
 
 /* By its MAC or, before ARP has told that, its IP address. Any other is held against the first, or

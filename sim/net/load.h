@@ -17,6 +17,7 @@ struct request {
     uint32_t admitted; /* how many of its flow the switch had let in, up to and with it */
     uint16_t replies;
     uint16_t size;
+    bool in_time; /* in a closed loop: it was answered before it was given up */
 };
 
 struct delivered {
@@ -35,9 +36,13 @@ enum arrivals { EVEN, POISSON, ON_OFF };
 struct flow {
     const struct workload *workload;
     uint32_t ip;
-    uint32_t replies; /* expected for each request */
-    uint32_t ratio;   /* requests for each packet in the other direction */
-    double interval;  /* the mean, in ps */
+    uint16_t port;
+    uint32_t reply_size;               /* 0 if that is its request's */
+    const struct requests *definition; /* the application's own, or NULL */
+    struct users *users;               /* NULL unless it is a closed loop */
+    uint32_t replies;                  /* expected for each request */
+    uint32_t ratio;                    /* requests for each packet in the other direction */
+    double interval; /* the mean, in ps. Of a closed loop, the least that it could be */
     uint64_t backlog_limit;
     unsigned connections; /* 0 unless it is TCP */
     enum arrivals arrivals;
@@ -56,6 +61,7 @@ struct flow {
     double lost;   /* replies that a later request's has overtaken */
     double waited; /* by this many requests, in ps: */
     uint64_t timed;
+    uint64_t timeouts;
     uint64_t received;
     uint64_t received_bytes;
     uint64_t corrupt;
@@ -87,13 +93,19 @@ extern unsigned flow_count;
 extern uint32_t load_ip;
 extern bool load_stopped;
 
-/* The flow with the most requests a second. Its requests are the clock of a measurement. */
+/* The flow with the most requests a second. Its requests are the clock of a measurement. With a
+ * closed loop that is only a guess, which the measurement may put right. */
 extern struct flow *busiest;
+extern bool has_closed_loop;
 
 /* Resolves the flows' addresses, then sends until load_stop, calling `before_request` ahead of
- * each of the busiest flow's requests. */
-void load_start(void (*before_request)(time_ps now));
+ * each of the busiest flow's requests or, with a closed loop, of every flow's. */
+void load_start(void (*before_request)(struct flow *flow, time_ps now));
 void load_stop(time_ps now);
+
+static inline uint32_t flow_reply_size(const struct flow *flow, uint32_t number) {
+    return flow->reply_size ? flow->reply_size : flow->requests[number].size;
+}
 
 /* A frame that the board puts on the wire from `start` to `end`. */
 void load_receive(const uint8_t *frame, size_t length, time_ps start, time_ps end);

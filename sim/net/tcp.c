@@ -97,8 +97,7 @@ static void take_bytes(struct connection *connection, const uint8_t *bytes, size
             connection->reply_size = 0;
             connection->echoed++;
             flow->corrupt += !payload_is_of(flow, number, connection->reply, whole);
-            flow_time_reply(flow, number, stack_now);
-            flow_count_reply(flow, number);
+            flow_take_reply(flow, number, stack_now);
         }
     }
     flow->corrupt += size > 0;
@@ -162,7 +161,7 @@ static void call(struct flow *flow, struct connection *connection) {
     tcp_err(pcb, broken);
     tcp_recv(pcb, received);
     tcp_sent(pcb, acknowledged);
-    tcp_connect(pcb, &(ip_addr_t){lwip_htonl(flow->ip)}, TCP_ECHO_PORT, connected);
+    tcp_connect(pcb, &(ip_addr_t){lwip_htonl(flow->ip)}, flow->port, connected);
 }
 
 /* One handshake at a time, since a listener may have a backlog of one. */

@@ -37,9 +37,11 @@ extern const struct workload ping;
 void load_release(struct flow *flow, time_ps now);
 unsigned flow_next_connection(const struct flow *flow);
 
-/* A request's payload is its number and then noise, which differs between neighbours and flows. */
+/* A request's payload is its number, a draw, and then the application's own bytes or else noise,
+ * which differs between neighbours and flows. */
 void payloads_init(uint64_t *random);
 void payload_write(const struct flow *flow, uint32_t number, uint8_t *payload);
+/* Whether these are the right reply, or the first `size` bytes of the right echo. */
 bool payload_is_of(const struct flow *flow, uint32_t number, const uint8_t *payload, size_t size);
 
 /* Whether an IP packet has the right addresses and checksums. */
@@ -57,6 +59,8 @@ bool echo_receive(struct flow *flow, const uint8_t *frame, int size, time_ps end
 
 /* Whether a reply of this size to this request is still to come. */
 bool flow_awaits(const struct flow *flow, uint32_t number, size_t size);
+/* Times it, counts it, and lets the user of a closed loop go on. */
+void flow_take_reply(struct flow *flow, uint32_t number, time_ps end);
 void flow_count_reply(struct flow *flow, uint32_t number);
 void flow_time_reply(struct flow *flow, uint32_t number, time_ps end);
 /* For a packet that has no round trip, but was due at some time. */

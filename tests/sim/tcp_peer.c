@@ -21,7 +21,7 @@
 #define OPTIONS 54
 #define MSS_OPTION 4
 
-struct flow flows[MAX_FLOWS] = {{.ip = 2}};
+struct flow flows[MAX_FLOWS] = {{.ip = 2, .port = 1236, .connections = 1}};
 unsigned flow_count = 1;
 uint32_t load_ip = 1;
 
@@ -129,7 +129,7 @@ int main(int argc, char **argv) {
     tcp_arg(peer.pcb, &peer);
     tcp_recv(peer.pcb, received);
     tcp_sent(peer.pcb, acknowledged);
-    tcp_connect(peer.pcb, &(ip_addr_t){lwip_htonl(flows->ip)}, TCP_ECHO_PORT, connected);
+    tcp_connect(peer.pcb, &(ip_addr_t){lwip_htonl(flows->ip)}, flows->port, connected);
     while (next_event_at < 3 * PS_PER_S) {
         event_fire_next();
     }

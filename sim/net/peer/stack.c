@@ -33,8 +33,9 @@ u32_t sys_now(void) { return stack_now / PS_PER_MS; }
 
 static void count_segment(struct flow *flow, struct direction *direction, struct segments *counts,
                           const uint8_t *frame) {
-    if (get_field(frame, UDP_SOURCE) != TCP_ECHO_PORT &&
-        get_field(frame, UDP_DESTINATION) != TCP_ECHO_PORT) {
+    bool is_inward = counts == &flow->to_board;
+    if (!flow->connections ||
+        get_field(frame, is_inward ? UDP_DESTINATION : UDP_SOURCE) != flow->port) {
         return;
     }
     uint32_t first = get_field(frame, TCP_NUMBER);

@@ -3,8 +3,6 @@
 
 #include "net/load.h"
 
-#define TCP_ECHO_PORT 1236
-
 /* Set before any call to lwIP: what it sends leaves at this time. */
 extern time_ps stack_now;
 

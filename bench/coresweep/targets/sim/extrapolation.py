@@ -15,12 +15,12 @@ def requests_per_s(point: Point) -> float:
 
 def is_overloaded(point: Point, achieved_mbps: float) -> bool:
     experiment = point.experiment
-    demand = sum(experiment.load_mbps(n) * c.replies for n, c in experiment.clients.items())
-    return achieved_mbps < OVERLOADED * demand
+    return achieved_mbps < OVERLOADED * sum(map(experiment.demand_mbps, experiment.clients))
 
 
 def has_extra_work(point: Point) -> bool:
-    return any(client.work or client.replies > 1 for client in point.experiment.clients.values())
+    clients = point.experiment.clients.values()
+    return any(any(client.passes) or client.replies > 1 for client in clients)
 
 
 def extrapolated(point: Point, flows: list[Row]) -> str:
@@ -37,14 +37,15 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
         return f"{system.engine} engine"
     cores = len(set(point.placement.values()))
     payloads = {size for name in clients for size in experiment.sizes(name)}
-    overloaded = is_overloaded(point, achieved_mbps(flows))
+    overloaded = achieved_mbps(flows) < OVERLOADED * sum(flow["demand_mbps"] for flow in flows)
+    rate = sum(1e6 * flow["offered_mbps"] / 8 / flow["payload"] for flow in flows)
     beyond = {
         f"{cores} cores": cores > checked.most_cores,
         f"{len(clients)} clients": len(clients) > checked.most_clients,
         "payload size": not all(
             min(checked.payloads) <= size <= max(checked.payloads) for size in payloads
         ),
-        "packet rate": requests_per_s(point) > MARGIN * checked.most_requests_per_s,
+        "packet rate": rate > MARGIN * checked.most_requests_per_s,
         f"{system.kernel} kernel": system.kernel not in checked.kernels,
         f"{system.kernel_config} kernel": system.kernel_config not in checked.kernel_configs,
         "pipeline": not point.external and not point.graph.is_like_sddf,
@@ -53,6 +54,8 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
         "application": any(client.app != "echo" for client in clients.values()),
         "protocol": any(experiment.protocol(name) not in checked.protocols for name in clients),
         "arrivals": experiment.traffic.arrivals != "even",
+        "reply size": any(experiment.reply_sizes(n) != experiment.sizes(n) for n in clients),
+        "closed loop": any(client.outstanding for client in clients.values()),
         role_for(Job.SUPERVISE).id: experiment.supervised,
         "overload": overloaded and not experiment.crashes and not checked.overload,
     }

@@ -2,7 +2,10 @@
 
 from typing import get_args
 
+from coresweep.build.requests import installed_requests
 from coresweep.model.experiment import Experiment
+from coresweep.model.sweep import Point
+from coresweep.model.window import fewest_requests
 from coresweep.model.wire import Announcement, Wire
 from coresweep.targets.sim.process import setting_lines
 
@@ -11,9 +14,11 @@ WORKLOADS = {"rx_mostly": "sink", "tx_mostly": "pull", "tx_initiated": "push"}
 MOST_OWED = 1024  # by a client that makes up its own packets
 
 
-def flow_lines(experiment: Experiment, most_held: list[int]) -> list[str]:
-    traffic = experiment.traffic
+def flow_lines(point: Point, most_held: list[int]) -> list[str]:
+    experiment, traffic = point.experiment, point.experiment.traffic
+    libraries = installed_requests(point)
     lines = [f"set wire_loss {traffic.wire_loss_percent / 100!r}", *_fault_lines(experiment.wire)]
+    lines.append(f"set asked_packets {fewest_requests(experiment)}")
     if traffic.tcp_nodelay:
         lines.append("set tcp_nodelay 1")
     for index, (name, client) in enumerate(experiment.clients.items()):
@@ -27,7 +32,15 @@ def flow_lines(experiment: Experiment, most_held: list[int]) -> list[str]:
             f"workload {WORKLOADS.get(client.app, usual)} {client.one_in}{connections}",
             f"arrivals {traffic.arrivals} {traffic.on_us} {traffic.off_us}",
             f"sizes {len(sizes)} " + " ".join(f"{size} {n}" for size, n in sizes.items()),
+            f"service {experiment.port(name)} {client.reply_payload or 0}",
         ]
+        if name in libraries:
+            lines.append(f"requests {libraries[name]}")
+        if client.outstanding:
+            # Time off the board is only added to the figures, but a user waits for it too.
+            think_ps = round(1e6 * (client.think_us + point.off_board_rtt_us))
+            timeout_ps = round(1e9 * experiment.timeout_ms(name))
+            lines.append(f"users {client.outstanding} {think_ps} {timeout_ps}")
     return lines
 
 

@@ -4,7 +4,16 @@ import struct
 from collections import Counter
 from collections.abc import Iterable
 
-from coresweep.model.result import PMU_EVENTS, UNREPORTED, Result, Row, at_percentiles, jain_index
+from coresweep.model.result import (
+    PMU_EVENTS,
+    UNREPORTED,
+    Result,
+    Row,
+    at_percentiles,
+    closed_loop_mbps,
+    jain_index,
+    load_columns,
+)
 from coresweep.model.sweep import Point
 from coresweep.system.layout import drop_causes
 from coresweep.targets.sim.extrapolation import extrapolated
@@ -182,18 +191,25 @@ def _flow_row(
     point: Point, name: str, flow: Output, delivered_bytes: float, window_us: float
 ) -> Row:
     experiment = point.experiment
-    replies = experiment.clients[name].replies
-    expected = flow["sent"] * replies
+    client, payload = experiment.clients[name], experiment.payload(name)
+    expected = flow["sent"] * client.replies
+    sent_mbps, offered_mbps, loop = (
+        8 * flow["sent_bytes"] / window_us,
+        experiment.load_mbps(name),
+        {},
+    )
+    if client.outstanding:
+        offered_mbps = closed_loop_mbps(sent_mbps, payload, window_us)
+        loop = {"outstanding": client.outstanding, "timeouts": flow["timeouts"]}
     stream = {"stream_bytes": flow["bytes_in_run"], "resent_segments": flow["resent_in_run"]}
     rtts_us = {k: ps / PS_PER_US for k, ps in flow["rtt_ps"].items() if not flow["seldom_timed"]}
     return {
         **(stream if experiment.protocol(name) == "tcp" else {}),
         "client": name,
-        "offered_mbps": experiment.load_mbps(name),
-        "demand_mbps": experiment.load_mbps(name) * replies,
+        **loop,
+        **load_columns(offered_mbps, payload, client.reply_payload or payload, client.replies),
         "achieved_mbps": 8 * delivered_bytes / window_us,
-        "sent_mbps": 8 * flow["sent_bytes"] / window_us,
-        "payload": experiment.payload(name),
+        "sent_mbps": sent_mbps,
         "sent": flow["sent"],
         "received": flow["received"],
         "corrupt": flow["corrupt"],

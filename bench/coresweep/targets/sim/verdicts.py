@@ -2,7 +2,7 @@
 
 from coresweep.model.ceilings import limit_mbps, overloads_limit, overloads_wire, wire_loss
 from coresweep.model.experiment import Experiment
-from coresweep.model.result import Row, each_keeps_up
+from coresweep.model.result import Row, answered_per_s, each_keeps_up, given_up
 from coresweep.model.schedule import duration_ms
 from coresweep.model.window import LONG_WINDOW
 from coresweep.targets.sim.process import Output
@@ -53,6 +53,7 @@ def judge(experiment: Experiment, output: Output, rows: list[Row], window_ps: fl
         elif "share" in flows[name]:
             row["achieved_mbps"] = flows[name]["share"] * row["demand_mbps"]
         _keep_within_limit(experiment, row)
+        row["answered_per_s"] = answered_per_s(row)
     reasons = [(doubt, name) for name, doubt in doubts.items() if doubt]
     if not reasons and _is_filling(experiment, rows, flows):
         reasons.append(("filling", ""))
@@ -84,7 +85,9 @@ def _keep_within_limit(experiment: Experiment, row: Row) -> None:
 
 def _keeps_up(experiment: Experiment, row: Row, held: float) -> bool:
     """TCP loses nothing, but holds its writer back."""
-    lost = max((row["loss_percent"] or 0) / 100, wire_loss(experiment, row["client"]), held)
+    lost = max(
+        (row["loss_percent"] or 0) / 100, wire_loss(experiment, row["client"]), held, given_up(row)
+    )
     return lost <= experiment.traffic.max_loss and not overloads_limit(experiment, row["client"])
 
 
