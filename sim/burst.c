@@ -20,9 +20,9 @@ static unsigned recovering;
 static double unanswered_after_burst;
 static bool left_behind;
 
-/* Others come in bursts of their own, or report seldom. */
+/* Others come in bursts of their own, report seldom, or can't be hurried. */
 static bool takes_part(const struct flow *flow) {
-    return flow->ratio == 1 && !flow->workload->from_board;
+    return flow->ratio == 1 && !flow->workload->from_board && !flow->users;
 }
 
 static double backlog(void) {

@@ -12,7 +12,9 @@
 #include "net/workload.h"
 #include "observers/observer.h"
 #include "ram.h"
+#include "requests.h"
 #include "snapshot.h"
+#include "users.h"
 
 static unsigned line_number;
 
@@ -141,14 +143,14 @@ static void read_cap(void) {
 
 static uint32_t read_size(void) {
     uint32_t size = plan_below(MAX_FRAME - PAYLOAD_OFFSET + 1);
-    plan_require(size >= sizeof(uint32_t));
+    plan_require(size >= REQUEST_HEADER_SIZE);
     return size;
 }
 
 static void read_flow(void) {
     plan_require(flow_count < MAX_FLOWS);
     struct flow *flow = &flows[flow_count++];
-    *flow = (struct flow){.workload = &udp_echo, .ratio = 1, .size_count = 1};
+    *flow = (struct flow){.workload = &udp_echo, .port = APP_PORT, .ratio = 1, .size_count = 1};
     flow->ip = plan_integer();
     flow->mean_size = flow->sizes[0] = read_size();
     flow->replies = plan_below(UINT16_MAX);
@@ -203,6 +205,28 @@ static void read_sizes(void) {
     }
     plan_require(total);
     flow->mean_size = bytes / total;
+}
+
+static void read_service(void) {
+    last_flow()->port = plan_below(UINT16_MAX + 1);
+    last_flow()->reply_size = plan_below(LARGEST_PAYLOAD + 1);
+}
+
+static void read_requests(void) {
+    const char *path = strtok(NULL, "\n");
+    plan_require(path);
+    last_flow()->definition = requests_open(path);
+    if (!last_flow()->definition) {
+        give_up("failed", "the simulator can't load an application's requests: %s", dlerror());
+    }
+}
+
+static void read_users(void) {
+    struct users *users = last_flow()->users = allocate(1, sizeof *users);
+    users->count = plan_below(MOST_USERS + 1);
+    users->think = (int64_t)plan_below(INT64_MAX);
+    users->timeout = (int64_t)plan_below(INT64_MAX);
+    plan_require(users->count && users->timeout);
 }
 
 static void read_watch(void) {
@@ -267,7 +291,8 @@ static const struct {
     {"isolated", read_isolated}, {"observe", read_observer},  {"raced", read_raced},
     {"client", read_client},     {"workload", read_workload}, {"arrivals", read_arrivals},
     {"sizes", read_sizes},       {"outage", read_outage},     {"tcb", read_tcb},
-    {"image", read_image},       {"path", footprint_read},
+    {"image", read_image},       {"path", footprint_read},    {"service", read_service},
+    {"requests", read_requests}, {"users", read_users},
 };
 
 void plan_read(FILE *input) {

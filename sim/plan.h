@@ -16,9 +16,12 @@
  *   parent THREAD PARENT ID
  *   isolated THREAD                        if it spins on the cycle counter, it counts idle time
  *   flow IP PAYLOAD REPLIES REQUESTS_A_SECOND BACKLOG_LIMIT
- *   workload NAME RATIO                    these three are optional, and of the flow above them
+ *   workload NAME RATIO                    these six are optional, and of the flow above them
  *   arrivals even|poisson|on_off ON_US OFF_US
  *   sizes COUNT PAYLOAD WEIGHT ...
+ *   service PORT REPLY_PAYLOAD             with 0, a reply is as long as its request
+ *   requests PATH                          a library that defines them, in lib/exchange.h's way
+ *   users COUNT THINK_PS TIMEOUT_PS        a closed loop, whose REQUESTS_A_SECOND is only a bound
  *   client FLOW ADDRESS SIZE               memory in which its MAC is to be found
  *   raced ADDRESS SIZE                     cores may use this at once, with no acquire or release
  *   outage DOWN_PS UP_PS                   the link is down between these times

@@ -141,7 +141,9 @@ static void frame_accessed(uint64_t frame, const struct access *access) {
     bool is_reply;
     struct journey *journey = journey_at(frame, &is_reply);
     if (journey) {
-        size_t size = flows[journey->flow].requests[journey->sequence].size;
+        const struct flow *flow = &flows[journey->flow];
+        size_t size = is_reply ? flow_reply_size(flow, journey->sequence)
+                               : flow->requests[journey->sequence].size;
         size_t last = (PAYLOAD_OFFSET + size - 1) / LINE_SIZE;
         watch(frame + last * LINE_SIZE, FRAME + last);
         touched(journey, access);
