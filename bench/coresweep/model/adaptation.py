@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from coresweep.model.board import Board
-from coresweep.model.client_table import Client
+from coresweep.model.client_table import LOAD_KEYS, Client
 from coresweep.model.components import check_calls
 from coresweep.model.network import Network
+from coresweep.model.requests import definitions_in
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
 from coresweep.model.system_table import REAL_LINK_MBPS, System
@@ -14,7 +15,7 @@ from coresweep.model.window import window_packets
 from coresweep.model.wire import refuse_wire_faults
 from coresweep.support.errors import InputError, prefixed
 
-LINUX_CLIENT_KEYS = {"replies", "work", "load_mbps", "payload"}
+LINUX_CLIENT_KEYS = {"work", "work_mix", *LOAD_KEYS}
 
 
 def changed(point: Point, *, network: Network | None = None, **system: Any) -> Point:  # noqa: ANN401
@@ -56,13 +57,6 @@ def _refuse_simulated_only(point: Point) -> None:
     refuse_wire_faults(experiment.wire)
     if experiment.traffic.wire_loss_percent:
         raise InputError("traffic.wire_loss_percent: only the simulator's wire can be told to lose")
-    for name, client in experiment.clients.items():
-        if (protocol := experiment.protocol(name)) != "udp":
-            table = f"clients.{name}" if client.protocol else "traffic"
-            raise InputError(
-                f"{table}.protocol: {protocol} runs on --target sim only; the real targets' "
-                "generators send UDP"
-            )
 
 
 def for_image(point: Point, board: Board, network: Network | None = None) -> Point:
@@ -108,7 +102,7 @@ def for_linux(point: Point) -> Point:
     if point.image:
         raise InputError("system.image: Linux is booted as the lab file says, not from an image")
     for name, client in point.experiment.clients.items():
-        if not client.echoes:
+        if not client.echoes or name in definitions_in(point.experiment, point.parts):
             raise InputError(f"clients.{name}.app: the Linux baseline only echoes")
     experiment = point.experiment.model_copy(
         update={

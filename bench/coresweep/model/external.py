@@ -8,7 +8,7 @@ from itertools import permutations
 from pathlib import Path
 
 from coresweep.model.board import Board, load_board
-from coresweep.model.client_table import Client
+from coresweep.model.client_table import LOAD_KEYS, Client
 from coresweep.model.component_table import ComponentTable
 from coresweep.model.components import Component, check_calls, check_component_names, rescheduled
 from coresweep.model.experiment import Experiment
@@ -26,7 +26,7 @@ SYSTEM_KEYS = {
     *("external", "data_path", "quantum_ns", "check", "restart", "engine", "image"),
 }
 OUR_SYSTEM_KEYS = System.model_fields.keys() - SYSTEM_KEYS
-OUR_CLIENT_KEYS = Client.model_fields.keys() - {"pd", "replies", "load_mbps", "payload", "protocol"}
+OUR_CLIENT_KEYS = Client.model_fields.keys() - {"pd", *LOAD_KEYS}
 OUR_COMPONENT_KEYS = ComponentTable.model_fields.keys() - {"priority", "budget_us", "period_us"}
 
 

@@ -22,6 +22,7 @@ from coresweep.model.machine import Machine, load_machine
 from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.overrides import overridden
 from coresweep.model.ready_image import described, outline_of_image, refuse_to_vary
+from coresweep.model.requests import header_of
 from coresweep.model.user_code import Parts, Shelf
 from coresweep.model.window import window_packets
 from coresweep.support.compiler import text_digest
@@ -49,6 +50,7 @@ class Point:
     outline: Outline | None = None  # of the external system
     parts: Parts = ()  # the user's own components, policies and applications
     image: Image | None = None  # a ready one, or one that was built for a cluster's worker
+    requests: dict[str, bytes] | None = None  # by client, if they were built for a cluster's worker
 
     @property
     def graph(self) -> Graph:
@@ -191,11 +193,16 @@ def _check_path(where: str, key: str, base: Experiment) -> None:
 def _refuse_idle_axes(documents: list[Document], axes: dict[str, list[Any]]) -> None:
     clients = [pair for document in documents for pair in document["clients"].items()]
     for key in ("load_mbps", "payload"):
-        own = [key in client or f"clients.{name}.{key}" in axes for name, client in clients]
+        keys = (key, "outstanding") if key == "load_mbps" else (key,)
+        own = [
+            any(k in client or f"clients.{name}.{k}" in axes for k in keys)
+            for name, client in clients
+        ]
         if f"traffic.{key}" in axes and own and all(own):
+            instead = keys[-1] if keys[-1] in clients[0][1] else key
             raise InputError(
                 f'sweep."traffic.{key}": would change nothing, as every client has its own '
-                f'{key}; sweep "clients.{clients[0][0]}.{key}" instead'
+                f'{instead}; sweep "clients.{clients[0][0]}.{instead}" instead'
             )
 
 
@@ -246,11 +253,13 @@ def _expand(
             if image and external
             else outline_of(experiment, external)
         )
-        if outline:
-            shelf.parts_of(experiment)  # checks the names
-        components, parts = (
-            (outline.components, ()) if outline else components_of(experiment, shelf)
-        )
+        if outline:  # the load may need an application's definition of its requests
+            components, parts = (
+                outline.components,
+                tuple(filter(header_of, shelf.parts_of(experiment))),
+            )
+        else:
+            components, parts = components_of(experiment, shelf)
         unplaced = Point(
             values, experiment, components, {}, machine, board, 0, external, outline, parts, image
         )
