@@ -8,20 +8,22 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from coresweep.model.traffic_table import UDP_ECHO_PORT
 from coresweep.support.errors import InputError, PointError
 from coresweep.support.processes import GRACE_S, ProcessGroup
-from coresweep.targets.generators.checks import await_echo
+from coresweep.targets.generators.checks import await_answer
+from coresweep.targets.generators.flows import Flow
 from coresweep.targets.lab.file import Boot, Lab
 from coresweep.targets.lab.standby import Standby
 
 POLL_S = 0.02
 READY = "coresweep: NIC up"
-SMALL_PAYLOAD = 32
+SMALL_ECHO = Flow("", UDP_ECHO_PORT, 32, 1, 1)
 
 # Turns the SIGTERM that ends a console, and that comes even if we are killed, into typed text.
 QUIT_BY_TYPING = """
@@ -37,7 +39,7 @@ class Bootable:
     variables: Mapping[str, str]  # for its commands
     ready_line: str  # empty if there is none to wait for
     addresses: list[str | None]  # None: the console will say
-    echoes: bool = True  # every client does, over UDP
+    flows: Sequence[Flow] = ()  # each client's, but for its host; by default a UDP echo
 
 
 @contextmanager
@@ -170,11 +172,9 @@ class Session:
                 hosts.append(self._lab.route_to(address))
             except InputError as error:
                 raise PointError("failed", str(error)) from error
-        for host in hosts:
+        for host, flow in zip(hosts, system.flows or [SMALL_ECHO] * len(hosts), strict=True):
             patience_s = max(deadline - time.monotonic(), 1)
-            if not await_echo(
-                host, SMALL_PAYLOAD, patience_s, self.check_console, tcp=not system.echoes
-            ):
+            if not await_answer(replace(flow, host=host), patience_s, self.check_console):
                 raise PointError("timeout", f"the board came up, but {host} echoed nothing")
         return hosts
 

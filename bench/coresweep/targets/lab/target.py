@@ -11,6 +11,7 @@ from typing import Any
 
 from coresweep.build.host import build_echo_server, build_generator
 from coresweep.build.image import LOADER, build_image, sdk_programs, variant_of
+from coresweep.build.requests import build_requests
 from coresweep.build.sdk import SDK_VERSION
 from coresweep.model.adaptation import for_image, for_linux, with_traffic
 from coresweep.model.board import load_board
@@ -24,9 +25,9 @@ from coresweep.support.errors import InputError, PointError
 from coresweep.system.modes import variants_to_link
 from coresweep.targets.generators.ipbench import find_ipbench
 from coresweep.targets.lab.file import Lab
-from coresweep.targets.lab.local import QEMU_BOARD, find_qemu
+from coresweep.targets.lab.local import QEMU_BOARD, find_qemu, qemu_variables
 from coresweep.targets.lab.measure import measure
-from coresweep.targets.lab.offer import beyond_ipbench
+from coresweep.targets.lab.offer import beyond_ipbench, check_ping, greetings, server_arguments
 from coresweep.targets.lab.session import READY, Bootable, Session
 
 EMULATED = "Emulated in QEMU: timing is no evidence of speed."
@@ -59,13 +60,14 @@ class LabTarget:
 
     def adapt(self, points: list[Point]) -> list[Point]:
         # One choice for the whole sweep, so that no curve mixes the two unasked.
-        echo_only = not any(beyond_ipbench(point.experiment) for point in points)
+        echo_only = not any(beyond_ipbench(point) for point in points)
         wanted = self._lab.ipbench.daemons or shutil.which("ipbench")
         usual_tool = "ipbench" if echo_only and wanted else "builtin"
         return [self._adapt(self._with_tool(point, usual_tool)) for point in points]
 
     def _adapt(self, point: Point) -> Point:
         check_real(point.experiment)
+        check_ping(point.experiment, self._lab)
         os, clients = point.experiment.system.os, len(point.experiment.clients)
         if not getattr(self._lab, os):
             advice = {
@@ -91,7 +93,7 @@ class LabTarget:
     def _with_tool(self, point: Point, usual: str) -> Point:
         experiment = point.experiment
         tool = usual if experiment.traffic.tool == "auto" else experiment.traffic.tool
-        if tool == "ipbench" and (reason := beyond_ipbench(experiment)):
+        if tool == "ipbench" and (reason := beyond_ipbench(point)):
             raise InputError(f'{reason}; set traffic.tool to "builtin"')
         if tool == "ipbench" and 0 < len(self._lab.ipbench.daemons) < len(experiment.clients):
             raise InputError("clients: the lab file's ipbench.daemons needs one a client, or more")
@@ -102,6 +104,8 @@ class LabTarget:
         tools = {point.experiment.traffic.tool for point in points}
         if "builtin" in tools:
             build_generator()
+        for point in points:
+            build_requests(point)
         if "ipbench" in tools:
             self._versions["ipbench"] = run_tool(find_ipbench(), "--version").strip()
         if self.name == "qemu":
@@ -133,7 +137,8 @@ class LabTarget:
         for key, point in points.items():
             linux = point.experiment.system.os == "linux"
             variant = self._server_arguments(point) if linux else variant_of(point)
-            variants.setdefault(variant, {})[key] = point
+            network = qemu_variables(point.experiment, self._lab).values()
+            variants.setdefault((variant, *network), {})[key] = point
         if not variants:
             return
         with tempfile.TemporaryDirectory() as scratch, ExitStack() as held:
@@ -184,17 +189,17 @@ class LabTarget:
 
     def _server_arguments(self, point: Point) -> str:
         assert self._lab.linux
-        pairs = zip(self._lab.linux.addresses, point.experiment.clients.values(), strict=False)
-        return " ".join(f"{address}:{c.replies}:{c.work}" for address, c in pairs)
+        return server_arguments(self._lab.linux.addresses, point.experiment)
 
     def _bootable(self, point: Point, folder: Path) -> Bootable:
         clients, network = range(len(point.experiment.clients)), point.experiment.network
+        flows = greetings(point, self._lab)
         if (linux := self._lab.linux) and point.experiment.system.os == "linux":
             variables = {
                 "IMAGE": str(self._echo_server()),
                 "ARGUMENTS": self._server_arguments(point),
             }
-            return Bootable(linux, variables, READY, [linux.addresses[i] for i in clients])
+            return Bootable(linux, variables, READY, [linux.addresses[i] for i in clients], flows)
         assert self._lab.sel4
         if point.image:  # it may print anything, so its first echo shows that it is up
             folder.mkdir(exist_ok=True)
@@ -204,8 +209,8 @@ class LabTarget:
             ready = f"{READY}, image {build_image(point, folder)}"
         return Bootable(
             self._lab.sel4,
-            {"IMAGE": str(folder / LOADER)},
+            {"IMAGE": str(folder / LOADER), **qemu_variables(point.experiment, self._lab)},
             ready,
             [None if network.uses_dhcp else str(network.address_of(i)) for i in clients],
-            all(client.echoes for client in point.experiment.clients.values()),
+            flows,
         )
