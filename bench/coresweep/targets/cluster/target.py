@@ -14,6 +14,7 @@ from distributed import Client, Future, KilledWorker, wait
 from distributed.client import ClosedClientError
 from rich.console import Console
 
+from coresweep.build.requests import build_requests
 from coresweep.model.result import Outcome, Result
 from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
@@ -63,7 +64,9 @@ class ClusterTarget(SimTarget):
                     external = externals[point.external and point.external.digest]
                     is_full = point.experiment.system.engine == "full"
                     image = self._send(self._images.of(point) if is_full else None)
-                    bare = pickle.dumps(replace(point, external=None, image=None))
+                    bare = pickle.dumps(
+                        replace(point, external=None, image=None, requests=build_requests(point))
+                    )
                     arguments = (key, kit, bare, external, image)
                     task = self._client.submit(
                         worker.run, worker.identity(), *arguments, pure=False

@@ -110,9 +110,9 @@ def _plan(
     if experiment.system.engine == "full":
         settings["ask_utilisation"] = int(asks_utilisation(point))
         settings |= point.machine.constants("smp")  # in place of those that it booted with
-        return [*setting_lines(settings), *system.lines, *flow_lines(experiment, most_held)]
+        return [*setting_lines(settings), *system.lines, *flow_lines(point, most_held)]
     plan = machine_plan(point.machine, point.board, experiment.system, settings)
-    return [*plan, *system.lines, *flow_lines(experiment, most_held)]
+    return [*plan, *system.lines, *flow_lines(point, most_held)]
 
 
 def _most_held(point: Point, topology: Topology, name: str) -> int:

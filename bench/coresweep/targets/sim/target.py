@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.build.components import build_components
+from coresweep.build.requests import build_requests
 from coresweep.build.sdk import identify_kernel
 from coresweep.build.simulator import build_simulator
 from coresweep.build.translations import compile_translations
@@ -112,6 +113,8 @@ class SimTarget:
         full = [point for point in points if point.experiment.system.engine == "full"]
         fast = [point for point in points if point.experiment.system.engine == "fast"]
         _ = self._simulator, [self._elfs(point) for point in fast if not point.external]
+        for point in points:
+            build_requests(point)
         unbuilt = (point for point in full if not point.image)
         for point in {_kernel_of(point): point for point in unbuilt}.values():
             self._kernels |= identify_kernel(point.experiment.system, point.board)
