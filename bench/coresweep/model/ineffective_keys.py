@@ -45,7 +45,7 @@ def _needs(point: Point, target: str) -> Needs:
         yield from ((key, 'with system.os = "sel4"') for key in _keys_of_sel4(experiment))
     elif point.image:
         for name in experiment.clients:
-            for key in OUR_CLIENT_KEYS - {"app", "ratio"}:
+            for key in OUR_CLIENT_KEYS - {"app", "ratio", "params"}:
                 yield f"clients.{name}.{key}", "without system.image"
     else:
         yield from _system(experiment, target)
@@ -142,7 +142,11 @@ def _traffic(experiment: Experiment) -> Needs:
             yield f"traffic.{key}", 'with traffic.arrivals = "on_off"'
     elif not traffic.off_us:
         yield "traffic.on_us", "with traffic.off_us above 0"
-    for key in ("load_mbps", "payload", "payload_mix", "protocol"):
+    if not experiment.open_loops:
+        yield "traffic.load_mbps", "for a client that is not a closed loop"
+    if set(map(experiment.protocol, clients)) == {"ping"}:
+        yield "traffic.port", "for UDP or TCP"
+    for key in ("load_mbps", "payload", "payload_mix", "protocol", "port"):
         own = key.removesuffix("_mix")
         if all(getattr(client, own) for client in clients.values()):
             yield f"traffic.{key}", f"for a client that has no {own} of its own"

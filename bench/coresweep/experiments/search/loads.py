@@ -13,6 +13,7 @@ import numpy as np
 from coresweep.experiments.search.space import Layout, Space
 from coresweep.experiments.search.surrogate import Array
 from coresweep.model.result import Result
+from coresweep.model.traffic_table import mean_of
 from coresweep.system.topology import Topology
 
 TELLING_SHARE = 0.2  # of its demand; a client that got less says little of what it needs
@@ -77,8 +78,8 @@ class Loads:
         experiment = self._space.point.experiment
         achieved = {flow["client"]: flow["achieved_mbps"] or 0 for flow in result.flows}
         return {
-            name: achieved.get(name, 0) / experiment.load_mbps(name) / client.replies
-            for name, client in experiment.clients.items()
+            name: achieved.get(name, 0) / experiment.demand_mbps(name)
+            for name in experiment.clients
         }
 
     def learn(self, result: Result) -> None:
@@ -122,6 +123,5 @@ class Loads:
         experiment, owner = self._space.point.experiment, self._space.owners.get(name)
         if owner is None or not (self._space.point.external or owner == name):
             return 1
-        return (
-            CLIENT_GUESS + experiment.clients[owner].work * experiment.payload(owner) / WORK_BYTES
-        )
+        work = mean_of(experiment.clients[owner].passes)
+        return CLIENT_GUESS + work * experiment.payload(owner) / WORK_BYTES

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coresweep.model.network import Network
+from coresweep.model.traffic_table import UDP_ECHO_PORT
 from coresweep.support.errors import InputError
 from coresweep.targets.count.guest import paused_guest
 from coresweep.targets.count.table import Place, read_counts
-from coresweep.targets.generators.ports import UDP_ECHO_PORT
 
 MAX_BURST = 64  # what a socket's default buffer holds, with room to spare
 MAX_PAYLOAD = 1472
