@@ -202,6 +202,9 @@ def _carries(capacity: Capacity) -> str:
             ", CPU not measured" if math.isnan(point.value("cpu_percent")) else f" at {_cpu(point)}"
         )
         return f"{value_text(CAPACITY, point)} Mb/s{cpu}"
+    if capacity.carried and capacity.is_closed_loop:
+        text = f"a closed loop achieves {value_text(ACHIEVED, capacity.carried)} Mb/s"
+        return text + ("" if math.isnan(capacity.cpu_percent) else f" at {_cpu(capacity.carried)}")
     if not capacity.carried:
         text = "no verdict" if capacity.lower_bound else "no load carried"
     elif math.isnan(capacity.cpu_percent):
@@ -287,6 +290,8 @@ def _placements(results: Results) -> Iterator[Section]:
     rule = f"by load{load_scope(results)} carried, then CPU ({_units(results)})"
     if results.finds_capacity:
         rule = f"by capacity{', of all clients' * (len(results.clients) > 1)} ({_units(results)})"
+    if all(point.is_closed_loop for point in results.points if point.ok):
+        rule = f"by throughput ({_units(results)})"
     if len(rankings) > 1:
         lines = [
             f"{where}: {_entry(results, ranking, ranking[0])}"

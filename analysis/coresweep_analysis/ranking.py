@@ -45,7 +45,13 @@ class Capacity:
         return bool(self.carried and self.carried.at_capacity)
 
     @property
+    def is_closed_loop(self) -> bool:
+        return bool(self.carried and self.carried.is_closed_loop)
+
+    @property
     def decided_by(self) -> Column:
+        if self.is_closed_loop:
+            return ACHIEVED
         return CAPACITY if self.searched else CPU if self.carried else ACHIEVED
 
     @property
@@ -141,13 +147,16 @@ def ranking_tie_rule(ranking: Sequence[Ranked]) -> str:
     points = [point for entry in ranking if (point := entry.capacity.deciding)]
     if ranking[0].capacity.searched:
         return tie_rule("capacity", CAPACITY, points)
+    if ranking[0].capacity.is_closed_loop:
+        return tie_rule("throughput", ACHIEVED, points)
     return f"the same load, and {tie_rule('CPU', CPU, points)}"
 
 
 def _order(capacity: Capacity) -> tuple[float, float]:
     # With no load carried there is no CPU to compare, and the cheapest may be doing the least.
     cost = capacity.cpu_percent if capacity.carried else -capacity.peak_mbps
-    return -capacity.load_mbps, math.inf if math.isnan(cost) else cost
+    mbps = capacity.peak_mbps if capacity.is_closed_loop else capacity.load_mbps
+    return -mbps, math.inf if math.isnan(cost) else cost
 
 
 def _ties(
@@ -156,6 +165,7 @@ def _ties(
     one, two, column = first.deciding, other.deciding, first.decided_by
     if not (one and two):
         return one is two
-    if column != other.decided_by or (not first.searched and first.load_mbps != other.load_mbps):
+    measured = first.searched or (first.is_closed_loop and other.is_closed_loop)
+    if column != other.decided_by or (not measured and first.load_mbps != other.load_mbps):
         return False
     return alike(column, (one, column(one)), (two, column(two)))

@@ -99,10 +99,16 @@ class Results:
         return [key for key in self.axes if key not in keys]
 
     def load_mbps(self, point: Record) -> float:
-        """The swept load; if none is swept, that of all clients together."""
+        """The swept load; if none is swept, that of all clients together. What a closed loop sent
+        counts only if no client has a set load."""
         if point.at_capacity:
             return point.value("capacity_mbps")
-        return float(point.swept[self.load_key]) if self.load_key else point.total("offered_mbps")
+        if point.is_closed_loop:
+            return float(f"{point.total('offered_mbps'):.4g}")
+        if self.load_key:
+            return float(point.swept[self.load_key])
+        rows = [row for row in point.flows if not row.get("outstanding")] or [{}]
+        return math.fsum(number_in(row, "offered_mbps") for row in rows)
 
     def is_carried(self, point: Record, client: str) -> bool:
         """Whether this client's load is, whatever becomes of the others'."""

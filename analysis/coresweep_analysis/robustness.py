@@ -62,6 +62,8 @@ def contenders(results: Results, ranking: Sequence[Ranked]) -> list[Contender]:
     """Each placement's point at the load that decides first place: the most that is carried,
     or its own capacity if that was searched for."""
     best = ranking[0].capacity
+    if best.is_closed_loop:  # reruns compare CPU at one load, and each of these has its own
+        return []
     load = results.load_mbps(best.carried or best.points[0])
     return [
         Contender(entry.name, entry.rank, entry.rank_text, point)

@@ -112,7 +112,8 @@ def load_scope(results: Results) -> str:
     if len(results.clients) < 2:
         return ""
     if not results.load_key:
-        return " to all clients together"
+        closed = {bool(row.get("outstanding")) for point in results.points for row in point.flows}
+        return f" to all {'open-loop ' * (len(closed) > 1)}clients together"
     following = results.clients_at_the_swept_load
     if following == results.clients:
         return " to each client"
@@ -353,10 +354,16 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
         replies, limit, priority = (
             constant("clients", client, key) for key in ("replies", "tx_limit_mbps", "tx_priority")
         )
+        is_closed = any(point.row_of(client).get("outstanding") for point in points)
+        is_offered = not (results.finds_capacity or is_closed)
         details = phrases(
             ("protocol {}", unless("udp", own_or_common(client, "protocol"))),
-            ("{} Mb/s offered", not results.finds_capacity and own_or_common(client, "load_mbps")),
+            ("{} Mb/s offered", is_offered and own_or_common(client, "load_mbps")),
+            ("{} outstanding", constant("clients", client, "outstanding")),
+            ("{} µs think time", constant("clients", client, "think_us")),
             sizes(client),
+            ("{}-byte replies", constant("clients", client, "reply_payload")),
+            ("work mix {}", constant("clients", client, "work_mix")),
             ("work {}", constant("clients", client, "work")),
             ("{} replies a request", replies != 1 and replies),
             ("limit {} Mb/s under bandwidth", "bandwidth" in policies and limit),

@@ -29,7 +29,7 @@ from coresweep_analysis.wording import count, x_label
 Measure = Callable[[Record], float]
 
 DEMAND: Style = {"color": INK, "linestyle": ":", "linewidth": 1.1, "zorder": 1.8}
-DEMAND_LABEL = "demand (offered load times replies)"
+DEMAND_LABEL = "demand (the replies that the load asks for)"
 BACKGROUND: Style = {"color": GREY, "linewidth": 0.6, "marker": "o", "markersize": 2, "zorder": 1.5}
 WHOLE_MARKERS: Style = {"clip_on": False, "in_layout": False}  # also where a value is zero
 MAX_TICKS = 8

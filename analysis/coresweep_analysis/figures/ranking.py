@@ -104,6 +104,8 @@ def _notes(view: View, ranking: list[Ranked]) -> list[str]:
     notes = [
         f"Ranked by capacity, the highest load that trials found carried. {tie}"
         if ranking[0].capacity.searched
+        else f"Ranked by throughput. A closed loop's load is what it sent. {tie}"
+        if ranking[0].capacity.is_closed_loop
         else f"Ranked by the highest swept load that is carried, with all lower ones, then by CPU. "
         f"{tie} Equal loads can hide different limits, between the swept loads or above them.",
         "“*” is every domain that is not drawn."

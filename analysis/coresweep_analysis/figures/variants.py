@@ -55,7 +55,7 @@ def draw(results: Results, view: View) -> Sheet:
         for y in range(len(clients), len(rows), len(clients)):
             axes.axhline(y - 0.5, color="#cccccc", linewidth=0.6)
     sheet.notes.append(
-        f"Demand is offered load times replies, in {payload_text(results, points)}. "
+        f"Demand is the replies that the load asks for, in {payload_text(results, points)}. "
         "CPU is the whole system's."
     )
     return sheet
