@@ -122,13 +122,13 @@ def test_the_simulator_counts_the_bytes_of_a_mix_and_burstier_load_waits_longer(
 
 def test_a_real_window_is_of_whole_bursts():
     (point,) = points_of('traffic = {arrivals = "on_off", on_us = 1000, off_us = 2000}')
-    assert timing_of(point, flows_to(["a"], point.experiment)).window_s == approx(1.002)
+    assert timing_of(point, flows_to(["a"], point)).window_s == approx(1.002)
 
 
 @pytest.mark.parametrize("text", [MIX_KEY, 'traffic.arrivals = "poisson"'])
 def test_ipbench_is_not_asked(text):
     (point,) = points_of(text)
-    assert beyond_ipbench(point.experiment).startswith(text.split()[0])
+    assert beyond_ipbench(point).startswith(text.split()[0])
 
 
 @pytest.mark.parametrize(
