@@ -111,6 +111,6 @@ def test_what_cannot_work_is_refused(text, key):
 @pytest.mark.parametrize("app", APPS)
 def test_ipbench_and_linux_refuse_them(app):
     (point,) = points_of(client(app))
-    assert beyond_ipbench(point.experiment).startswith("clients.a.app")
+    assert beyond_ipbench(point).startswith("clients.a.app")
     with pytest.raises(InputError, match=r"clients\.a\.app"):
         for_linux(point)

@@ -53,6 +53,7 @@ def test_each_form_gives_the_same_point(form, tmp_path):
     assert {key: value for key, value in flow.items() if value} == {
         **{"point": "0", "client": "a", "offered_mbps": "30", "demand_mbps": "30"},
         **{"achieved_mbps": "29.9905", "payload": "1472"},
+        **{"reply_payload": "1472", "answered_per_s": "2546.747622"},
         **{"rtt_min_us": "21", "rtt_mean_us": "84", "rtt_p50_us": "66", "rtt_max_us": "1950"},
     }
 

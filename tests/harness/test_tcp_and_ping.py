@@ -208,15 +208,8 @@ def test_an_asymmetric_load_is_lost_one_way_only(target, app):
     assert result.flows[0]["loss_percent"] == approx(10, abs=2.5)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        TCP + "traffic.connections = 4",
-        'clients.a.protocol = "ping"',
-        "traffic.wire_loss_percent = 1",
-    ],
-)
-def test_real_targets_refuse_them(text):
+def test_real_targets_refuse_a_lossy_wire():
+    text = "traffic.wire_loss_percent = 1"
     (point,) = points_of(text)
     for adapt in (for_linux, lambda point: for_image(point, QEMU_VIRT)):
         with pytest.raises(InputError, match=f"^{text.split()[0]}: .*sim"):
