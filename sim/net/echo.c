@@ -8,6 +8,7 @@
 
 #define FIRST_OWN_PORT 40000
 #define NUMBER FIELD(0, 4)
+#define PORT_UNREACHABLE 0x0303
 #define PATTERNS 4093
 
 static uint8_t noise[PATTERNS + MAX_FRAME];
@@ -88,6 +89,11 @@ bool echo_receive(struct flow *flow, const uint8_t *frame, int size, time_ps end
 }
 
 static bool receive(struct flow *flow, const uint8_t *frame, size_t length, time_ps end) {
+    if (!flow->received && packet_protocol(frame, length) == PROTOCOL_ICMP &&
+        get_field(frame, ICMP_TYPE_AND_CODE) == PORT_UNREACHABLE) {
+        give_up("failed", "nothing at %u.%u.%u.%u listens on UDP port %u; see traffic.port",
+                DOTTED(flow->ip), flow->port);
+    }
     return echo_receive(flow, frame, datagram_size(flow, port_of(flow), frame, length), end);
 }
 

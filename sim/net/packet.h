@@ -44,6 +44,7 @@ enum field {
     UDP_LENGTH = FIELD(38, 2),
     UDP_CHECKSUM = FIELD(40, 2),
     TCP_CHECKSUM = FIELD(50, 2),
+    ICMP_TYPE_AND_CODE = FIELD(34, 2),
     ICMP_CHECKSUM = FIELD(36, 2),
     SEQUENCE = FIELD(42, 4), /* ours: the start of a request's payload */
 };

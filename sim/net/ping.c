@@ -3,7 +3,6 @@
 #include "net/workload.h"
 
 #define HEADER_SIZE (PAYLOAD_OFFSET - IP_OFFSET)
-#define TYPE_AND_CODE FIELD(UDP_OFFSET, 2)
 #define IDENTIFIER FIELD(UDP_OFFSET + 4, 2)
 #define SHORT_SEQUENCE FIELD(UDP_OFFSET + 6, 2)
 
@@ -14,7 +13,7 @@ static bool send_request(struct flow *flow, time_ps now) {
     size_t length = PAYLOAD_OFFSET + flow->requests[flow->sent].size;
     packet_start_ip(frame, length, PROTOCOL_ICMP, (struct endpoint){LOAD_MAC, load_ip, 0},
                     (struct endpoint){flow->mac, flow->ip, 0});
-    set_field(frame, TYPE_AND_CODE, ECHO_REQUEST);
+    set_field(frame, ICMP_TYPE_AND_CODE, ECHO_REQUEST);
     set_field(frame, IDENTIFIER, port_of(flow));
     set_field(frame, SHORT_SEQUENCE, flow->sent);
     payload_write(flow, flow->sent, frame + PAYLOAD_OFFSET);
@@ -24,7 +23,7 @@ static bool send_request(struct flow *flow, time_ps now) {
 
 static bool receive(struct flow *flow, const uint8_t *frame, size_t length, time_ps end) {
     return packet_protocol(frame, length) == PROTOCOL_ICMP && is_for_us(flow, frame, length) &&
-           get_field(frame, TYPE_AND_CODE) == ECHO_REPLY &&
+           get_field(frame, ICMP_TYPE_AND_CODE) == ECHO_REPLY &&
            get_field(frame, IDENTIFIER) == port_of(flow) &&
            echo_receive(flow, frame, (int)get_field(frame, IP_LENGTH) - HEADER_SIZE, end) &&
            get_field(frame, SHORT_SEQUENCE) == (uint16_t)get_field(frame, SEQUENCE);

@@ -165,7 +165,7 @@ def test_the_load_and_our_client_use_the_port(target, protocol, usual):
     text = f'{BRIEF}clients.a = {{protocol = "{protocol}", port = 7, load_mbps = 50}}'
     assert results_of(target, text)[0].flows[0]["loss_percent"] == 0
     result, _ = target.perform(target.stage(points_of(text)[0]), [f"service {usual} 0"])
-    assert not result.ok
+    assert result.status == "failed" and (protocol == "tcp" or "UDP port 1235" in result.reason)
 
 
 def test_an_applications_own_requests_are_checked_in_the_simulator(target, tmp_path):
