@@ -95,7 +95,7 @@ def test_the_command_prints_what_each_suspect_gains(tmp_path):
     done = run(tmp_path, QUICK + FAST_LINK)
     assert done.returncode == 0 and done.stdout.startswith("Simulated")
     gains = {name: int(n) for name, n in re.findall(r"(?m)^  (.+?) +([-+]\d+)%", done.stdout)}
-    assert gains["driver's budget"] > 10 and gains["a.rx_queue"] < 3
+    assert gains["driver's budget"] > 10 * max(1, gains["a.rx_queue"])
     assert list(gains.values()) == sorted(gains.values(), reverse=True)
     assert done.stdout.endswith(f"Relaxing {next(iter(gains))} gains the most.\n")
 

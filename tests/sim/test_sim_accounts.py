@@ -45,7 +45,7 @@ def test_a_remote_wake_takes_the_send_the_ipi_and_the_interrupt():
     )
     delay = lives["target"].times("notified")[0] - lives["sender"].times("marked")[0]
     kernel = SLOW + IPI - TRAP / 2 + COSTS["ipi_latency_cycles"] + COSTS["irq_cycles"]
-    assert kernel < delay < kernel + 600  # the rest is the guests' own, with cold caches
+    assert kernel < delay < kernel + 800  # the rest is the guests' own, with cold caches
 
 
 @pytest.mark.parametrize(

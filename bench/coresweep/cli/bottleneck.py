@@ -72,7 +72,13 @@ def _lines(result: Result, diagnosis: Diagnosis, trials: list[Trial]) -> Iterato
     if result.point["caveat"]:
         yield result.point["caveat"]
     if each_keeps_up(result.flows):
-        yield "No client falls behind, so there is nothing to gain. Raise the load to find a limit."
+        if all(flow.get("outstanding") for flow in result.flows):
+            yield "A closed loop never falls behind. To find a limit, use an open one."
+        else:
+            yield (
+                "No client falls behind, so there is nothing to gain. Raise the load to find a "
+                "limit."
+            )
         return
     flow = diagnosis.flow
     yield (
