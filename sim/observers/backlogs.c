@@ -1,7 +1,5 @@
 #include "observers/backlogs.h"
 
-#include <string.h>
-
 #include "json.h"
 #include "kernel/kernel.h"
 #include "observers/stopwatch.h"
@@ -12,35 +10,47 @@
 
 static struct backlog {
     unsigned thread;
-    const uint8_t *tail;
-    const uint8_t *head;
+    const uint32_t *tail;
+    const uint32_t *head;
+    const uint32_t *sent;
+    const uint32_t *returned;
+    int32_t limit;
     struct stopwatch left;
 } backlogs[MAX_BACKLOGS], *end = backlogs;
+
+static const uint32_t *read_index(void) {
+    uint64_t physical = plan_integer();
+    plan_require(ram_at(physical, sizeof(uint32_t)) && physical % sizeof(uint32_t) == 0);
+    return (const uint32_t *)ram_at(physical, sizeof(uint32_t));
+}
 
 void backlogs_read_plan(void) {
     plan_require(end < backlogs + MAX_BACKLOGS);
     end->thread = plan_below(MAX_THREADS);
-    end->tail = ram_at(plan_integer(), sizeof(uint32_t));
-    end->head = ram_at(plan_integer(), sizeof(uint32_t));
-    plan_require(end->tail && end->head);
+    end->tail = read_index();
+    end->head = read_index();
+    end->sent = read_index();
+    end->returned = read_index();
+    end->limit = (int32_t)plan_below(INT32_MAX);
     end++;
 }
 
-static bool has_entries(const struct backlog *queue) {
-    return memcmp(queue->tail, queue->head, sizeof(uint32_t)) != 0;
+static bool could_go_on(const struct backlog *queue) {
+    return *queue->tail != *queue->head &&
+           (int32_t)(*queue->sent - *queue->returned) < queue->limit;
 }
 
 void backlogs_thread_changed(unsigned thread, bool is_awake, time_ps now) {
     for (struct backlog *queue = backlogs; queue < end; queue++) {
         if (queue->thread == thread) {
-            stopwatch_set(&queue->left, !is_awake && has_entries(queue), now);
+            stopwatch_set(&queue->left, !is_awake && could_go_on(queue), now);
         }
     }
 }
 
 void backlogs_polled(const struct core *core, time_ps spent) {
     for (struct backlog *queue = backlogs; queue < end; queue++) {
-        if (core->current && queue->thread == core->current->index && has_entries(queue)) {
+        if (core->current && queue->thread == core->current->index && could_go_on(queue)) {
             queue->left.total += spent;
         }
     }

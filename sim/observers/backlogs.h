@@ -1,7 +1,8 @@
 /* For how long a thread sleeps, or polls in vain, though it has left entries in a queue:
  *
- *   backlog THREAD TAIL HEAD
- *       The addresses of a queue's two 32-bit indices, and its consumer.
+ *   backlog THREAD TAIL HEAD SENT RETURNED LIMIT
+ *       A queue's consumer, and the addresses of its two 32-bit indices. The time does not count if
+ *       the thread has no room beyond it, in that the index at SENT is LIMIT ahead of RETURNED.
  */
 #pragma once
 

@@ -10,7 +10,7 @@ from harness_rig import coresweep, points_of, table
 TRUTH = {"instruction_cycles": 1.25, "switch_refill_cycles": 1500}
 EXPERIMENT = """
 system.machine = "truth.toml"
-traffic = {packets = 4000, seed = 7, off_board_rtt = true}
+traffic = {packets = 10_000, seed = 7, off_board_rtt = true}
 components.driver.period_us = 300
 [sweep]
 "system.kernel" = ["smp", "uniprocessor"]

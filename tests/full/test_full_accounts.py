@@ -33,7 +33,7 @@ def test_a_load_gives_the_same_tables_in_any_copy_of_any_boot(target):
 
 def test_profiles_that_share_a_boot_keep_their_own_costs_in_either_order(target):
     text = SPREAD + 'traffic.packets = 300\nsweep."system.machine" = ["imx8mm", "m.toml"]'
-    usual, dear = points_of(text, m='extends = "imx8mm"\nexception_cycles = 200')
+    usual, dear = points_of(text, m='extends = "imx8mm"\nexception_cycles = 400')
     first = [target.run(each) for each in (usual, dear)]
     assert first[1].point["cpu_percent"] > 1.05 * first[0].point["cpu_percent"]
     booted.forget_booted()

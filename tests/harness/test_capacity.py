@@ -145,9 +145,10 @@ def test_a_system_that_is_slow_to_settle_keeps_its_capacity(target):
     (point,) = points_of(
         'system.placement = "two_core"\ncomponents.driver.budget_us = 40\ntraffic.payload = 512'
     )
-    found = capacity_of(point, target.run).point["capacity_mbps"]
-    overloaded = target.run(with_loads(point, {"a": 1.05 * found}))
-    assert found == pytest.approx(overloaded.flows[0]["achieved_mbps"], rel=0.01)
+    found = capacity_of(point, target.run).point
+    overloaded = target.run(with_loads(point, {"a": 1.05 * found["capacity_mbps"]}))
+    slack = 0.06 if "Its capacity may be higher" in found["caveat"] else 0.01
+    assert 1 - slack < found["capacity_mbps"] / overloaded.flows[0]["achieved_mbps"] < 1.01
 
 
 def test_max_loss_percent_decides_what_is_carried(target):

@@ -17,7 +17,7 @@ def holding(usage: Usage, flow: Row, path: list[str]) -> Limit | None:
     if any(usage.time(name, "awake_ps") >= NEVER_IDLE for name in path):
         return None
     shares = {
-        link.consumer: share - _blocked(usage, link.consumer)
+        link.consumer: share
         for link, share in usage.left_waiting.items()
         if link.client in ("", flow["client"]) and link.producer in path
     }
@@ -34,7 +34,7 @@ def dropping(usage: Usage, flow: Row, path: list[str]) -> Limit | None:
             own[row["where"]] += row["drops"]
     for name, drops in own.most_common(1):
         is_most = drops > MOSTLY * sum(row["drops"] for row in usage.result.drops)
-        if is_most and _blocked(usage, name) < OFTEN:
+        if is_most and not _is_blocked(usage, name):
             return _limit(usage, name, 1 - throughput_mbps(flow) / flow["demand_mbps"])
     return None
 
@@ -43,10 +43,10 @@ def _is_mux(usage: Usage, name: str) -> bool:
     return bool(usage.graph and usage.graph.doing(Job.MULTIPLEX) == name)
 
 
-def _blocked(usage: Usage, name: str) -> float:
-    """The Tx mux's time at its limit of frames in flight. A stage always has room."""
+def _is_blocked(usage: Usage, name: str) -> bool:
+    """The Tx mux is often at its limit of frames in flight. A stage always has room."""
     onward = (limit.full for link, limit in usage.links if link.producer == name)
-    return max(onward, default=0) if _is_mux(usage, name) else 0
+    return _is_mux(usage, name) and max(onward, default=0) >= OFTEN
 
 
 def _limit(usage: Usage, name: str, full: float) -> Limit:

@@ -4,7 +4,7 @@ from coresweep.model.result import Result, Row
 from coresweep.system.layout import constant, offset_of, slot_size
 from coresweep.targets.sim.bottleneck import Diagnosis, fullest
 from coresweep.targets.sim.flows import passes_through
-from coresweep.targets.sim.links import links_into_choosers, links_of
+from coresweep.targets.sim.links import PlacedLink, links_into_choosers, links_of
 from coresweep.targets.sim.loader import OTHER
 from coresweep.targets.sim.process import Output
 from coresweep.targets.sim.stage import Stage
@@ -13,6 +13,7 @@ from coresweep.targets.sim.usage import Usage
 # enum place in sim/observers/journeys.h
 TO_NIC, WIRE_IN, NIC_QUEUE = 64, 128, 129
 OUTSIDE_THREADS = ("switch and wire in", "NIC queue", "wire out")
+NO_LIMIT = 1 << 30
 OFF_BOARD = "off-board"
 ON_THE_BOARD = "all components"
 UNSPLIT = "not split"
@@ -25,11 +26,19 @@ def plan_lines(stage: Stage) -> list[str]:
         f"observe explainer link {link.active} {link.free} {link.limit} "
         f"{link.active + offset_of('queue', 'slots')} {link.slots} {slot_size()} {link.base}"
         for link in links_of(stage)
-    ] + [
+    ] + [_backlog_line(stage, link) for link in links_into_choosers(stage)]
+
+
+def _backlog_line(stage: Stage, link: PlacedLink) -> str:
+    """Only the Tx mux can lack room beyond it."""
+    onward = next(each for each in links_of(stage) if each.producer == link.consumer)
+    is_stage = stage.topology and stage.topology.graph.roles[link.consumer].stage
+    head = offset_of("queue", "head")
+    return (
         f"observe explainer backlog {stage.system.threads.index(link.consumer)} {link.active} "
-        f"{link.active + offset_of('queue', 'head')}"
-        for link in links_into_choosers(stage)
-    ]
+        f"{link.active + head} {onward.active} {onward.free + head} "
+        f"{NO_LIMIT if is_stage else onward.limit}"
+    )
 
 
 def usage_of(stage: Stage, output: Output, result: Result) -> Usage:
