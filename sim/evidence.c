@@ -303,7 +303,7 @@ static bool share_is_known(const struct record *record) {
  * two losses in one flight, so losses can be too rare to matter. */
 static bool lacks_timeouts(const struct record *record) {
     const struct flow *latest = &record->latest;
-    if (!latest->workload->has_room || !(latest->resent || setting("faulty_wire"))) {
+    if (!latest->workload->has_room || !(latest->resent || setting("may_lose"))) {
         return false;
     }
     double resent = (double)(latest->resent - record->opened.resent);
@@ -316,7 +316,7 @@ static bool lacks_timeouts(const struct record *record) {
 static bool lacks_given_up(const struct record *record) {
     const struct flow *latest = &record->latest;
     if (!latest->users || latest->connections ||
-        !(latest->lost > 0 || latest->timeouts || setting("faulty_wire"))) {
+        !(latest->lost > 0 || latest->timeouts || setting("may_lose"))) {
         return false;
     }
     double unsure = LOSS_DEVIATIONS * sqrt((double)timeouts(record) + 1);

@@ -202,9 +202,12 @@ def _carries(capacity: Capacity) -> str:
             ", CPU not measured" if math.isnan(point.value("cpu_percent")) else f" at {_cpu(point)}"
         )
         return f"{value_text(CAPACITY, point)} Mb/s{cpu}"
-    if capacity.carried and capacity.is_closed_loop:
-        text = f"a closed loop achieves {value_text(ACHIEVED, capacity.carried)} Mb/s"
-        return text + ("" if math.isnan(capacity.cpu_percent) else f" at {_cpu(capacity.carried)}")
+    if capacity.is_closed_loop and (point := capacity.deciding):
+        text = f"a closed loop achieves {value_text(ACHIEVED, point)} Mb/s"
+        text += "" if math.isnan(CPU(point)) else f" at {_cpu(point)}"
+        timeouts = point.total("timeouts")
+        text += f", and gave up {timeouts:,.0f} of its requests" if timeouts > 0 else ""
+        return text + " (unsteady)" * point.unsteady
     if not capacity.carried:
         text = "no verdict" if capacity.lower_bound else "no load carried"
     elif math.isnan(capacity.cpu_percent):
@@ -240,8 +243,13 @@ def _result(results: Results, capacity: Capacity) -> str:
 def _units(results: Results) -> str:
     summed = len(results.clients) > 1 and not results.finds_capacity
     repeated = any(point.intervals for point in results.points)
+    rows = (row for point in results.points for row in point.flows)
+    resized = any(row.get("reply_payload") not in (None, row.get("payload")) for row in rows)
     return (
-        "100% is one core" + "; peak sums the clients" * summed + "; ± is a 95% interval" * repeated
+        "100% is one core"
+        + "; a load is in bytes of requests, and what is achieved in bytes of replies" * resized
+        + "; peak sums the clients" * summed
+        + "; ± is a 95% interval" * repeated
     )
 
 
@@ -250,7 +258,8 @@ def _capacities(results: Results, among: list[Record]) -> Section:
     for settings, points in grouped(among, results.axes_but(results.load_key)).items():
         capacity = capacity_of(results, points)
         text = _carries(capacity)
-        if not results.load_key and capacity.limit and not capacity.lower_bound:
+        is_one_load = not (results.load_key or capacity.is_closed_loop)
+        if is_one_load and capacity.limit and not capacity.lower_bound:
             cpu = capacity.limit.value("cpu_percent")
             text = f"{results.load_mbps(capacity.limit):g} Mb/s not carried, "
             text += f"achieves {_achieved(results, capacity.limit)}"
@@ -264,7 +273,8 @@ def _capacities(results: Results, among: list[Record]) -> Section:
         lines.append(f"{settings_text(settings)}: {text}" if settings else text)
     what = f"Highest load{load_scope(results)} carried"
     if not results.load_key:
-        what = f"Result at the one load offered{load_scope(results)}"
+        is_closed = all(point.is_closed_loop for point in among if point.ok)
+        what = "Result" if is_closed else f"Result at the one load offered{load_scope(results)}"
     if results.finds_capacity:
         what = f"Capacity, the highest load{load_scope(results)} that is carried"
     return Section(f"{what} ({_units(results)}):", lines)
@@ -356,7 +366,12 @@ def _policies(results: Results) -> Iterator[Section]:
         heading = f"Mb/s achieved at {results.load_mbps(top):g} Mb/s offered{scope}"
         heading += f", with {settings_text(fixed)}" if fixed else ""
         if not math.isnan(top.total("demand_mbps")):
-            demands = {client: f"{top.flow(client, 'demand_mbps'):g}" for client in results.clients}
+            demands = {
+                client: "in a closed loop"
+                if top.row_of(client).get("outstanding")
+                else f"{top.flow(client, 'demand_mbps'):g}"
+                for client in results.clients
+            }
             demand = ", ".join(f"{client} {mbps}" for client, mbps in demands.items())
             if len(demands) > 1 and len(set(demands.values())) == 1:
                 demand = f"{demands[results.clients[0]]} each"

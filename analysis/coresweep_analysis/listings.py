@@ -195,6 +195,8 @@ def _ranking(results: Results) -> Listing | None:
     note = (
         "By capacity, the highest load that trials found carried."
         if searched
+        else "By throughput. A closed loop's load is the requests that it sent."
+        if all(entry.capacity.is_closed_loop for entry in entries)
         else "By the highest load carried, with all lower loads carried too, and then by CPU at "
         "that load. Placements that carry no load go by their peak. “≥” marks one whose next load "
         "has no result."

@@ -46,7 +46,7 @@ class Capacity:
 
     @property
     def is_closed_loop(self) -> bool:
-        return bool(self.carried and self.carried.is_closed_loop)
+        return bool(self.deciding and self.deciding.is_closed_loop)
 
     @property
     def decided_by(self) -> Column:

@@ -62,6 +62,8 @@ def _line(
     if conditions := [c for key in results.axes if (c := _values(results, key, points, starving))]:
         text += f", with {listed(conditions)}"
     worst = f"At worst (point {point.number})" if len(starving) > 1 else f"At point {point.number}"
+    if point.row_of(client).get("outstanding"):
+        return f"{text}. {worst} next to none of {client}'s requests is answered."
     return (
         f"{text}. {worst} {client} gets {amount(point.flow(client, 'achieved_mbps'))} of the "
         f"{point.flow(client, 'demand_mbps'):g} Mb/s that it asks for."

@@ -364,6 +364,12 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
         details = phrases(
             ("protocol {}", unless("udp", own_or_common(client, "protocol"))),
             ("{} Mb/s offered", is_offered and own_or_common(client, "load_mbps")),
+            ("application {}", unless("echo", constant("clients", client, "app"))),
+            *(
+                (f"{name} = {{}}", str(value))
+                for name in results.setting("experiment", "clients", client, "params") or ()
+                if (value := constant("clients", client, "params", name)) is not None
+            ),
             ("{} outstanding", constant("clients", client, "outstanding")),
             ("{} µs think time", constant("clients", client, "think_us")),
             sizes(client),

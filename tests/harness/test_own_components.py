@@ -117,6 +117,7 @@ def drops(result):
     return {(row["where"], row["cause"]): row["drops"] for row in result.drops}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("after", PLACES)
 def test_a_stage_drops_what_it_chooses_wherever_it_is(target, project, after):
     text = SHORT + TWO + APART + "system.check = true\n" + stage(after, more="params.one_in = 5")
@@ -151,6 +152,7 @@ def test_stages_suit_every_variant_under_overload(target, project, system):
     assert {(f"s{n}", "filtered") for n in range(len(places))} <= drops(result).keys()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("after", ["driver", "a_copier", "a", "tx_mux"])
 def test_a_change_reaches_the_next_component_and_the_nic(target, project, after):
     text = SHORT + "clients.a.payload = 1000\n"
@@ -163,6 +165,7 @@ def test_a_change_reaches_the_next_component_and_the_nic(target, project, after)
         assert "corrupt" in target.run(point).reason
 
 
+@pytest.mark.slow
 def test_a_stage_that_only_inspects_cannot_write(target, project):
     source = project / "components/sieve.c"
     source.write_text(source.read_text().replace("(void)frame;", "*(volatile char *)frame = 0;"))
@@ -170,6 +173,7 @@ def test_a_stage_that_only_inspects_cannot_write(target, project):
     assert "s faulted" in target.run(point).reason
 
 
+@pytest.mark.slow
 def test_a_shared_stage_holds_each_clients_frames_apart(target, project):
     text = "traffic = {load_mbps = 200, max_window_packets = 4000}\nclients = {a = {}, b = {}}\n"
     result = run(target, project, text + stage("client", "shaper"))
@@ -194,6 +198,7 @@ def test_a_refused_client_is_let_in_again_behind_a_stage(target, project, after)
     assert achieved(staged) == pytest.approx(achieved(plain), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_whole_program_is_a_stage_too(target, project):
     assert run(target, project, SHORT + stage("rx_mux", "whole")).flows[0]["loss_percent"] == 0
     with pytest.raises(InputError, match="only a function of a frame can take part in restarts"):
@@ -301,6 +306,7 @@ def test_a_file_with_one_of_our_names_replaces_it_and_the_answer_says_so(project
     assert name in json.loads((project / "out/manifest.json").read_text())["own_sources"]
 
 
+@pytest.mark.slow
 def test_a_policy_with_one_of_our_names_replaces_it(target, project):
     dropping = "if (tx_waiting(0) > 99) { tx_drop(0); } return next_in_turn(mux, &turn);"
     ours = "mux/policy/round_robin.c"
@@ -388,3 +394,11 @@ def test_a_stage_drops_and_restarts_on_the_real_kernel(target, project):
     result = run(target, project, text + stage("a", more="params.one_in = 4"))
     assert [row["component"] for row in result.events] == ["s"] * 4
     assert result.flows[0]["loss_percent"] == pytest.approx(25, abs=2)
+
+
+@pytest.mark.slow
+def test_a_closed_loop_is_not_steady_before_a_rare_drop_could_show(target, project):
+    source = project / "components/sieve.c"
+    source.write_text(source.read_text().replace("0, 0, 1000", "4000"))
+    text = "clients.a = {outstanding = 8, think_us = 100}\ntraffic.max_window_packets = 10000\n"
+    assert not run(target, project, text + stage("rx_mux")).point["steady"]

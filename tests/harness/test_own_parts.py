@@ -159,6 +159,7 @@ def test_a_compile_error_is_bad_input_and_writes_no_folder(project):
 @pytest.mark.parametrize(
     ("file", "settings", "message"),
     [
+        ("apps/kv_requests.h", {"clients.a.app": "kv"}, r"counts only beside kv\.c"),
         ("policies/my own.c", {"system.tx_policy": "my own"}, "should be a C identifier"),
         (f"apps/{'x' * 48}.c", {"clients.a.app": "x" * 48}, "up to 47 characters"),
         ("outside.c", {"system.tx_policy": "../outside"}, "no Tx policy is called"),

@@ -55,6 +55,7 @@ def sweep_with(folder, text, policy=WATCHFUL):
     return load_sweep(folder / "x.toml")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("muxes", ["single", "split"])
 def test_a_policy_sees_depths_headers_and_completions(target, tmp_path, muxes):
     text = f'system.muxes = "{muxes}"\nsystem.check = true\ncomponents.driver.budget_us = 400\n'

@@ -105,3 +105,11 @@ def test_the_generator_waits_thinks_and_gives_up():
 def test_what_cannot_work_is_refused(text, key):
     with pytest.raises(InputError, match=f"{key}: "):
         points_of(text)
+
+
+def test_time_off_the_board_counts_towards_a_timeout_or_is_said_to_be_missing(target):
+    text = "clients.a = {outstanding = 1, timeout_ms = 0.2, think_us = 1000}\n"
+    bare, in_lab = results_of(target, text + 'sweep."traffic.off_board_rtt" = [false, true]')
+    assert "than in a lab" in bare.point["caveat"] and "in a lab" not in in_lab.point["caveat"]
+    assert bare.flows[0]["timeouts"] == 0
+    assert in_lab.flows[0]["timeouts"] == in_lab.flows[0]["sent"]

@@ -118,7 +118,8 @@ class Traffic(Table):
     )
     off_board_rtt: bool = key(
         False,
-        "simulator: add the profile's `off_board_rtt_us` to every RTT, to compare with a lab's",
+        "simulator: add the profile's `off_board_rtt_us` to every RTT, to compare with a lab's. "
+        "A closed loop also waits for that time",
     )
     max_loss_percent: float = key(
         100 * CARRIED_LOSS,

@@ -167,6 +167,12 @@ class Shelf:
         source = folder / f"{name}.c"
         ours, theirs = stems(COMPONENTS / kind.ours, ".c"), stems(folder, ".c")
         if name not in theirs:
+            if name in ours and kind == APPLICATION:
+                for path in folder.glob(f"{name}_requests.h"):
+                    raise InputError(
+                        f"{path} counts only beside {source.name}; copy "
+                        f"{COMPONENTS / kind.ours / source.name} there too"
+                    )
             if name in ours:
                 return None
             known = dict.fromkeys([*ours, *theirs])
@@ -179,7 +185,8 @@ class Shelf:
                 f"{source}: its name should be a C identifier of up to {LONGEST_NAME} characters"
             )
         replaced = [f"{kind.ours}/{name}.c"] * (name in ours)
-        return None if _is_copy(source, replaced) else self._part(kind, source, *replaced)
+        is_stock = _is_copy(source, replaced) and not any(folder.glob(f"{name}_requests.h"))
+        return None if is_stock else self._part(kind, source, *replaced)
 
     def _part(self, kind: Kind, source: Path, replaces: str = "") -> Part:
         # An editor's lock file is a link to nothing.

@@ -39,7 +39,9 @@ def flow_lines(point: Point, most_held: list[int]) -> list[str]:
         if client.outstanding:
             # Time off the board is only added to the figures, but a user waits for it too.
             think_ps = round(1e6 * (client.think_us + point.off_board_rtt_us))
-            timeout_ps = round(1e9 * experiment.timeout_ms(name))
+            timeout_ps = max(
+                round(1e9 * experiment.timeout_ms(name) - 1e6 * point.off_board_rtt_us), 1
+            )
             lines.append(f"users {client.outstanding} {think_ps} {timeout_ps}")
     return lines
 

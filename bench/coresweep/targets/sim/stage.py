@@ -101,6 +101,7 @@ def _plan(
         "try_burst": int(experiment.traffic.packets < LONG_WINDOW and not duration_ms(experiment)),
         "overloaded": int(cannot_be_carried(experiment)),
         "faulty_wire": int(has_faulty_wire(experiment)),
+        "may_lose": int(has_faulty_wire(experiment) or _may_drop(point)),
         "lost_by_wire": max(wire_loss(experiment, name) for name in experiment.clients),
         "quiet_us": _quiet_us(point),
         "suspect_flow": min(map(list(experiment.clients).index, experiment.misbehaving), default=0),
@@ -113,6 +114,11 @@ def _plan(
         return [*setting_lines(settings), *system.lines, *flow_lines(point, most_held)]
     plan = machine_plan(point.machine, point.board, experiment.system, settings)
     return [*plan, *system.lines, *flow_lines(point, most_held)]
+
+
+def _may_drop(point: Point) -> bool:
+    """The user's code may drop frames too rarely for a short window to see one."""
+    return any(part.says(r"\b(DROP|DROP_FILTERED|tx_drop)\b") for part in point.parts)
 
 
 def _most_held(point: Point, topology: Topology, name: str) -> int:

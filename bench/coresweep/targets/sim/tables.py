@@ -35,6 +35,10 @@ LEFT_OUT_BY = {
     "dtlb_misses": "tlb_walk_cycles",
     "mispredictions": "mispredict_cycles",
 }
+NO_LAB = (
+    "A closed loop runs faster here than in a lab, whose switch and hosts add to each round trip; "
+    "see traffic.off_board_rtt."
+)
 PS_PER_US = 1e6
 
 
@@ -136,6 +140,8 @@ def tabulate(point: Point, names: list[str], output: Output) -> Result:
         **{k: total[k] for k in PMU_EVENTS if k not in LEFT_OUT_BY or machine.cost(LEFT_OUT_BY[k])},
     }
     verdict = judge(point.experiment, output, result.flows, window_us * PS_PER_US)
+    if any(each.outstanding for each in clients.values()) and not point.off_board_rtt_us:
+        verdict["caveat"] = f"{verdict['caveat']} {NO_LAB}".strip()
     if rogues := point.experiment.misbehaving:
         verdict["caveat"] = f"{verdict['caveat']} Meant to misbehave: {', '.join(rogues)}.".strip()
     cpu_percent = sum(row["busy_percent"] for row in result.cores)
