@@ -97,7 +97,7 @@ def test_the_command_prints_what_each_suspect_gains(tmp_path):
     gains = {name: int(n) for name, n in re.findall(r"(?m)^  (.+?) +([-+]\d+)%", done.stdout)}
     assert gains["driver's budget"] > 10 * max(1, gains["a.rx_queue"])
     assert list(gains.values()) == sorted(gains.values(), reverse=True)
-    assert done.stdout.endswith(f"Relaxing {next(iter(gains))} gains the most.\n")
+    assert f"Relaxing {next(iter(gains))} gains the most.\nWhat-if" in done.stdout
 
 
 @pytest.mark.slow
