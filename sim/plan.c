@@ -5,6 +5,7 @@
 
 #include "devices/device.h"
 #include "devices/stub.h"
+#include "full/linux.h"
 #include "irq.h"
 #include "kernel/footprint.h"
 #include "machine.h"
@@ -308,6 +309,7 @@ static const struct {
     {"image", read_image},       {"path", footprint_read},    {"stub", stub_read},
     {"left_out", read_left_out}, {"no_fpu", read_no_fpu},     {"edge", read_edge},
     {"service", read_service},   {"requests", read_requests}, {"users", read_users},
+    {"task", linux_read_task},
 };
 
 void plan_read(FILE *input) {

@@ -8,6 +8,7 @@
  *   data ADDRESS HEX                       bytes of physical memory
  *   thread NAME CORE PRIORITY BUDGET_US PERIOD_US PC SP IPC_BUFFER_ADDRESS
  *   tcb NAME ADDRESS BUDGET_US PERIOD_US CORE|any    a thread of the full engine's real kernel
+ *   task THREAD ...                        with the setting linux; the rest is in full/linux.h
  *   image HEX                              what the full engine boots, at the setting `entry`
  *   map THREAD VIRTUAL ADDRESS SIZE PERMISSIONS CACHED [PAGE_BITS]
  *   path NAME ...                          of the kernel model; the rest is in kernel/footprint.h

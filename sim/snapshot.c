@@ -58,6 +58,7 @@ static void print_account(const struct account *account) {
     json_integer("busy_ps", account->busy);
     json_integer("kernel_ps", account->kernel);
     json_integer("lock_wait_ps", account->lock_wait);
+    json_integer("interrupt_ps", account->interrupt);
     json_integer("booked_kernel_ps", account->booked_kernel);
     json_integer("polling_ps", account->polling);
     json_integer("instructions", account->instructions);

@@ -1,8 +1,10 @@
-/* The i.MX ENET: ring 0 with legacy descriptors, interrupt coalescing and checksum offload.
- * DMA takes no time. Use that would wedge the real device ends the run. With the setting
- * nic_passes_errors, it takes no notice of RACC's LINEDIS. */
+/* The i.MX ENET: ring 0 with legacy or enhanced descriptors, interrupt coalescing and checksum
+ * offload. Rings 1 and 2 can be set up, but are for frames with a VLAN tag, and the wire has none.
+ * DMA takes no time, and the IEEE 1588 timer stands still. Use that would wedge the real device
+ * ends the run. With the setting nic_passes_errors, it takes no notice of RACC's LINEDIS. */
 #include <string.h>
 
+#include "devices/enet_registers.h"
 #include "devices/nic.h"
 #include "events.h"
 #include "net/packet.h"
@@ -10,132 +12,23 @@
 #include "observers/observer.h"
 #include "ram.h"
 
-enum enet_register {
-    EIR = 0x004,
-    EIMR = 0x008,
-    RDAR = 0x010,
-    TDAR = 0x014,
-    ECR = 0x024,
-    MSCR = 0x044,
-    MIBC = 0x064,
-    RCR = 0x084,
-    TCR = 0x0c4,
-    PALR = 0x0e4,
-    PAUR = 0x0e8,
-    OPD = 0x0ec,
-    TXIC0 = 0x0f0,
-    RXIC0 = 0x100,
-    IAUR = 0x118,
-    IALR = 0x11c,
-    GAUR = 0x120,
-    GALR = 0x124,
-    TFWR = 0x144,
-    RDSR = 0x180,
-    TDSR = 0x184,
-    MRBR = 0x188,
-    RSFL = 0x190,
-    TIPG = 0x1ac,
-    TACC = 0x1c0,
-    RACC = 0x1c4,
-    RMON_R_UNDERSIZE = 0x294,
-    RMON_R_OVERSIZE = 0x298,
-    RMON_R_FRAG = 0x29c,
-    RMON_R_JAB = 0x2a0,
-    IEEE_R_CRC = 0x2d0,
-    IEEE_R_ALIGN = 0x2d4,
-    IEEE_R_MACERR = 0x2d8,
-    REGISTERS_END = 0x2dc,
-};
-
-static const enum enet_register modelled[] = {EIR,
-                                              EIMR,
-                                              RDAR,
-                                              TDAR,
-                                              ECR,
-                                              RCR,
-                                              TCR,
-                                              PALR,
-                                              PAUR,
-                                              TXIC0,
-                                              RXIC0,
-                                              TFWR,
-                                              RDSR,
-                                              TDSR,
-                                              MRBR,
-                                              RSFL,
-                                              TACC,
-                                              RACC,
-                                              MSCR,
-                                              MIBC,
-                                              OPD,
-                                              IAUR,
-                                              IALR,
-                                              GAUR,
-                                              GALR,
-                                              TIPG,
-                                              RMON_R_UNDERSIZE,
-                                              RMON_R_OVERSIZE,
-                                              RMON_R_FRAG,
-                                              RMON_R_JAB,
-                                              IEEE_R_CRC,
-                                              IEEE_R_ALIGN,
-                                              IEEE_R_MACERR};
-
-#define EIR_RXF (1U << 25)
-#define EIR_TXF (1U << 27)
-#define EIR_GRA (1U << 28)
-#define TCR_GTS (1U << 0)
-#define DESCRIPTOR_ACTIVE (1U << 24)
-#define ECR_RESET (1U << 0)
-#define ECR_ETHEREN (1U << 1)
-#define ECR_EN1588 (1U << 4)
-#define ECR_DBSWP (1U << 8)
-#define MIBC_IDLE (1U << 30)
-#define MIBC_DISABLE (1U << 31)
-#define RCR_LOOP (1U << 0)
-#define RCR_PROM (1U << 3)
-#define RCR_CRCFWD (1U << 14)
-#define IC_SYSTEM_CLOCK (1U << 30)
-#define IC_ENABLE (1U << 31)
-#define TFWR_STRFWD (1U << 8)
-#define TACC_SHIFT16 (1U << 0)
-#define TACC_IPCHK (1U << 3)
-#define TACC_PROCHK (1U << 4)
-#define RACC_IPDIS (1U << 1)
-#define RACC_PRODIS (1U << 2)
-#define RACC_LINEDIS (1U << 6)
-#define RACC_SHIFT16 (1U << 7)
-
 /* Modes that would change what the device does, and that are not modelled. */
 static const uint32_t refused_bits[REGISTERS_END / 4] = {
-    [ECR / 4] = ECR_EN1588,        [RCR / 4] = RCR_LOOP,      [TXIC0 / 4] = IC_SYSTEM_CLOCK,
-    [RXIC0 / 4] = IC_SYSTEM_CLOCK, [TACC / 4] = TACC_SHIFT16, [RACC / 4] = RACC_SHIFT16};
-
-#define BD_OWNED (1U << 15)
-#define BD_WRAP (1U << 13)
-#define BD_LAST (1U << 11)
-#define BD_RX_LONG (1U << 5)
-#define BD_RX_CRC (1U << 2)
-#define BD_RX_OVERRUN (1U << 1)
-#define BD_RX_TRUNCATED (1U << 0)
+    [MMFR / 4] = MMFR_START, [RCR / 4] = RCR_LOOP, [TACC / 4] = TACC_SHIFT16};
 
 #define MAX_FL_AT_RESET 1518
 #define TRUNC_FL_AT_RESET 2047
 
-/* The coalescing timer counts in 64s of the 125 MHz transmit clock. */
-#define COALESCING_TICK ((time_ps)64 * 8000)
-
-struct descriptor {
-    uint16_t length;
-    uint16_t status;
-    uint32_t address;
-};
+/* The coalescing timer counts in 64s of the 125 MHz transmit clock, or of the bus's 266.7 MHz. */
+#define TRANSMIT_CLOCK_TICK ((time_ps)64 * 8000)
+#define SYSTEM_CLOCK_TICK ((time_ps)64 * 3750)
 
 struct direction {
     enum enet_register ring_start;
     enum enet_register doorbell;
     enum enet_register coalescing;
     uint32_t event_bit;
+    uint32_t interrupt_bit; /* of an enhanced descriptor */
     uint32_t slot;
     uint32_t frames_unreported;
     struct event *timer;
@@ -147,6 +40,8 @@ struct enet {
     struct direction rx;
     struct direction tx;
     struct event *frame_sent;
+    unsigned parts_being_sent; /* the descriptors of that frame */
+    bool has_carried;          /* a frame, either way */
 
     /* With the setting lost_doorbell_ns, the transmitter decides to stop that long before its last
      * frame ends, and takes no notice of TDAR from then until that long after. */
@@ -186,10 +81,17 @@ static void *dma(uint32_t address, size_t size) {
     return memory;
 }
 
+static bool is_enhanced(const struct enet *enet) { return REGISTER(ECR) & ECR_EN1588; }
+
 static struct descriptor *descriptor_of(const struct enet *enet,
                                         const struct direction *direction) {
-    return dma(REGISTER(direction->ring_start) + direction->slot * sizeof(struct descriptor),
-               sizeof(struct descriptor));
+    size_t size =
+        is_enhanced(enet) ? sizeof(struct enhanced_descriptor) : sizeof(struct descriptor);
+    return dma(REGISTER(direction->ring_start) + direction->slot * size, size);
+}
+
+static uint32_t *control_of(struct descriptor *descriptor) {
+    return &((struct enhanced_descriptor *)descriptor)->control;
 }
 
 /* On meeting a descriptor that is not its own, the device stops until the doorbell is rung. */
@@ -205,14 +107,52 @@ static void advance(const struct enet *enet, struct direction *direction) {
 }
 
 static void complete(struct enet *enet, struct direction *direction, time_ps now) {
-    descriptor_of(enet, direction)->status &= ~BD_OWNED;
+    struct descriptor *descriptor = descriptor_of(enet, direction);
+    descriptor->status &= ~BD_OWNED;
     advance(enet, direction);
+    if (is_enhanced(enet) && !(*control_of(descriptor) & direction->interrupt_bit)) {
+        return;
+    }
     uint32_t coalescing = REGISTER(direction->coalescing);
     if (!(coalescing & IC_ENABLE) || ++direction->frames_unreported >= (coalescing >> 20 & 0xff)) {
         report(enet, direction, now);
     } else if (direction->frames_unreported == 1) {
-        event_set(direction->timer, now + (coalescing & 0xffff) * COALESCING_TICK);
+        time_ps tick = coalescing & IC_SYSTEM_CLOCK ? SYSTEM_CLOCK_TICK : TRANSMIT_CLOCK_TICK;
+        event_set(direction->timer, now + (coalescing & 0xffff) * tick);
     }
+}
+
+/* How many descriptors the next frame has, or 0 while the driver has not given them all. */
+static unsigned parts_of_frame(const struct enet *enet) {
+    struct direction ahead = enet->tx;
+    for (size_t parts = 1, length = 0;; parts++, advance(enet, &ahead)) {
+        const struct descriptor *descriptor = descriptor_of(enet, &ahead);
+        if (!(descriptor->status & BD_OWNED)) {
+            return 0;
+        }
+        length += descriptor->length;
+        bool is_last = descriptor->status & BD_LAST;
+        if (!descriptor->length || length > MAX_FRAME || !(is_last || is_enhanced(enet))) {
+            give_up("failed", "the ENET was given a Tx descriptor of %u bytes with status 0x%x",
+                    descriptor->length, descriptor->status);
+        }
+        if (is_last) {
+            return parts;
+        }
+    }
+}
+
+/* Returns its length. */
+static size_t fetch_frame(struct enet *enet, uint8_t *frame, time_ps now) {
+    struct direction ahead = enet->tx;
+    size_t length = 0;
+    for (unsigned i = 0; i < enet->parts_being_sent; i++, advance(enet, &ahead)) {
+        const struct descriptor *part = descriptor_of(enet, &ahead);
+        memcpy(frame + length, dma(part->address, part->length), part->length);
+        OBSERVE(dma_fetched, &enet->device, part->address, part->length, now)
+        length += part->length;
+    }
+    return length;
 }
 
 static void start_frame(struct enet *enet, time_ps now) {
@@ -221,22 +161,20 @@ static void start_frame(struct enet *enet, time_ps now) {
         update_irq(enet, now);
         return;
     }
-    const struct descriptor *descriptor = next_owned(enet, &enet->tx);
-    if (!descriptor) {
+    enet->parts_being_sent = REGISTER(TDAR) ? parts_of_frame(enet) : 0;
+    if (!enet->parts_being_sent) {
+        REGISTER(TDAR) = 0;
         return;
     }
-    size_t length = descriptor->length;
-    if (length == 0 || length > MAX_FRAME || !(descriptor->status & BD_LAST)) {
-        give_up("failed", "the ENET was given a Tx descriptor of %zu bytes with status 0x%x",
-                length, descriptor->status);
-    }
     uint8_t frame[MAX_FRAME];
-    memcpy(frame, dma(descriptor->address, length), length);
-    OBSERVE(dma_fetched, &enet->device, descriptor->address, length, now)
+    size_t length = fetch_frame(enet, frame, now);
     if (REGISTER(TFWR) & TFWR_STRFWD) {
-        packet_insert_checksums(frame, length, REGISTER(TACC) & TACC_IPCHK,
-                                REGISTER(TACC) & TACC_PROCHK);
+        uint32_t asked = is_enhanced(enet) ? *control_of(descriptor_of(enet, &enet->tx)) : 0;
+        packet_insert_checksums(frame, length,
+                                REGISTER(TACC) & TACC_IPCHK || asked & BD_TX_IP_CHECKSUM,
+                                REGISTER(TACC) & TACC_PROCHK || asked & BD_TX_PROTOCOL_CHECKSUM);
     }
+    enet->has_carried = true;
     event_set(enet->frame_sent, wire_from_board(frame, length, now));
     if (enet->deafness) {
         event_set(enet->look_ahead,
@@ -248,7 +186,9 @@ static void decide_whether_to_stop(void *owner, time_ps now) {
     (void)now;
     struct enet *enet = owner;
     struct direction ahead = enet->tx;
-    advance(enet, &ahead);
+    for (unsigned i = 0; i < enet->parts_being_sent; i++) {
+        advance(enet, &ahead);
+    }
     if (ahead.slot == enet->tx.slot || !(descriptor_of(enet, &ahead)->status & BD_OWNED)) {
         enet->deaf_until = enet->frame_sent->at + enet->deafness;
     }
@@ -256,7 +196,9 @@ static void decide_whether_to_stop(void *owner, time_ps now) {
 
 static void finish_frame(void *owner, time_ps now) {
     struct enet *enet = owner;
-    complete(enet, &enet->tx, now);
+    for (unsigned i = 0; i < enet->parts_being_sent; i++) {
+        complete(enet, &enet->tx, now);
+    }
     if (now < enet->deaf_until) {
         REGISTER(TDAR) = 0;
     }
@@ -324,10 +266,18 @@ static void count_damage(struct enet *enet, size_t length, enum flaw flaw) {
     }
 }
 
+static uint32_t unchecked_in(const uint8_t *frame, size_t length) {
+    bool is_known = packet_protocol(frame, length);
+    return (is_known && packet_checksums_ok(frame, length, true, false) ? 0 : BD_RX_IP_UNCHECKED) |
+           (is_known && packet_checksums_ok(frame, length, false, true) ? 0
+                                                                        : BD_RX_PROTOCOL_UNCHECKED);
+}
+
 /* A frame takes as many buffers as it needs. The last one's descriptor has its length and flags. */
 static void receive(struct device *device, const uint8_t *frame, size_t length, enum flaw flaw,
                     time_ps now) {
     struct enet *enet = (struct enet *)device;
+    enet->has_carried = true;
     count_damage(enet, length, flaw);
     uint64_t *discarded = reason_to_discard(enet, frame, length, flaw);
     if (discarded) {
@@ -335,7 +285,8 @@ static void receive(struct device *device, const uint8_t *frame, size_t length, 
         return;
     }
     size_t whole = length + (REGISTER(RCR) & RCR_CRCFWD ? 0 : FCS_SIZE);
-    size_t kept = min(whole, TRUNC_FL_AT_RESET);
+    size_t kept = min(whole, REGISTER(FTRL));
+    size_t shift = REGISTER(RACC) & RACC_SHIFT16 ? 2 : 0; /* which aligns the IP header */
     uint16_t errors =
         (flaw == BAD_FCS ? BD_RX_CRC : 0) | (flaw == FIFO_OVERRUN ? BD_RX_OVERRUN : 0) |
         (is_too_long(enet, length) ? BD_RX_LONG : 0) | (kept < whole ? BD_RX_TRUNCATED : 0);
@@ -348,13 +299,19 @@ static void receive(struct device *device, const uint8_t *frame, size_t length, 
             }
             return;
         }
-        size_t part = min(kept - at, REGISTER(MRBR));
+        size_t skipped = at ? 0 : shift;
+        size_t part = min(kept - at, REGISTER(MRBR) - min(skipped, REGISTER(MRBR)));
         size_t from = min(at, length);
-        memcpy(dma(descriptor->address, part), frame + from, min(part, length - from));
-        OBSERVE(dma_stored, device, descriptor->address, part, now)
+        uint32_t address = descriptor->address + skipped;
+        memcpy(dma(address, part), frame + from, min(part, length - from));
+        OBSERVE(dma_stored, device, address, part, now)
         at += part;
-        descriptor->length = at == kept ? kept : part;
+        descriptor->length = at == kept ? shift + kept : skipped + part;
         descriptor->status |= at == kept ? BD_LAST | errors : 0;
+        if (is_enhanced(enet) && at == kept) {
+            *control_of(descriptor) &= BD_RX_INTERRUPT;
+            *control_of(descriptor) |= unchecked_in(frame, length);
+        }
         complete(enet, &enet->rx, now);
     }
     next_owned(enet, &enet->rx);
@@ -362,10 +319,9 @@ static void receive(struct device *device, const uint8_t *frame, size_t length, 
 
 static void init(struct device *device) {
     struct enet *enet = (struct enet *)device;
-    enet->rx = (struct direction){
-        .ring_start = RDSR, .doorbell = RDAR, .coalescing = RXIC0, .event_bit = EIR_RXF};
-    enet->tx = (struct direction){
-        .ring_start = TDSR, .doorbell = TDAR, .coalescing = TXIC0, .event_bit = EIR_TXF};
+    enet->rx = (struct direction){RDSR, RDAR, RXIC0, EIR_RXF, .interrupt_bit = BD_RX_INTERRUPT};
+    enet->tx = (struct direction){TDSR, TDAR, TXIC0, EIR_TXF, .interrupt_bit = BD_TX_INTERRUPT};
+    REGISTER(FTRL) = TRUNC_FL_AT_RESET;
     enet->rx.timer = event_new_for(enet, report_rx);
     enet->tx.timer = event_new_for(enet, report_tx);
     enet->frame_sent = event_new_for(enet, finish_frame);
@@ -388,10 +344,12 @@ static void write_control(struct enet *enet, uint32_t value) {
     if (value & ECR_RESET) {
         memset(enet->registers, 0, sizeof enet->registers);
         REGISTER(MIBC) = MIBC_DISABLE;
+        REGISTER(FTRL) = TRUNC_FL_AT_RESET;
     }
     if (!(REGISTER(ECR) & ECR_ETHEREN)) {
         stop(enet, &enet->rx);
         stop(enet, &enet->tx);
+        REGISTER(RDAR1) = REGISTER(RDAR2) = 0;
         event_set(enet->frame_sent, NEVER);
         if (enet->deafness) {
             event_set(enet->look_ahead, NEVER);
@@ -402,20 +360,19 @@ static void write_control(struct enet *enet, uint32_t value) {
     }
 }
 
+#define AS_MODELLED(name, offset) [(offset) / 4] = true,
+
 static bool is_modelled(uint32_t offset) {
-    for (size_t i = 0; i < COUNT(modelled); i++) {
-        if (modelled[i] == offset) {
-            return true;
-        }
-    }
-    return false;
+    static const bool modelled[REGISTERS_END / 4] = {ENET_REGISTERS(AS_MODELLED)};
+    return offset < REGISTERS_END && offset % 4 == 0 && modelled[offset / 4];
 }
 
 static bool read_register(struct device *device, uint32_t offset, uint32_t *value, time_ps now) {
     (void)now;
     const struct enet *enet = (const struct enet *)device;
-    if (!is_modelled(offset)) {
-        return false;
+    if (!is_modelled(offset)) { /* the MIB's other counters are known only while they are 0 */
+        *value = 0;
+        return offset >= MIB_START && offset < MIB_END && !enet->has_carried;
     }
     *value = REGISTER(offset) | (offset == MIBC ? MIBC_IDLE : 0);
     return true;
@@ -430,6 +387,9 @@ static bool write_register(struct device *device, uint32_t offset, uint32_t valu
         give_up("failed", "the ENET model lacks bits 0x%x of register 0x%x",
                 value & refused_bits[offset / 4], offset);
     }
+    if (offset == TDAR1 || offset == TDAR2) {
+        give_up("failed", "the ENET model sends only from ring 0, and lacks the others' shapers");
+    }
     if (offset == TDAR && now < enet->deaf_until) {
         return true;
     }
@@ -437,7 +397,7 @@ static bool write_register(struct device *device, uint32_t offset, uint32_t valu
         write_control(enet, value);
     } else if (offset == EIR) {
         REGISTER(EIR) &= ~value;
-    } else if (offset == RDAR || offset == TDAR) {
+    } else if (offset == RDAR || offset == TDAR || offset == RDAR1 || offset == RDAR2) {
         REGISTER(offset) = REGISTER(ECR) & ECR_ETHEREN ? DESCRIPTOR_ACTIVE : 0;
     } else {
         REGISTER(offset) = value;

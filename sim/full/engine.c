@@ -5,13 +5,14 @@
 #include "cpu/transfer.h"
 #include "full/counting.h"
 #include "full/gic.h"
+#include "full/linux.h"
 #include "full/mmu.h"
-#include "full/objects.h"
 #include "full/pmu.h"
 #include "full/sel4.h"
 #include "full/spaces.h"
 #include "full/timers.h"
 #include "full/verdict.h"
+#include "full/watcher.h"
 #include "full/zeros.h"
 #include "irq.h"
 #include "json.h"
@@ -20,12 +21,14 @@
 #include "ram.h"
 
 struct processor processors[MAX_CORES];
+const struct watcher *watcher;
 time_ps epoch;
 uint64_t executed_instructions;
 
 static time_ps quantum;
 static time_ps pipeline_cost;  /* of an exception, and of a return */
 static bool awaits_boot;       /* a load is to follow */
+static bool runs_linux;        /* whose boot ends only when its first process says so */
 static bool kernel_is_watched; /* by an observer, so each of its accesses is translated */
 static uint64_t first_task;    /* to run at EL0: Microkit's initialiser */
 
@@ -50,7 +53,7 @@ void processor_power_on(struct processor *p, uint64_t entry, time_ps now) {
     p->cpu.pc = entry;
     p->daif = 0xf;
     p->wakes_at = now;
-    p->running = sel4_kernel_of(p);
+    p->running = watcher->kernel_of(p);
     enter_mode(p, 2, true);
 }
 
@@ -74,9 +77,15 @@ static void rest(struct processor *p) {
     p->running = p->rest == COUNTING ? sel4_idler_of(p) : p->running;
     p->core->current = NULL;
     processor_listen(p);
+    if (watcher->rested) {
+        watcher->rested(p);
+    }
 }
 
 static void wake(struct processor *p) {
+    if (watcher->woke) {
+        watcher->woke(p);
+    }
     if (p->rest == COUNTING) {
         p->cpu.now = p->core->now = counting_catch_up(p, p->core->now);
     } else {
@@ -94,14 +103,14 @@ static void refill_pipeline(struct processor *p) {
 }
 
 static void enter_kernel(struct processor *p, const struct exception *exception) {
-    sel4_entered(p, exception);
+    watcher->entered(p, exception);
     if (exception) {
         counting_forget(p);
         exception_take(p, *exception);
     } else {
         exception_take_irq(p);
     }
-    set_running(p, sel4_kernel_of(p));
+    set_running(p, watcher->kernel_of(p));
     p->core->ran_from_pc = p->cpu.pc;
     refill_pipeline(p);
 }
@@ -111,7 +120,7 @@ static time_ps since(time_ps time, time_ps start) {
 }
 
 /* Time starts again from 0, as it does in the fast engine when the components start. */
-static void end_boot(const struct processor *by) {
+static void end_boot(struct processor *by) {
     time_ps now = by->core->now;
     spins_resume_all(now);
     awaits_boot = false;
@@ -131,7 +140,7 @@ static void end_boot(const struct processor *by) {
     json_open(NULL, '{');
     json_text("status", "ok");
     json_integer("time_ps", now);
-    objects_print(by, first_task & -TCB_SIZE);
+    watcher->print_boot(by, first_task);
     json_close('}');
 }
 
@@ -142,7 +151,7 @@ static bool returns_to_el0(const struct processor *p) {
 static void leave_kernel(struct processor *p) {
     const struct line *line = line_at(&p->cpu, p->cpu.x[SP]);
     p->task = line ? ram_base + (line - lines) * LINE_SIZE : 0;
-    if (awaits_boot && returns_to_el0(p)) {
+    if (awaits_boot && !runs_linux && returns_to_el0(p)) {
         first_task = first_task ? first_task : p->task;
         if (p->task != first_task) {
             end_boot(p); /* each copy makes this return again */
@@ -152,7 +161,7 @@ static void leave_kernel(struct processor *p) {
     p->core->ran_from_pc = p->cpu.pc;
     refill_pipeline(p);
     exception_return(p);
-    set_running(p, sel4_left(p));
+    set_running(p, watcher->left(p));
 }
 
 static void attend_to_interrupts(struct processor *p) {
@@ -175,6 +184,10 @@ static void attend_to_interrupts(struct processor *p) {
 static void grant_request(struct processor *p) {
     switch (p->request) {
     case TAKE_EXCEPTION:
+        if (awaits_boot && runs_linux && linux_hands_over(p)) {
+            end_boot(p); /* in each copy the call then returns */
+            break;
+        }
         if (CLASS_OF(p->exception.syndrome) != SUPERVISOR_CALL) {
             cpu_fault(&p->cpu, NULL, BREAKPOINT, "a trap, with the syndrome",
                       p->exception.syndrome);
@@ -210,6 +223,9 @@ static void step(struct core *core, time_ps others) {
     /* A kernel shares memory between cores that no plan marks, so it may not run ahead. */
     enum stop stop = machine_run_core(core, others, p->el ? 0 : quantum, 0);
     executed_instructions += core->instructions - before;
+    if (watcher->ran) {
+        watcher->ran(p);
+    }
     if (stop == STOP_SYSTEM || p->request == END_BOOT) {
         grant_request(p);
     } else if (stop == STOP_FAULT) {
@@ -223,7 +239,7 @@ static void step(struct core *core, time_ps others) {
 static bool access_register(struct cpu *cpu, uint64_t physical, uint8_t *data, size_t size,
                             bool write) {
     const struct device *device = device_at(physical);
-    if (device && awaits_boot && !device->model->console_text) {
+    if (device && awaits_boot && !runs_linux && !device->model->console_text) {
         processor_of(cpu)->request = END_BOOT;
         return false;
     }
@@ -257,6 +273,8 @@ static void irq_changed(struct irq *irq, time_ps now) {
 }
 
 static void init(void) {
+    runs_linux = setting_or("linux", 0) != 0;
+    watcher = runs_linux ? &linux_watcher : &sel4_watcher;
     for (unsigned i = 0; i < core_count; i++) {
         processors[i] = (struct processor){
             .core = &cores[i], .rest = POWERED_OFF, .wakes_at = NEVER, .signalled_at = NEVER};
@@ -272,7 +290,7 @@ static void start(void) {
     gic_read_costs();
     if (epoch) { /* only now does the plan name any threads */
         for (struct processor *p = processors; p < processors + core_count; p++) {
-            p->running = sel4_kernel_of(p);
+            p->running = watcher->kernel_of(p);
             p->core->current = p->rest ? NULL : p->running;
         }
         for (const struct observer **each = observers; *each; each++) {

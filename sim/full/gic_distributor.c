@@ -12,6 +12,7 @@ enum gic_register {
     CTLR = 0x0000,
     TYPER = 0x0004,
     IIDR = 0x0008,
+    TYPER2 = 0x000c,
     GICR_TYPER = 0x0008,
     GICR_WAKER = 0x0014,
     IGROUPR = 0x0080,
@@ -198,6 +199,8 @@ static bool access_distributor(uint32_t offset, uint32_t *value, size_t size, bo
         return *value = CTLR_AFFINITY_ROUTING | (forwards ? CTLR_ENABLE : 0), true;
     case TYPER:
         return *value = TYPER_16_BIT_IDS | TYPER_TWO_SECURITY_STATES | (bank_count - 1), true;
+    case TYPER2: /* reserved before GICv4.1 */
+        return *value = 0, true;
     case IIDR:
         return *value = ARM_IMPLEMENTER, true;
     case PIDR2:

@@ -1,6 +1,6 @@
 #include "full/gic.h"
-#include "full/sel4.h"
 #include "full/verdict.h"
+#include "full/watcher.h"
 
 enum {
     ICC_AP0R0_EL1 = ENCODING(3, 0, 12, 8, 4),
@@ -95,7 +95,7 @@ static void send_sgi(struct processor *p, uint64_t value) {
                        : value & SGI_CLUSTER ? 0
                                              : (value & 0xffff) << 16 * (value >> 44 & 3);
     targets &= ones(core_count);
-    sel4_sent_ipis(p, targets);
+    watcher->sent_ipis(p, targets);
     for (; targets; targets &= targets - 1) {
         unsigned core = __builtin_ctzll(targets);
         if (!(interfaces[core].coming >> number & 1)) {
@@ -113,7 +113,9 @@ static unsigned acknowledge(struct processor *p, struct interface *interface) {
     if (number != NO_INTERRUPT) {
         interface->active_priorities |= BIT(group >> 3);
         gic_set_active(p, number, true, p->cpu.now);
-        sel4_acknowledged(p, number);
+        if (watcher->acknowledged) {
+            watcher->acknowledged(p, number);
+        }
     }
     return number;
 }

@@ -6,6 +6,7 @@
 #include "full/gic.h"
 #include "full/objects.h"
 #include "full/verdict.h"
+#include "full/watcher.h"
 #include "irq.h"
 #include "net/load.h"
 #include "observers/observer.h"
@@ -36,7 +37,7 @@ static bool has_run[MAX_THREADS];
 
 static bool knows_threads(void) { return thread_count > 1; }
 
-struct thread *sel4_kernel_of(const struct processor *p) {
+static struct thread *kernel_of(const struct processor *p) {
     if (thread_count == 1) { /* this is no Microkit system, so all its time is one thread's */
         return threads[0];
     }
@@ -55,7 +56,7 @@ struct thread *sel4_idler_of(const struct processor *p) {
 
 static bool is_named(const struct thread *thread) { return thread->index + 1 < thread_count; }
 
-void sel4_entered(struct processor *p, const struct exception *exception) {
+static void entered(struct processor *p, const struct exception *exception) {
     struct watch *watch = &watches[p->core->index];
     if (!knows_threads() || p->core->booked_to != NEVER) {
         return;
@@ -79,7 +80,7 @@ void sel4_entered(struct processor *p, const struct exception *exception) {
     }
 }
 
-void sel4_acknowledged(const struct processor *p, unsigned irq) {
+static void acknowledged(const struct processor *p, unsigned irq) {
     struct watch *watch = &watches[p->core->index];
     if (!watch->acknowledged) {
         watch->acknowledged = true;
@@ -88,7 +89,7 @@ void sel4_acknowledged(const struct processor *p, unsigned irq) {
     }
 }
 
-void sel4_sent_ipis(const struct processor *p, uint32_t targets) {
+static void sent_ipis(const struct processor *p, uint32_t targets) {
     watches[p->core->index].pass.ipi_targets |= targets;
     watches[p->core->index].pass.ipis += __builtin_popcount(targets);
 }
@@ -208,10 +209,10 @@ static const struct thread *unless_idle(const struct thread *thread) {
     return thread->index == IDLING ? NULL : thread;
 }
 
-struct thread *sel4_left(struct processor *p) {
+static struct thread *left(struct processor *p) {
     struct watch *watch = &watches[p->core->index];
     if (!knows_threads()) {
-        return sel4_kernel_of(p);
+        return kernel_of(p);
     }
     struct thread *next = thread_of(p);
     if (p->core->booked_to == NEVER) {
@@ -231,3 +232,16 @@ struct thread *sel4_left(struct processor *p) {
     pass_book(pass, next);
     return next;
 }
+
+static void print_boot(struct processor *p, uint64_t first_task) {
+    objects_print(p, first_task & -TCB_SIZE);
+}
+
+const struct watcher sel4_watcher = {
+    .kernel_of = kernel_of,
+    .entered = entered,
+    .left = left,
+    .sent_ipis = sent_ipis,
+    .print_boot = print_boot,
+    .acknowledged = acknowledged,
+};

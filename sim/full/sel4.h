@@ -8,16 +8,8 @@
 
 #include "full/processor.h"
 
-/* Before the core takes the exception, which is NULL for an interrupt. */
-void sel4_entered(struct processor *p, const struct exception *exception);
-/* After an ERET. Returns who runs now. */
-struct thread *sel4_left(struct processor *p);
-
-/* Whom a core charges while it is in the kernel, and while it only passes time. */
-struct thread *sel4_kernel_of(const struct processor *p);
+/* Whom a core charges while it only passes time. */
 struct thread *sel4_idler_of(const struct processor *p);
 
-void sel4_acknowledged(const struct processor *p, unsigned irq);
-void sel4_sent_ipis(const struct processor *p, uint32_t targets);
 void sel4_reserved(struct cpu *cpu, struct line *line);
 void sel4_lock_written(struct cpu *cpu);

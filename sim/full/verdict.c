@@ -59,6 +59,7 @@ void stop_run(const struct processor *p, const char *status, const char *format,
     json_text("reason", reason);
     json_integer("time_ps", now);
     json_integer("instructions", executed_instructions); /* tests tell by it what was skipped */
+    json_text("console", console_text());
     pmu_print();
     json_close('}');
     exit(EXIT_SUCCESS);

@@ -10,12 +10,13 @@
 #define MAX_CHANNELS 62
 #define SHARED_CAP_SLOTS 64
 
-/* What a thread has cost on one core. `kernel` and `polling` are parts of `busy`, `lock_wait` of
- * `kernel`, and `polling_instructions` of `instructions`. */
+/* What a thread has cost on one core. `kernel` and `polling` are parts of `busy`, `lock_wait` and
+ * `interrupt` of `kernel`, and `polling_instructions` of `instructions`. */
 struct account {
     time_ps busy;
     time_ps kernel;
     time_ps lock_wait;
+    time_ps interrupt;     /* under Linux */
     time_ps booked_kernel; /* as seL4 books it: the passes after which this thread ran */
     time_ps polling;
     uint64_t instructions;

@@ -263,14 +263,17 @@ void flow_take_reply(struct flow *flow, uint32_t number, time_ps end) {
     }
 }
 
-/* By its MAC or, before ARP has told that, its IP address. Any other is held against the first, or
- * against one that is known to misbehave. */
+/* By its MAC or, before ARP has told that or if flows share it, its IP address. Any other is held
+ * against the first, or against one that is known to misbehave. */
 static struct flow *sender_of(const uint8_t *frame, size_t length) {
     struct flow *sender = suspect;
     for (struct flow *flow = flows; flow < flows + flow_count && length >= UDP_OFFSET; flow++) {
-        if (flow->mac ? flow->mac == get_field(frame, ETHERNET_SOURCE)
-                      : flow->ip == get_field(frame, IP_SOURCE)) {
+        bool has_ip = flow->ip == get_field(frame, IP_SOURCE);
+        if (flow->mac ? flow->mac == get_field(frame, ETHERNET_SOURCE) : has_ip) {
             sender = flow;
+            if (flow->mac && has_ip) {
+                break;
+            }
         }
     }
     return sender;

@@ -1,4 +1,4 @@
-"""What host/ holds for Linux: the load generator, the baseline echo server and a QEMU plugin."""
+"""What host/ holds for Linux: the load generator, the echo server, an init and a QEMU plugin."""
 
 import platform
 from pathlib import Path
@@ -7,6 +7,7 @@ from coresweep.support.compiler import WARNINGS, cached_build, digest, zig
 from coresweep.support.paths import COMPONENTS, HOST
 
 INCLUDES = (f"-I{HOST}", f"-I{COMPONENTS}")
+BOARD_TARGET = "aarch64-linux-musl"  # Zig's name for it
 
 
 def compiler_flags() -> list[str]:
@@ -41,8 +42,15 @@ def build_generator() -> Path:
 
 
 def build_echo_server(target: str | None = None) -> Path:
-    """For this host, or for a Zig target: "aarch64-linux-musl" gives a static one for a board."""
+    """For this host, or for a Zig target: BOARD_TARGET gives a static one for a board."""
     return _program("echo", *(["-target", target] if target else []))
+
+
+def build_for_simulated_linux() -> tuple[Path, Path]:
+    """Its init and its echo server. Like our components they have no vector loops, which the
+    simulator would time too low."""
+    options = ("-target", BOARD_TARGET, "-fno-vectorize", "-fno-slp-vectorize")
+    return _program("init", *options), _program("echo", *options)
 
 
 def build_count_plugin() -> Path:

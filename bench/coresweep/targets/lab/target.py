@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from coresweep.build.host import build_echo_server, build_generator
+from coresweep.build.host import BOARD_TARGET, build_echo_server, build_generator
 from coresweep.build.image import LOADER, build_image, image_of, sdk_programs, variant_of
 from coresweep.build.requests import build_requests
 from coresweep.build.sdk import SDK_VERSION, sdk_config
@@ -207,7 +207,7 @@ class LabTarget:
             yield Outcome(key, result, time.monotonic() - started, final=result.ok)
 
     def _echo_server(self) -> Path:
-        return build_echo_server(None if self.name == "host" else "aarch64-linux-musl")
+        return build_echo_server(None if self.name == "host" else BOARD_TARGET)
 
     def _server_arguments(self, point: Point) -> str:
         assert self._lab.linux
