@@ -1,7 +1,9 @@
 """From a result folder to its figures, its report and its answer. See docs/reference/figures.md."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+from coresweep.model.objective import Objective
 from coresweep.support.errors import FolderError
 from coresweep.support.files import write_whole
 from coresweep_analysis.answer import answer_of
@@ -9,8 +11,7 @@ from coresweep_analysis.folder import read_folder
 from coresweep_analysis.latex import write_latex
 from coresweep_analysis.listings import listings_of
 from coresweep_analysis.ranking import rank_placements
-from coresweep_analysis.results import Results
-from coresweep_analysis.robustness import contenders, search_contenders
+from coresweep_analysis.robustness import Contender, contenders, contests_of
 from coresweep_analysis.views import ranking_views
 
 __all__ = ["FolderError", "leading_points", "points_to_rerun", "read_answer", "write_report"]
@@ -18,20 +19,19 @@ __all__ = ["FolderError", "leading_points", "points_to_rerun", "read_answer", "w
 
 def leading_points(folder: Path) -> list[list[int]]:
     """For each ranking, its placements' points at the load that decides it, best first."""
-    return _leaders(read_folder(folder))
+    results = read_folder(folder)
+    rankings = (rank_placements(results, view.points) for view in ranking_views(results))
+    return _numbers(contenders(results, ranking) for ranking in rankings)
 
 
 def points_to_rerun(folder: Path) -> list[list[int]]:
-    """As `leading_points`. Of a search, its best point and then its rivals, the nearest first."""
+    """As `leading_points`. With an objective, the best point and then its rivals."""
     results = read_folder(folder)
-    rivals = [each.point.number for each in search_contenders(results)]
-    return [rivals] if len(rivals) > 1 else _leaders(results)
+    return _numbers(contests_of(results).values())
 
 
-def _leaders(results: Results) -> list[list[int]]:
-    rankings = (rank_placements(results, view.points) for view in ranking_views(results))
-    leaders = ([each.point.number for each in contenders(results, ranking)] for ranking in rankings)
-    return [numbers for numbers in leaders if len(numbers) > 1]
+def _numbers(contests: Iterable[list[Contender]]) -> list[list[int]]:
+    return [[each.point.number for each in among] for among in contests if len(among) > 1]
 
 
 def read_answer(folder: Path) -> list[str]:
@@ -39,13 +39,15 @@ def read_answer(folder: Path) -> list[str]:
     return answer_of(read_folder(folder)).for_terminal()
 
 
-def write_report(folder: Path, *, column_width: bool = False) -> list[str]:
+def write_report(
+    folder: Path, *, column_width: bool = False, objective: Objective | None = None
+) -> list[str]:
     """Redraw figures/, tables/ and report.html, and return the answer as lines for a terminal.
     With `column_width`, figures/ also gets figures for one column of a paper."""
     from coresweep_analysis.figures import redraw  # here, since matplotlib is slow to import
     from coresweep_analysis.report import render
 
-    results = read_folder(folder)
+    results = read_folder(folder, objective)
     answer = answer_of(results)
     gallery = redraw(results, folder / "figures", column_width=column_width)
     listings = listings_of(results)

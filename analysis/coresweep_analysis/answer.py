@@ -3,7 +3,8 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import starmap
 
 from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, JAIN, Column
 from coresweep.model.keys import POLICY
@@ -11,6 +12,7 @@ from coresweep.model.statistics import TIE
 from coresweep.store.record import Record
 from coresweep_analysis.columns import value_text
 from coresweep_analysis.incidents import event_lines, neighbour_lines, rogues_of
+from coresweep_analysis.objective_answer import latency_gaps, objective_sections
 from coresweep_analysis.ranking import (
     Capacity,
     Ranked,
@@ -23,7 +25,9 @@ from coresweep_analysis.ranking import (
 )
 from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.robustness import contenders, first_place_text
+from coresweep_analysis.scaling import scaling_text
 from coresweep_analysis.search_answer import search_answer
+from coresweep_analysis.standings import standings_of
 from coresweep_analysis.starvation import starvation_lines, starves_text
 from coresweep_analysis.ties import tie_rule
 from coresweep_analysis.views import ranking_views
@@ -43,6 +47,7 @@ COLUMNS = 100
 TERMINAL_LINES = 14
 LEAST_ROOM = 11  # for findings, however many caveats there are
 SEARCH_LINES = 26  # its terms are part of its answer
+OBJECTIVE_LINES = 70
 # Two keys that are meant to leave the figures alone, and one that is not the user's.
 NEVER_IDLE = ("system.check", "system.probes", "repeat")
 
@@ -60,9 +65,10 @@ class Answer:
     sections: list[Section]
     warnings: list[str]
     terminal_lines: int = TERMINAL_LINES
+    remarks: list[str] = field(default_factory=list)  # on what the sections do not look at
 
     def for_terminal(self) -> list[str]:
-        """Findings give way to fit; starvation, the target and the warnings never do."""
+        """Findings give way to fit; starvation, the target, remarks and warnings never do."""
         head, tail = wrapped(*self.target), wrapped(" ".join(self.warnings))
         findings = [
             wrapped(*([] if nth else [section.heading]), f"  {line}")
@@ -76,7 +82,7 @@ class Answer:
         if left := len(findings) - len(shown):
             shown.append([f"  ... and {left} more in the report"])
         body = (line for finding in shown for line in finding)
-        return [*wrapped(*self.starvation), *head, *body, *tail]
+        return [*wrapped(*self.starvation), *head, *body, *wrapped(*self.remarks), *tail]
 
 
 def wrapped(*texts: str) -> list[str]:
@@ -85,22 +91,38 @@ def wrapped(*texts: str) -> list[str]:
 
 
 def answer_of(results: Results) -> Answer:
+    standings, remarks = standings_of(results), []
     if not any(point.ok for point in results.points):
         first = results.points[0]
         reason = textwrap.shorten(first.reason, 2 * COLUMNS) or "no reason is given"
         line = f"point {first.number}: {first.status}: {reason}"
         sections = [Section("No point is ok, so there is no answer. The first:", [line])]
+    elif standings:
+        sections = [*_predictions(results), *starmap(Section, objective_sections(standings))]
     elif results.search:
         sections = [Section(*search_answer(results, results.search))]
+        remarks = [scaling_text(results)]
     elif all(map(results.is_emulated, results.points)):
         sections = [_what_echoed(results), *_predictions(results)]
     else:
         ranked = [*_placements(results), *_policies(results)]
         sections = list(_incidents(results)) or ranked or [_capacities(results, results.points)]
         sections = [*_predictions(results), *sections]
+        remarks = [scaling_text(results), *latency_gaps(results)]
     target, warnings = report_target_lines(results), _warnings(results)
-    room = SEARCH_LINES if results.search else TERMINAL_LINES
-    return Answer(_starvation(results), target, sections, warnings, room)
+    if results.objective and not standings:
+        warnings.insert(0, _not_ranked(results, results.objective.column))
+    room = OBJECTIVE_LINES if standings else SEARCH_LINES if results.search else TERMINAL_LINES
+    return Answer(_starvation(results), target, sections, warnings, room, [*filter(None, remarks)])
+
+
+def _not_ranked(results: Results, column: Column) -> str:
+    why = "no point has a value of it"
+    if all(map(results.is_emulated, results.points)):
+        why = "QEMU's timing is no evidence of speed"
+    elif column == CAPACITY:
+        why += "; run the experiment with --maximise capacity_mbps"
+    return f"Nothing is ranked by {column}, since {why}."
 
 
 def _starvation(results: Results) -> list[str]:

@@ -4,14 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.model.keys import OS, PLACEMENT, POLICY, VARIANT
+from coresweep.model.objective import Objective, ObjectiveTable
 from coresweep.store.reading import axis_types, read_manifest, read_records
 from coresweep.store.record import LINUX, Record
-from coresweep.support.errors import FolderError
+from coresweep.support.errors import FolderError, prefixed
+from coresweep.support.files import validate
 from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.search_file import read_search
 
 
-def read_folder(folder: Path) -> Results:
+def read_folder(folder: Path, objective: Objective | None = None) -> Results:
+    """An `objective` takes the place of the one that the folder was run with."""
     manifest = read_manifest(folder)
     points = read_records(folder, manifest)
     placed = [point for point in points.values() if all(point.swept.values())]
@@ -31,9 +34,20 @@ def read_folder(folder: Path) -> Results:
         numeric={key for key, kind in axis_types(manifest).items() if kind == "number"},
         search=read_search(folder, manifest["search"], points) if "search" in manifest else None,
     )
+    saved = _objective(folder / "manifest.json", results) if "objective" in manifest else None
+    results.objective = objective or saved
+    if results.objective != saved:  # the reruns were judged by something else
+        for point in placed:
+            point.reruns = []
     for point in placed:
+        point.point["cores_used"] = point.cores_used
         point.link_mbps = float(results.value_at(point, "system.link_mbps") or point.link_mbps)
     return results
+
+
+def _objective(path: Path, results: Results) -> Objective | None:
+    with prefixed(path):
+        return validate(ObjectiveTable, results.manifest["objective"]).parsed(results.clients)
 
 
 def _clients(path: Path, points: list[Record]) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
@@ -11,7 +12,7 @@ from coresweep.model.keys import PLACEMENT
 from coresweep.model.statistics import TIE
 from coresweep.store.record import Record
 from coresweep_analysis.results import Results, grouped
-from coresweep_analysis.ties import Valued, are_tied, tie_rule, within_noise
+from coresweep_analysis.ties import Valued, are_tied, shared_ranks, tie_rule, within_noise
 
 TIE_MARK = "“=” marks a tie with the first of that rank, or with the one above"
 
@@ -106,16 +107,8 @@ def rank_placements(results: Results, points: Sequence[Record]) -> list[Ranked]:
         for same in grouped(points, [PLACEMENT]).values()
         if any(point.ok for point in same)
     ]
-    capacities.sort(key=_order)
-    ranks: list[int] = []
-    for place, capacity in enumerate(capacities, start=1):
-        # Compared with the tie's first, not its last: a chain of small steps is no tie.
-        # But noise could swap two neighbours, so no new rank starts between those.
-        tied = bool(ranks) and (
-            _ties(capacities[ranks[-1] - 1], capacity)
-            or _ties(capacities[place - 2], capacity, within_noise)
-        )
-        ranks.append(ranks[-1] if tied else place)
+    capacities.sort(key=merit)
+    ranks = shared_ranks(capacities, _ties, partial(_ties, alike=within_noise))
     sharing = Counter(ranks)
     return [Ranked(r, sharing[r], c) for r, c in zip(ranks, capacities, strict=True)]
 
@@ -152,7 +145,8 @@ def ranking_tie_rule(ranking: Sequence[Ranked]) -> str:
     return f"the same load, and {tie_rule('CPU', CPU, points)}"
 
 
-def _order(capacity: Capacity) -> tuple[float, float]:
+def merit(capacity: Capacity) -> tuple[float, float]:
+    """The best is the least."""
     # With no load carried there is no CPU to compare, and the cheapest may be doing the least.
     cost = capacity.cpu_percent if capacity.carried else -capacity.peak_mbps
     mbps = capacity.peak_mbps if capacity.is_closed_loop else capacity.load_mbps

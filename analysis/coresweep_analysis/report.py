@@ -18,9 +18,10 @@ from coresweep_analysis.listings import Listing
 from coresweep_analysis.ranking import Ranked, rank_placements
 from coresweep_analysis.rerun_commands import rerun_commands
 from coresweep_analysis.results import Results
-from coresweep_analysis.robustness import contenders, robustness_of, search_contenders
+from coresweep_analysis.robustness import contests_of, judged_by, robustness_of
 from coresweep_analysis.search import leaders
 from coresweep_analysis.search_answer import WINNER_FORMS, winner_stem
+from coresweep_analysis.ties import tolerance
 from coresweep_analysis.views import ranking_views
 
 PAGE_ROWS = 15  # of a table. The others wait as JSON: a browser lays out few rows quickly
@@ -55,9 +56,7 @@ def render(
     winners = [winner_stem(search, trial) for trial in search.best] if search else []
     best_files = [f"{stem}.{form}" for stem in winners for form in WINNER_FORMS]
     simulated = any(point.target == "sim" for point in results.points)
-    contests = [(fixed, contenders(results, ranking)) for fixed, ranking in rankings]
-    if rivals := search_contenders(results):
-        contests.append(((), rivals))
+    contests, aim = contests_of(results), judged_by(results)
     return template("report.html.j2").render(
         results=results,
         answer=answer,
@@ -69,11 +68,11 @@ def render(
         page_rows=PAGE_ROWS,
         details={p.number: _details(p, commands.get(p.number, "")) for p in results.every_point},
         has_commands=bool(commands),
-        tie=f"{TIE:.0%}",
+        tie=f"{tolerance(aim.column) if aim else TIE:.0%}",
         setup=wording.setup_text(results, results.points),
         load_scope=wording.load_scope(results),
         may_be_rerun=contests and simulated,
-        reruns=[(fixed, robustness_of(among, search)) for fixed, among in contests],
+        reruns=[(fixed, robustness_of(among, aim)) for fixed, among in contests.items()],
         files=[
             name
             for name in (*(f"{t}.csv" for t in TABLES), MANIFEST, *best_files)

@@ -8,6 +8,7 @@ from typing import Any
 
 from coresweep.model.columns import Aim, Column
 from coresweep.model.keys import ENGINE, LOAD, SEED, VARIANT
+from coresweep.model.objective import Objective
 from coresweep.model.result import number_in
 from coresweep.model.traffic_table import CARRIED_LOSS
 from coresweep.store.record import Record, Settings
@@ -51,7 +52,7 @@ class Search:
         return len(self.objectives) > 1
 
 
-@dataclass
+@dataclass(eq=False)
 class Results:
     name: str
     manifest: dict[str, Any]
@@ -60,6 +61,7 @@ class Results:
     numeric: set[str]  # the swept keys whose values are numbers
     unplaced: list[Record] = field(default_factory=list)  # imported failures, whose load is unknown
     search: Search | None = None
+    objective: Objective | None = None  # by which the points are ranked
 
     @property
     def every_point(self) -> list[Record]:

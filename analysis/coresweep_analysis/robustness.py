@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Aim
 from coresweep.model.machine import CROSS_CORE, EARLIER_CROSS_CORE
-from coresweep.model.result import Row, number_in
-from coresweep.model.statistics import TIE
-from coresweep.store.record import Record
-from coresweep_analysis.ranking import Ranked
-from coresweep_analysis.results import Results, Search, Trial
+from coresweep.model.objective import Objective
+from coresweep.model.result import Row, achieved_mbps, number_in
+from coresweep.store.record import Record, Settings
+from coresweep_analysis.ranking import Ranked, rank_placements
+from coresweep_analysis.results import Results, Trial
 from coresweep_analysis.search import eligible_in_order, nearest_misses, trial_name
-from coresweep_analysis.wording import count
+from coresweep_analysis.standings import Standings, standings_of
+from coresweep_analysis.ties import tolerance
+from coresweep_analysis.views import ranking_views
+from coresweep_analysis.wording import count, name_of
 
 RULED_OUT = math.inf  # the rank of a point that broke a search's constraints
 
@@ -29,9 +33,10 @@ class Contender:
 class Verdict:
     entry: Contender
     overtaken: dict[str, list[str]]  # by which rival, under which changes
-    ruled_out: list[str]  # changes under which it broke a search's constraints
-    unknown: list[str]  # changes under which it, or a rival, had no result
+    ruled_out: list[str]  # changes under which it missed its load, or broke a constraint
+    unknown: list[str]  # changes under which it, or a rival, had no verdict
     reruns: int
+    behind: list[str]  # rivals that beat it with no cost changed, so that no cost is to blame
 
     @property
     def wins(self) -> int:
@@ -40,7 +45,7 @@ class Verdict:
 
     @property
     def holds(self) -> bool:
-        return self.wins == self.reruns
+        return self.wins == self.reruns and not self.behind
 
 
 @dataclass(frozen=True)
@@ -62,15 +67,13 @@ def contenders(results: Results, ranking: Sequence[Ranked]) -> list[Contender]:
     """Each placement's point at the load that decides first place: the most that is carried,
     or its own capacity if that was searched for."""
     best = ranking[0].capacity
-    if best.is_closed_loop:  # reruns compare CPU at one load, and each of these has its own
-        return []
     load = results.load_mbps(best.carried or best.points[0])
     return [
         Contender(entry.name, entry.rank, entry.rank_text, point)
         for entry in ranking
         for point in entry.capacity.points
         if point.ok and point.target == "sim"
-        if point.at_capacity or results.load_mbps(point) == load
+        if point.at_capacity or point.is_closed_loop or results.load_mbps(point) == load
     ]
 
 
@@ -93,60 +96,109 @@ def search_contenders(results: Results) -> list[Contender]:
     ]
 
 
-def robustness_of(among: Sequence[Contender], search: Search | None = None) -> Robustness | None:
+def objective_contenders(standings: Standings) -> list[Contender]:
+    """Of the deciding ranking. Clear losers take turns with those that tie with the winner."""
+    standing = standings.deciding
+    in_turn = chain(*zip_longest(standing.best[:1], standing.beaten[:1]))
+    in_turn = chain(in_turn, *zip_longest(standing.best[1:], standing.beaten[1:]))
+    return [
+        Contender(name_of(each.choice), standing.ranks[each], standing.rank_texts[each], each.point)
+        for each in in_turn
+        if each and each.point.target == "sim"
+    ]
+
+
+def judged_by(results: Results) -> Aim | None:
+    """None where the ranking's own rule applies."""
+    return results.objective or (results.search.objectives[0] if results.search else None)
+
+
+def contests_of(results: Results) -> dict[Settings, list[Contender]]:
+    """Each set of points to rerun, by the swept keys that it shares."""
+    if results.objective:
+        found = standings_of(results)
+        return {found.deciding.condition: objective_contenders(found)} if found else {}
+    if rivals := search_contenders(results):
+        return {(): rivals}
+    return {
+        view.fixed: contenders(results, rank_placements(results, view.points))
+        for view in ranking_views(results)
+    }
+
+
+def robustness_of(among: Sequence[Contender], aim: Aim | None = None) -> Robustness | None:
     """None if they were not rerun."""
     rerun = [each for each in among if each.point.reruns]
-    if len(rerun) < 2:
+    if len(rerun) < 2 or rerun[0] is not among[0]:
         return None
-    ranked = (each for each in rerun if each.rank != RULED_OUT)
-    return Robustness(rerun, [_verdict(each, rerun, search) for each in ranked])
+    ranked = sorted((each for each in rerun if each.rank != RULED_OUT), key=lambda each: each.rank)
+    return Robustness(rerun, [_verdict(each, rerun, aim) for each in ranked])
 
 
-def first_place_text(among: Sequence[Contender], search: Search | None = None) -> str:
+def first_place_text(among: Sequence[Contender], aim: Aim | None = None) -> str:
     """Empty if they were not rerun."""
-    if not (found := robustness_of(among, search)):
+    if not (found := robustness_of(among, aim)):
         return ""
     first = found.verdicts[0]
     text = (
         f"First place is {'robust' if first.holds else 'uncertain'}: it won {first.wins} of "
         f"{count(first.reruns, 'rerun')} with {found.varied}, counting ties."
     )
-    text += f" It broke the constraints in {len(first.ruled_out)}." if first.ruled_out else ""
-    return text + (f" {len(first.unknown)} had no result." if first.unknown else "")
+    is_search = aim and not isinstance(aim, Objective)
+    failing = "broke the constraints" if is_search else "missed its load"
+    text += f" It {failing} in {len(first.ruled_out)}." if first.ruled_out else ""
+    return text + (f" No verdict came of {len(first.unknown)}." if first.unknown else "")
 
 
-def _verdict(entry: Contender, rerun: list[Contender], search: Search | None) -> Verdict:
+def _verdict(entry: Contender, rerun: list[Contender], aim: Aim | None) -> Verdict:
+    is_closed, usual = entry.point.is_closed_loop, _unchanged(entry, aim)
+    rivals = [each for each in rerun if each.rank >= entry.rank and each is not entry]
+    behind = [each for each in rivals if _beats(_unchanged(each, aim), usual, aim, is_closed)]
     overtaken: dict[str, list[str]] = {}
     ruled_out, unknown = [], []
+    needed = "eligible" if aim else "carried"
     for change, own in _reruns(entry.point).items():
-        if search and own["status"] == "ok" and not own.get("eligible"):
-            ruled_out.append(change)
+        if own["status"] != "ok" or (own.get("undecided") and not own.get(needed)):
+            unknown.append(change)
             continue
-        for rival in (each for each in rerun if each.rank >= entry.rank):
+        if usual[needed] and not own.get(needed):
+            ruled_out.append(change)
+            if aim:
+                continue
+        for rival in (each for each in rivals if each not in behind):
             other = _reruns(rival.point).get(change)
-            if not (other and own["status"] == other["status"] == "ok"):
+            if not other or other["status"] != "ok":
                 unknown.append(change)
-            elif _beats(other, own, search):
+            elif _beats(other, own, aim, is_closed):
                 overtaken.setdefault(rival.name, []).append(change)
-    unknown = list(dict.fromkeys(unknown))
-    return Verdict(entry, overtaken, ruled_out, unknown, len(entry.point.reruns))
+    unknown, names = list(dict.fromkeys(unknown)), [each.name for each in behind]
+    return Verdict(entry, overtaken, ruled_out, unknown, len(entry.point.reruns), names)
 
 
 def _reruns(point: Record) -> dict[str, Row]:
     return {f"{row['constant']} = {row['value']:g}": row for row in point.reruns}
 
 
-def _beats(rival: Row, own: Row, search: Search | None) -> bool:
-    """By the search's goal or the ranking's rule, and by more than a tie."""
-    if search:
-        needed, sign, column = "eligible", search.objectives[0].sign, "objective"
-    elif own.get("capacity_mbps") is not None:
-        needed, sign, column = "carried", -1, "capacity_mbps"
-    elif own["carried"]:
-        needed, sign, column = "carried", 1, "cpu_percent"
-    else:
-        needed, sign, column = "carried", -1, "achieved_mbps"
+def _unchanged(entry: Contender, aim: Aim | None) -> Row:
+    """The point itself, as a row of reruns.csv."""
+    point = entry.point
+    return {name: point.point.get(name) for name in ("carried", CPU.name, CAPACITY.name)} | {
+        ACHIEVED.name: achieved_mbps(point.flows),
+        "eligible": entry.rank != RULED_OUT,
+        "objective": aim and aim.column(point),
+    }
+
+
+def _beats(rival: Row, own: Row, aim: Aim | None, is_closed_loop: bool) -> bool:
+    """By the objective or the ranking's rule, and by more than a tie."""
+    needed, name = "eligible", "objective"
+    if not aim:
+        if own.get(CAPACITY.name) is not None:
+            aim = Aim(CAPACITY, -1)
+        else:
+            aim = Aim(CPU, 1) if own["carried"] and not is_closed_loop else Aim(ACHIEVED, -1)
+        needed, name = "carried", aim.column.name
     if bool(rival.get(needed)) != bool(own.get(needed)):
         return bool(rival.get(needed))
-    theirs, ours = (sign * number_in(row, column) for row in (rival, own))
-    return theirs < ours and not math.isclose(theirs, ours, rel_tol=TIE)
+    theirs, ours = (aim.sign * number_in(row, name) for row in (rival, own))
+    return theirs < ours and not math.isclose(theirs, ours, rel_tol=tolerance(aim.column))

@@ -79,7 +79,7 @@ def _winner(results: Results, search: Search) -> Iterator[str]:
     unsteady = "not steady" if best.point.unsteady else ""
     remarks = [starves_text(results, [best.point]), unsteady, limit]
     yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", *remarks]))
-    if reruns := first_place_text(search_contenders(results), search):
+    if reruns := first_place_text(search_contenders(results), search.objectives[0]):
         yield reruns
     yield from _terms(search)
     yield f"Its placement is in {winner_stem(search, best)}.{{{','.join(WINNER_FORMS)}}}."

@@ -10,6 +10,7 @@ from coresweep.model.keys import MACHINE, PLACEMENT, POLICY, VARIANT
 from coresweep.model.roles import PIPELINES, Job
 from coresweep.model.statistics import Interval
 from coresweep.store.record import LINUX, Record, Settings
+from coresweep_analysis.non_default import non_default_settings
 from coresweep_analysis.results import Results
 
 CLIENTS_DESCRIBED = 4
@@ -85,6 +86,16 @@ def settings_text(settings: Settings, *, bare: bool = False) -> str:
         value if bare and key in (PLACEMENT, POLICY, VARIANT) else f"{short_key(key)} = {value}"
         for key, value in settings
     )
+
+
+def name_of(choice: Settings) -> str:
+    """Such as "fifo on single_core with batch = 8"."""
+    placement = dict(choice).get(PLACEMENT, "")
+    words = {pair: settings_text((pair,), bare=True) for pair in choice if pair[0] != PLACEMENT}
+    names = ", ".join(text for pair, text in words.items() if text == pair[1])
+    others = " and ".join(text for pair, text in words.items() if text != pair[1])
+    head = " on ".join(filter(None, [names, placement]))
+    return " with ".join(filter(None, [head, others])) or "the only setting"
 
 
 def limit_name(kind: str, where: str) -> str:
@@ -345,10 +356,12 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
     arrivals, on_us, off_us = (constant("traffic", key) for key in ("arrivals", "on_us", "off_us"))
     periods = f" ({phrases(('{} µs on', on_us), ('{} µs off', off_us))})" if on_us or off_us else ""
     uneven = {"poisson": "Poisson arrivals", "on_off": f"on-off arrivals{periods}"}
-    parts.append(uneven.get(str(arrivals), ""))
+    if not all(point.is_closed_loop for point in points if point.ok):
+        parts.append(uneven.get(str(arrivals), ""))
     if all(point.target in ("qemu", "board", "host") for point in points):
         tools = {"builtin": "load from the built-in generator", "ipbench": "load from ipbench"}
         parts.append(tools.get(str(constant("traffic", "tool")), ""))
+    parts.append(settings_text(() if only_linux else non_default_settings(results)))
     if len(results.clients) > CLIENTS_DESCRIBED:
         mix = constant("traffic", "payload_mix")
         parts += [count(len(results.clients), "client"), phrases(("payload mix {}", mix))]

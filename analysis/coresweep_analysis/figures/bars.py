@@ -19,7 +19,7 @@ def bar_column(
     sheet: Sheet,
     axes: Axes,
     values: Sequence[float | None],
-    colour: str,
+    colour: str | Sequence[str],
     *,
     hollow: Sequence[bool] = (),
     texts: Sequence[str] = (),
@@ -34,9 +34,10 @@ def bar_column(
         text = texts[y] if texts else amount(value)
         axes.text(end + longest / 30, y, text, va="center", fontsize=8, in_layout=False)
     drawn = {y: value for y, value in rows.items() if not math.isnan(value)}
-    fills = [HOLLOW if hollow and hollow[y] else colour for y in drawn]
+    edges = [colour if isinstance(colour, str) else colour[y] for y in drawn]
+    fills = [HOLLOW if hollow and hollow[y] else edge for y, edge in zip(drawn, edges, strict=True)]
     sheet.has_hollow |= HOLLOW in fills
-    bars = axes.barh(list(drawn), list(drawn.values()), 0.62, edgecolor=colour, linewidth=0.8)
+    bars = axes.barh(list(drawn), list(drawn.values()), 0.62, edgecolor=edges, linewidth=0.8)
     for bar, fill in zip(bars, fills, strict=True):
         bar.set(facecolor=fill, in_layout=False)
     error_bars(sheet, axes, enumerate(intervals), "black", across=True)

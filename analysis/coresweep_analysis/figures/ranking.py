@@ -79,6 +79,8 @@ def draw(results: Results, view: View) -> Sheet:
     searched = ranking[0].capacity.searched
     whose = ", all clients" if len(results.clients) > 1 else ""
     highest = f"Highest load{load_scope(results)} carried (Mb/s)"
+    if ranking[0].capacity.is_closed_loop:
+        highest = f"Requests sent{whose} (Mb/s)"
     for axes, label in (
         (load, CAPACITY.label(len(results.clients)) if searched else highest),
         (cpu, "CPU at that load\n(% of a core)"),

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import typer
 
+from coresweep.model.objective import Objective
 from coresweep.model.result import Result
 from coresweep.store.layout import JOURNAL, STUDY
 from coresweep.support.console import messages, shown
@@ -45,13 +46,17 @@ def print_answer(folder: Path, figures: bool) -> None:
     print(shown("\n".join([*answer, f"For the figures and the report, run: {command}"])))
 
 
-def print_report(folder: Path, *, column_width: bool = False) -> None:
+def print_report(
+    folder: Path, *, column_width: bool = False, objective: Objective | None = None
+) -> None:
     is_study = (folder / STUDY).is_file()
     if is_study and column_width:
         raise InputError(f"--column-width: {folder} is a study; give one of its result folders")
     journal = folder / JOURNAL
     with locked(journal) if journal.exists() else nullcontext(), writing_to(folder):
         answer = (
-            write_study(folder) if is_study else write_report(folder, column_width=column_width)
+            write_study(folder)
+            if is_study
+            else write_report(folder, column_width=column_width, objective=objective)
         )
     print(shown("\n".join([*answer, f"Report: {folder / 'report.html'}"])))

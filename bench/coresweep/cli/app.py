@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 all points ok, 1 some point is not, 2 bad input."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from coresweep.cli.doctor import doctor
 from coresweep.cli.exit_status import run_to_its_end
 from coresweep.cli.init import init
 from coresweep.cli.installed_configs import every_file
+from coresweep.cli.objective import Carried, Maximise, Minimise, ObjectiveFlags
 from coresweep.cli.one_point import chosen_number, given_sweep
 from coresweep.cli.options import (
     Config,
@@ -38,18 +40,22 @@ from coresweep.cli.targets import board_of, chosen_target, hosts_in
 from coresweep.cli.trace import trace
 from coresweep.experiments.imports.folder import import_files
 from coresweep.experiments.reruns import rerun_leaders
+from coresweep.experiments.search.goal import Goal
 from coresweep.experiments.study.plan import plans_of
 from coresweep.experiments.study.running import run_study
 from coresweep.experiments.sweep import run_sweep
 from coresweep.model.adaptation import for_image
 from coresweep.model.board import load_board
-from coresweep.model.keys import PLACEMENT
+from coresweep.model.columns import CAPACITY
+from coresweep.model.keys import FIND_CAPACITY, PLACEMENT
 from coresweep.model.sweep import load_sweep
 from coresweep.model.system_table import REAL_LINK_MBPS
+from coresweep.store.layout import STUDY
 from coresweep.support.console import messages
 from coresweep.support.errors import InputError, prefixed
 from coresweep.support.text import printable
 from coresweep_analysis import points_to_rerun
+from coresweep_analysis.folder import read_folder
 
 app = typer.Typer(
     help="Which component on which core, under which policy?",
@@ -68,6 +74,9 @@ def run(
     config: Config,
     out: Out,
     settings: Settings = None,
+    minimise: Minimise = None,
+    maximise: Maximise = None,
+    carried: Carried = None,
     target: TargetName = "sim",
     lab: LabFile = None,
     jobs: Jobs = None,
@@ -77,13 +86,22 @@ def run(
     figures: Figures = True,
 ) -> None:
     """Run an experiment's points. Run it again to go on after an interruption."""
-    sweep = given_sweep(config, settings, board_of(target, lab))
-    jobs = jobs_or_cores(jobs)
+    board, jobs = board_of(target, lab), jobs_or_cores(jobs)
+    sweep = given_sweep(config, settings, board)
+    flags = ObjectiveFlags(minimise, maximise, carried)
+    objective = flags.over(sweep.objective, sweep.points[0].experiment.clients)
+    if objective and objective.column == CAPACITY:
+        sweep = given_sweep(config, [*(settings or ()), f"{FIND_CAPACITY}=true"], board)
+    sweep = replace(sweep, objective=objective)
     with chosen_target(target, lab, hosts_in(sweep), scheduler) as chosen:
         results = run_sweep(sweep, chosen, out, jobs, messages)
-        if PLACEMENT in sweep.axes and (asked := reruns_asked(target, rerun, rerun_all, figures)):
-            points, leaders = chosen.adapt(sweep.points), points_to_rerun(out)
-            rerun_leaders(asked, points, results, leaders, chosen, out, jobs, messages)
+        asked = reruns_asked(target, rerun, rerun_all, figures)
+        if asked and (objective or PLACEMENT in sweep.axes) and (leaders := points_to_rerun(out)):
+            # Where the winner does not carry its load, no rerun is asked to.
+            carries = bool(results[leaders[0][0]].carried)
+            goal = objective and Goal((objective,), carried=objective.must_carry and carries)
+            points = chosen.adapt(sweep.points)
+            rerun_leaders(asked, points, results, leaders, chosen, out, jobs, messages, goal)
     conclude(numbered(results), out, figures)
 
 
@@ -185,9 +203,19 @@ def report(
     column_width: Annotated[
         bool, typer.Option(help="Draw figures for a paper's column too.")
     ] = False,
+    minimise: Minimise = None,
+    maximise: Maximise = None,
+    carried: Carried = None,
 ) -> None:
     """Redraw the figures and report.html from the tables, and print the answer."""
-    print_report(folder, column_width=column_width)
+    flags = ObjectiveFlags(minimise, maximise, carried)
+    if flags and (folder / STUDY).is_file():
+        raise InputError(f"{folder}: a study is not ranked; give one of its result folders")
+    objective = None
+    if flags:
+        saved = read_folder(folder)
+        objective = flags.over(saved.objective, saved.clients)
+    print_report(folder, column_width=column_width, objective=objective)
 
 
 for _command in (search, shortlist, calibrate, derive, compare, trace, bottleneck, boot, doctor):

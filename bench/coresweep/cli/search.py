@@ -1,10 +1,13 @@
 """`coresweep search`."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from coresweep.cli.answer import print_answer
+from coresweep.cli.objective import Carried
 from coresweep.cli.options import (
     Config,
     Figures,
@@ -25,6 +28,7 @@ from coresweep.experiments.search.goal import parse_goal
 from coresweep.experiments.search.rules import parse_rules
 from coresweep.model.columns import CAPACITY
 from coresweep.model.duplicates import without_duplicates
+from coresweep.model.keys import FIND_CAPACITY
 from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import MAX_POINTS, load_sweep
 from coresweep.support.console import messages
@@ -54,9 +58,7 @@ def search(
         int, typer.Option(min=1, max=MAX_POINTS, help="The most points to run.")
     ] = 50,
     require: Annotated[list[str] | None, _repeatable("LIMIT", "Such as 'rtt_p99_us<=500'.")] = None,
-    carried: Annotated[
-        bool, typer.Option("--carried/--allow-loss", help="Must every client's load be carried?")
-    ] = True,
+    carried: Carried = None,
     max_cores: Annotated[int | None, typer.Option(min=1, help="The most cores to use.")] = None,
     pin: Annotated[list[str] | None, _repeatable("NAME=CORE", "Such as driver=0.")] = None,
     together: Annotated[list[str] | None, _repeatable("NAMES", "On one core: a,a_copier.")] = None,
@@ -79,15 +81,19 @@ def search(
     from coresweep.experiments.search.running import Request, run_search
     from coresweep.experiments.search.space import data_path
 
-    given = parse_settings(settings or ())
-    named = [*(minimise or ()), *(maximise or ())]
-    if any(text.strip().lower().startswith(CAPACITY.name) for text in named):
-        given["traffic.find_capacity"] = True
-    board = board_of(target, lab)
-    sweep = load_sweep(config, default_placement="all", settings=given, spread=False, board=board)
-    sweep = without_duplicates(sweep)
+    given, board = parse_settings(settings or ()), board_of(target, lab)
+    load = partial(load_sweep, config, default_placement="all", spread=False, board=board)
+    sweep = load(settings=given)
+    if (own := sweep.objective) and not (minimise or maximise):
+        minimise, maximise = ([str(own.column)] * (own.sign == sign) for sign in (1, -1))
+        carried = own.must_carry if carried is None else carried
     clients = sweep.points[0].experiment.clients
-    goal = parse_goal(minimise or (), maximise or (), require or (), clients, carried=carried)
+    goal = parse_goal(
+        minimise or (), maximise or (), require or (), clients, carried=carried is not False
+    )
+    if any(aim.column == CAPACITY for aim in goal.objectives):
+        sweep = load(settings=given | {FIND_CAPACITY: True})
+    sweep = replace(without_duplicates(sweep), objective=None)  # the goal takes its place
     names = {name for point in sweep.points for name in data_path(point)}
     rules = parse_rules(max_cores, pin or (), together or (), apart or (), names)
     request = Request(goal, rules, budget, at_once or usually_at_once(budget), seed)

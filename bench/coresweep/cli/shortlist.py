@@ -27,6 +27,7 @@ from coresweep.targets.sim.target import SimTarget
 from coresweep_analysis import leading_points
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.search import eligible_in_order
+from coresweep_analysis.standings import standings_of
 
 COMPARED = ("achieved_mbps", "cpu_percent", "rtt_mean_us", "rtt_p99_us", "capacity_mbps")
 
@@ -85,6 +86,8 @@ def _leaders(folder: Path, top: int) -> tuple[dict[str, Any], list[dict[str, str
         raise InputError(f"{folder}: is no finished result folder of the simulator")
     if results.search:
         numbers = [trial.point.number for trial in eligible_in_order(results.search)]
+    elif standings := standings_of(results):
+        numbers = [entry.point.number for entry in standings.deciding.entries if entry.is_measured]
     else:
         places = (pair for ranking in leading_points(folder) for pair in enumerate(ranking))
         numbers = [number for _, number in sorted(places)]

@@ -131,8 +131,13 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
         "config": str(sweep.path),
         "config_hash": sweep.digest,
         "settings": sweep.settings,
+        **({"objective": sweep.objective.as_table} if sweep.objective else {}),
         **where,
         "experiment": experiment | {"sweep": sweep.axes},
+        "component_settings": {
+            name: table.model_dump(exclude_defaults=True)
+            for name, table in first.experiment.components.items()
+        },
         "machine_profiles": {name: machine.model_dump() for name, machine in machines.items()},
         "simulator_model": MODEL if simulated else None,
         "boards": [each.model_dump() for each in boards],

@@ -41,7 +41,7 @@ def rerun_leaders(
     console: Console,
     goal: Goal | None = None,
 ) -> None:
-    """`points` are adapted, and `rankings` has their numbers, best first. `goal` is a search's."""
+    """`points` are adapted, and `rankings` has their numbers, best first. `goal` judges them."""
     places = max(asked.places or _affordable(asked, points, results, rankings), LEAST_PLACES)
     chosen = [number for ranking in rankings for number in ranking[:places]]
     reruns = [(number, *each) for number in chosen for each in asked.variants(points[number])]
@@ -85,6 +85,7 @@ def _figures(point: Point, result: Result, goal: Goal | None) -> Row:
     row: Row = {"status": result.status, "carried": result.carried}
     if result.ok:
         row["achieved_mbps"] = achieved_mbps(result.flows)
+        row["undecided"] = result.undecided
         row |= {name: result.point.get(name) for name in ("cpu_percent", "capacity_mbps")}
     if goal:
         cores_used = len(set(point.placement.values()))

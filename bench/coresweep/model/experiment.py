@@ -9,6 +9,7 @@ from coresweep.model.client_table import Client
 from coresweep.model.component_table import ComponentTable
 from coresweep.model.events import Change, Crash, Timeline
 from coresweep.model.network import Network
+from coresweep.model.objective import ObjectiveTable
 from coresweep.model.system_table import System
 from coresweep.model.traffic_table import (
     CLIENT_CONNECTIONS,
@@ -59,6 +60,12 @@ class Experiment(Table):
     changes: dict[str, Change] = key(
         {}, "A change to the Tx policy or its limits while traffic runs"
     )
+    objective: ObjectiveTable = Field(
+        default=ObjectiveTable(),
+        exclude=True,  # it changes no point's result
+        description="The column by which `run` [ranks what is swept](objectives.md), and which "
+        "`search` optimises. `--minimise` or `--maximise` replaces it",
+    )
     sweep: dict[str, Any] = Field(  # here so that a misspelling suggests it
         default={},
         exclude=True,
@@ -69,6 +76,7 @@ class Experiment(Table):
     @model_validator(mode="after")
     def _suits_the_applications(self) -> Self:
         traffic = self.traffic
+        self.objective.parsed(self.clients)
         if traffic.payload_mix and "payload" in traffic.model_fields_set:
             raise InputError("traffic.payload_mix: takes the place of traffic.payload; give one")
         for name, client in self.clients.items():

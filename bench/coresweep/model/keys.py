@@ -3,7 +3,7 @@
 OS, MACHINE, ENGINE = "system.os", "system.machine", "system.engine"
 PLACEMENT, POLICY = "system.placement", "system.tx_policy"
 LOAD, PAYLOAD, PROTOCOL = "traffic.load_mbps", "traffic.payload", "traffic.protocol"
-SEED = "traffic.seed"
+SEED, FIND_CAPACITY, CORES = "traffic.seed", "traffic.find_capacity", "system.cores"
 # A table under one of these is one value: it is replaced whole, and never merged key by key.
 WHOLE_TABLES = (PLACEMENT, "system.external", "system.search_path", "system.stub")
 VARIANT = "variant"  # the column that names a point's [variants.NAME]

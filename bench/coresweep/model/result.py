@@ -51,6 +51,15 @@ class Result:
         return self.ok and self.point["carried"]
 
     @property
+    def unsteady(self) -> bool:
+        return self.ok and self.point.get("steady") is False
+
+    @property
+    def undecided(self) -> bool:
+        """Every client kept up, but the window was too noisy to call the load carried."""
+        return self.unsteady and each_keeps_up(self.flows)
+
+    @property
     def clients(self) -> list[str]:
         return [row["client"] for row in self.flows]
 

@@ -20,6 +20,7 @@ from coresweep.model.image import Image, load_image
 from coresweep.model.keys import PLACEMENT, VARIANT, WHOLE_TABLES
 from coresweep.model.machine import Machine, load_machine
 from coresweep.model.named_variants import Variant, take_variants
+from coresweep.model.objective import Objective
 from coresweep.model.overrides import overridden
 from coresweep.model.ready_image import described, outline_of_image, refuse_to_vary
 from coresweep.model.requests import header_of
@@ -79,6 +80,7 @@ class Sweep:
     settings: dict[str, Any] = field(default_factory=dict)  # from the command line
     digest: str = ""  # of what its file says
     duplicates: list[str] = field(default_factory=list)  # each value that was dropped, in words
+    objective: Objective | None = None  # by which its points are ranked
 
 
 def load_sweep(
@@ -99,7 +101,9 @@ def load_sweep(
             raise InputError(
                 f"--set traffic.{key}: every client has its own; set clients.NAME.{key}"
             )
-    return replace(sweep, settings=dict(settings or {}), digest=digest)
+    first = sweep.points[0].experiment
+    objective = first.objective.parsed(first.clients)
+    return replace(sweep, settings=dict(settings or {}), digest=digest, objective=objective)
 
 
 def sweep_of(
@@ -190,6 +194,8 @@ def _check_path(where: str, key: str, base: Experiment) -> None:
     parts = key.split(".")
     if parts[0] == "clients" and len(parts) > 1 and parts[1] not in base.clients:
         raise InputError(f"{where}: no such client; {suggest(parts[1], base.clients)}")
+    if parts[0] == "objective":
+        raise InputError(f"{where}: all points have one objective; give it in [objective]")
     is_param = parts[0] in ("clients", "components") and parts[2:3] == ["params"]
     if parts[0] == "sweep" or len(parts) - is_param not in PATH_LENGTHS.get(parts[0], (2,)):
         raise InputError(

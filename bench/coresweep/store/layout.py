@@ -17,8 +17,18 @@ WRITTEN = (*DATA, REPORT, *DRAWN)
 
 # In the report's order. Each is drawn by the module of its name in coresweep_analysis.figures.
 FIGURES = (
-    *("timeline", "neighbours", "front", "progress", "predicted", "ranking", "policies"),
+    *("objective", "timeline", "neighbours", "front", "progress", "predicted", "ranking"),
+    *("scaling", "policies"),
     *("variants", "throughput", "clients", "latency", "rtt", "stages", "cores", "components"),
 )
 OWN_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(-\d+)?(\.png|\.pdf|-column-[\w-]+\.pdf)")
-LATEX_TABLES = ("search", "predicted", "ranking", "points", "clients", "failures")
+LATEX_TABLES = (
+    "objective",
+    "search",
+    "predicted",
+    "ranking",
+    "scaling",
+    "points",
+    "clients",
+    "failures",
+)

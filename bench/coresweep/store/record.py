@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from coresweep.model.metrics import TABLES
-from coresweep.model.result import Result, Row, each_keeps_up, number_in
+from coresweep.model.result import Result, Row, number_in
 
 LINUX = "linux"  # stands in for a placement or a policy, which Linux lacks
 
@@ -42,21 +42,16 @@ class Record(Result):
         return self.text("placement")
 
     @property
-    def unsteady(self) -> bool:
-        return self.ok and self.point["steady"] is False
-
-    @property
-    def undecided(self) -> bool:
-        """Every client kept up, but the window was too noisy to call the load carried."""
-        return self.unsteady and each_keeps_up(self.flows)
-
-    @property
     def at_capacity(self) -> bool:
         return self.point.get("capacity_mbps") is not None
 
     @property
     def on_one_core(self) -> bool:
-        return self.placement not in ("", LINUX) and "|" not in self.placement
+        return self.cores_used == 1
+
+    @property
+    def cores_used(self) -> int | None:
+        return None if self.placement in ("", LINUX) else self.placement.count("|") + 1
 
     @property
     def placement_by_core(self) -> str:

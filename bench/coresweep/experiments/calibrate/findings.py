@@ -21,7 +21,7 @@ from coresweep.experiments.calibrate.residuals import (
 from coresweep.model.machine import MODEL, Checked, End
 from coresweep.model.result import Row
 from coresweep.store.writing import csv_text
-from coresweep.targets.sim.extrapolation import has_extra_work, requests_per_s
+from coresweep.targets.sim.extrapolation import requests_per_s
 
 OFF_BOARD = "off_board_rtt_us"
 PROFILE = "profile.toml"
@@ -113,6 +113,7 @@ def checked_of(plan: Plan, errors: Row) -> Checked | None:
         return None
     points = [each.point for each in plan.measurements]
     experiments = [point.experiment for point in points]
+    clients = [client for each in experiments for client in each.clients.values()]
     simulated = any(each.simulated for each in plan.measurements)
     return Checked(
         data=plan.data + (" (simulated, not measured on a board)" if simulated else ""),
@@ -133,7 +134,7 @@ def checked_of(plan: Plan, errors: Row) -> Checked | None:
         kernels=sorted({each.system.kernel for each in experiments}),
         kernel_configs=sorted({each.system.kernel_config for each in experiments}),
         protocols=sorted({each.protocol(name) for each in experiments for name in each.clients}),
-        work=any(map(has_extra_work, points)),
+        work=any(any(each.passes) or each.replies > 1 for each in clients),
         overload=any(map(shows_overload, plan.measurements)),
     )
 

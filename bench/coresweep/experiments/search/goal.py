@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from coresweep.model.columns import CAPACITY, CORES_USED, Aim, Column
+from coresweep.model.objective import column_named
 from coresweep.model.result import Result
 from coresweep.model.statistics import TIE
-from coresweep.support.errors import InputError, suggest
+from coresweep.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -98,12 +99,6 @@ def _limit(text: str, clients: Collection[str]) -> Aim:
 
 
 def _column(where: str, text: str, clients: Collection[str]) -> Column:
-    try:
-        column = Column.parse(text)
-    except ValueError as error:
-        raise InputError(f"{where}: {error}") from error
-    if column.metric.subject == "core":
+    if (column := column_named(where, text, clients)).metric.subject == "core":
         raise InputError(f"{where}: a search can't name a core, since it renumbers them")
-    if column.client and column.client not in clients:
-        raise InputError(f"{where}: no such client; {suggest(column.client, clients)}")
     return column

@@ -18,11 +18,6 @@ def is_overloaded(point: Point, achieved_mbps: float) -> bool:
     return achieved_mbps < OVERLOADED * sum(map(experiment.demand_mbps, experiment.clients))
 
 
-def has_extra_work(point: Point) -> bool:
-    clients = point.experiment.clients.values()
-    return any(any(client.passes) or client.replies > 1 for client in clients)
-
-
 def extrapolated(point: Point, flows: list[Row]) -> str:
     checked, experiment = point.machine.checked, point.experiment
     if checked is None:
@@ -50,7 +45,8 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
         f"{system.kernel_config} kernel": system.kernel_config not in checked.kernel_configs,
         "pipeline": not point.external and not point.graph.is_like_sddf,
         "polling": any(component.wake != "notify" for component in point.components.values()),
-        "client work": has_extra_work(point) and not checked.work,
+        "client work": any(any(c.passes) for c in clients.values()) and not checked.work,
+        "several replies": any(c.replies > 1 for c in clients.values()) and not checked.work,
         "application": any(client.app != "echo" for client in clients.values()),
         "protocol": any(experiment.protocol(name) not in checked.protocols for name in clients),
         "arrivals": experiment.traffic.arrivals != "even",
