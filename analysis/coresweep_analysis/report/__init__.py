@@ -14,7 +14,7 @@ from coresweep.store.record import Record
 from coresweep_analysis import wording
 from coresweep_analysis.answer import Answer
 from coresweep_analysis.figures import MAX_FIGURES, Gallery
-from coresweep_analysis.listings import Listing
+from coresweep_analysis.listing import Listing
 from coresweep_analysis.ranking import Ranked, rank_placements
 from coresweep_analysis.rerun_commands import rerun_commands
 from coresweep_analysis.results import Results
@@ -58,7 +58,7 @@ def render(
     contests = [(fixed, contenders(results, ranking)) for fixed, ranking in rankings]
     if rivals := search_contenders(results):
         contests.append(((), rivals))
-    return template("report.html.j2").render(
+    return template("report/report.html.j2").render(
         results=results,
         answer=answer,
         answer_lines=ANSWER_LINES,
