@@ -35,6 +35,7 @@ from coresweep_analysis.wording import (
     amount,
     bottleneck_text,
     count,
+    limit_of,
     listed,
     load_scope,
     report_target_lines,
@@ -223,7 +224,7 @@ def _carries(capacity: Capacity) -> str:
         cpu = (
             ", CPU not measured" if math.isnan(point.value("cpu_percent")) else f" at {_cpu(point)}"
         )
-        return f"{value_text(CAPACITY, point)} Mb/s{cpu}"
+        return f"{value_text(CAPACITY, point)} Mb/s{cpu}{_limited(point)}"
     if capacity.is_closed_loop and (point := capacity.deciding):
         text = f"a closed loop achieves {value_text(ACHIEVED, point)} Mb/s"
         text += "" if math.isnan(CPU(point)) else f" at {_cpu(point)}"
@@ -246,11 +247,7 @@ def _carries(capacity: Capacity) -> str:
 
 
 def _limited(point: Record | None) -> str:
-    return (
-        f", {bottleneck_text(point, labelled=True)}"
-        if point and point.point.get("bottleneck_binds")
-        else ""
-    )
+    return f", limited by {name}" if (name := limit_of(point)) else ""
 
 
 def _starves(results: Results, points: Sequence[Record]) -> str:
@@ -288,7 +285,7 @@ def _capacities(results: Results, among: list[Record]) -> Section:
             text += "" if math.isnan(cpu) else f" at {_cpu(capacity.limit)}"
             text += " (unsteady)" if capacity.limit.unsteady else ""
             text += _limited(capacity.limit)
-        elif not capacity.limit:
+        elif not (capacity.limit or limit_of(capacity.carried)):
             text += "; no higher load was tried" if results.load_key else ""
             text += f"; {nearest}" if (nearest := bottleneck_text(capacity.carried)) else ""
         text += _starves(results, capacity.points)

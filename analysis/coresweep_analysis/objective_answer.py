@@ -15,8 +15,8 @@ from coresweep_analysis.starvation import clients_text, starved_at
 from coresweep_analysis.ties import tie_rule
 from coresweep_analysis.wording import (
     amount,
-    bottleneck_text,
     count,
+    limit_of,
     listed,
     load_scope,
     name_of,
@@ -43,6 +43,12 @@ def condition_text(results: Results, standing: Standing) -> str:
 def aim_text(standings: Standings) -> str:
     words = column_words(standings.column, len(standings.results.clients))
     return f"{'lowest' if standings.objective.sign > 0 else 'highest'} {words}"
+
+
+def objective_tie_rule(standings: Standings) -> str:
+    """To follow "a tie is"."""
+    what = column_words(Column(standings.column.name))
+    return tie_rule(what, standings.column, standings.results.points)
 
 
 def objective_sections(standings: Standings) -> Iterator[tuple[str, list[str]]]:
@@ -165,7 +171,7 @@ def _cause(standings: Standings) -> Iterator[str]:
             f"The widest gap is in {name}, which takes {more}{' on average' * (unit != CPU)} with "
             f"{name_of(worst.choice)}, against {less} with the winner."
         )
-    elif limit := worst.point.point.get("bottleneck_binds") and bottleneck_text(worst.point):
+    elif limit := limit_of(worst.point):
         yield f"What limits {name_of(worst.choice)} is {limit}."
 
 
@@ -218,8 +224,7 @@ def _sureness(standings: Standings) -> Iterator[str]:
     results, standing = standings.results, standings.deciding
     points = [entry.point for entry in standing.entries]
     if len(standings.overall) > 1:
-        what = column_words(Column(standings.column.name))
-        text = f"A tie is {tie_rule(what, standings.column, points)}."
+        text = f"A tie is {objective_tie_rule(standings)}."
         if SEED not in results.axes and not any(point.intervals for point in points):
             text += " Each point ran once; set traffic.repeats to tell closer settings apart."
         yield text

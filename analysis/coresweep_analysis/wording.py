@@ -106,17 +106,26 @@ def limit_name(kind: str, where: str) -> str:
     return phrases.get(kind, f"{kind} {where}")
 
 
+def limit_of(point: Record | None) -> str:
+    """What held its throughput, or its capacity, down. Empty if nothing is known to have."""
+    if not point:
+        return ""
+    prefixes = ("", "second_") if point.point.get("bottleneck_binds") else ("capacity_",)
+    return " and ".join(filter(None, (_resource(point, prefix) for prefix in prefixes)))
+
+
+def _resource(point: Record, prefix: str = "") -> str:
+    kind = point.text(f"{prefix}bottleneck")
+    return kind and limit_name(kind, point.text(f"{prefix}bottleneck_where"))
+
+
 def bottleneck_text(point: Record | None, *, labelled: bool = False) -> str:
     """Empty if the point's target names none."""
+    if name := limit_of(point):
+        return f"limited by {name}" if labelled else name
     if not point or not point.text("bottleneck"):
         return ""
-    name = limit_name(point.text("bottleneck"), point.text("bottleneck_where"))
-    if point.text("second_bottleneck"):
-        second = limit_name(point.text("second_bottleneck"), point.text("second_bottleneck_where"))
-        name += f" and {second}"
-    if point.point.get("bottleneck_binds"):
-        return f"limited by {name}" if labelled else name
-    return f"nearest limit: {name}, {point.value('bottleneck_percent'):.0f}% full"
+    return f"nearest limit: {_resource(point)}, {point.value('bottleneck_percent'):.0f}% full"
 
 
 def load_scope(results: Results) -> str:

@@ -13,7 +13,7 @@ from coresweep.store.record import Record
 from coresweep_analysis import read_answer, write_report
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.ranking import rank_placements
-from coresweep_analysis.robustness import Contender, contenders, robustness_of
+from coresweep_analysis.robustness import Contender, contenders, first_place_text, robustness_of
 from harness_rig import coresweep, points_of, results_of, table
 
 # Only the cost of sending an IPI is in doubt. At its high end one core is better than two.
@@ -135,6 +135,41 @@ def test_capacity_and_not_cpu_decides_a_rerun_that_has_one(capacity_mbps, wins):
     assert robustness_of([best, rival]).verdicts[0].wins == wins
 
 
+def leader(rank, usual, *reruns):
+    """`usual` and each rerun are whether the load is carried, and the CPU."""
+    names = ("carried", "cpu_percent", "undecided")
+    rows = [
+        {"constant": "sgi_cycles", "value": n, "status": "ok"}
+        | dict(zip(names, each, strict=False))
+        for n, each in enumerate(reruns)
+    ]
+    point = Record("ok", point=dict(zip(names, usual, strict=False)), reruns=rows)
+    return Contender(f"p{rank}", rank, str(rank), point)
+
+
+def test_no_cost_is_blamed_for_a_loss_that_happens_with_none_changed():
+    lower = leader(3, (True, 40), (True, 40), (True, 40))
+    among = [leader(1, (True, 30), (True, 30), (True, 30)), leader(2, *[(False, 20)] * 3), lower]
+    second = robustness_of(among).verdicts[1]
+    assert (second.behind, second.overtaken, second.holds) == (["p3"], {}, False)
+
+
+def test_a_winner_that_misses_its_load_says_so_even_if_its_rival_does_too():
+    best = leader(1, (True, 30), (True, 30), (False, 30), (False, 30, True))
+    among = [best, leader(2, (True, 40), (True, 40), (False, 40), (True, 40))]
+    text = first_place_text(among)
+    assert "uncertain: it won 1 of 3" in text
+    assert text.endswith("It missed its load in 1. No verdict came of 1.")
+
+
+def test_closed_loops_are_judged_by_throughput():
+    among = [leader(1, (True, 90), (True, 90)), leader(2, (True, 10), (True, 10))]
+    for each, mbps in zip(among, (500, 100), strict=True):
+        each.point.flows = [{"outstanding": 4, "achieved_mbps": mbps}]
+        each.point.reruns[0]["achieved_mbps"] = mbps
+    assert robustness_of(among).verdicts[0].holds
+
+
 def varied(machine, engine, **options):
     return {name for name, _, _ in machine.at_its_ends(engine, **options)}
 
@@ -196,6 +231,7 @@ def test_two_leaders_are_rerun_however_long_they_take(window_us, leaders, monkey
         ("clients = {a.load_mbps = 100, b.load_mbps = 100}", "2 clients"),
         ('system.kernel_config = "release"', "release kernel"),
         ("clients.a.work = 60", "client work, overload"),
+        ("clients.a = {replies = 2, load_mbps = 100}", "several replies"),
         ('system = {machine = "maaxboard", placement = "two_core"}', "2 cores, smp kernel"),
         ('system.machine = "imx8mm_unfitted"', "unchecked profile"),
     ],

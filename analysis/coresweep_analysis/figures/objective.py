@@ -10,16 +10,19 @@ from matplotlib.ticker import MaxNLocator
 
 from coresweep.model.columns import ACHIEVED, CPU, Column
 from coresweep.store.record import Settings
-from coresweep_analysis.columns import column_words
 from coresweep_analysis.effects import costs_of, parts_of
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREY, INK, ORANGE
-from coresweep_analysis.objective_answer import aim_text, condition_text, shortcoming
+from coresweep_analysis.objective_answer import (
+    aim_text,
+    condition_text,
+    objective_tie_rule,
+    shortcoming,
+)
 from coresweep_analysis.results import Results
 from coresweep_analysis.standings import Entry, Standing, Standings, Tier, standings_of
 from coresweep_analysis.starvation import starvation_lines
-from coresweep_analysis.ties import tie_rule
 from coresweep_analysis.views import View, whole_view
 from coresweep_analysis.wording import amount, bottleneck_text, count, name_of
 
@@ -164,8 +167,7 @@ def _draw_why(sheet: Sheet, axes: Axes, standings: Standings, rows: Rows) -> Non
 
 
 def _add_notes(sheet: Sheet, standings: Standings, drawn: int) -> None:
-    results, column = sheet.results, standings.column
-    rule = tie_rule(column_words(Column(column.name)), column, results.points)
+    results, rule = sheet.results, objective_tie_rule(standings)
     sheet.notes.append(f"The rank is in brackets, and “=” marks a tie, which is {rule}.")
     sheet.notes += starvation_lines(results, results.points)
     if any("|" in name_of(choice) for choice in standings.overall):

@@ -17,6 +17,7 @@ BOTTLENECK = (
     *("bottleneck", "bottleneck_where", "bottleneck_binds"),
     *("second_bottleneck", "second_bottleneck_where"),
 )
+AT_CAPACITY = ("capacity_bottleneck", "capacity_bottleneck_where")
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,8 @@ def _mean_point(rows: Sequence[Row]) -> Row:
         alike = [row for row in telling if tuple(row[key] for key in BOTTLENECK) == usual]
         point |= dict(zip(BOTTLENECK, usual, strict=True))
         point["bottleneck_percent"] = _mean([row["bottleneck_percent"] for row in alike])
+    if stops := [tuple(map(row.get, AT_CAPACITY)) for row in rows if row.get(AT_CAPACITY[0])]:
+        point |= dict(zip(AT_CAPACITY, statistics.mode(stops), strict=True))
     return point
 
 

@@ -127,4 +127,6 @@ def _concluded(
         "capacity_runs": bracket.runs,
         "caveat": " ".join(filter(None, caveats)),
     }
+    if above and above.point.get("bottleneck_binds"):
+        found |= {f"capacity_{key}": above.point[key] for key in ("bottleneck", "bottleneck_where")}
     return replace(best, point=best.point | found)
