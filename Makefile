@@ -66,7 +66,8 @@ qemu-output: setup
 
 reference: setup
 	$(BIN)/coresweep run configs/layouts.toml --out results/reference
-	cp results/reference/figures/throughput.png results/shown
+	$(BIN)/coresweep run configs/scaling.toml --out results/scaling --rerun 0
+	cp results/reference/figures/throughput.png results/scaling/figures/scaling.png results/shown
 
 thesis: setup
 	$(BIN)/coresweep study configs/thesis/7.*.toml configs/thesis/11.*.toml \

@@ -71,7 +71,7 @@ def _draw_rate(sheet: Sheet, axes: Axes, drawn: Curves) -> None:
         )
     _plot(sheet, axes, drawn, column, lambda step: step.mbps)
     for step in (step for step in steps if step.is_open_ended):
-        place = {"xytext": (0, 4), "textcoords": "offset points", "annotation_clip": False}
+        place: Style = {"xytext": (0, 4), "textcoords": "offset points", "annotation_clip": False}
         axes.annotate("↑", (step.cores, step.mbps), ha="center", color=INK, **place)
     if any(step.is_open_ended for step in steps):
         sheet.notes.append("“↑” and “≥” mark one that may carry more.")

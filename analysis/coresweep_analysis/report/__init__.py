@@ -21,6 +21,7 @@ from coresweep_analysis.results import Results
 from coresweep_analysis.robustness import contests_of, judged_by, robustness_of
 from coresweep_analysis.search import leaders
 from coresweep_analysis.search_answer import WINNER_FORMS, winner_stem
+from coresweep_analysis.standings import standings_of
 from coresweep_analysis.ties import tolerance
 from coresweep_analysis.views import ranking_views
 
@@ -57,10 +58,6 @@ def render(
     best_files = [f"{stem}.{form}" for stem in winners for form in WINNER_FORMS]
     simulated = any(point.target == "sim" for point in results.points)
     contests, aim = contests_of(results), judged_by(results)
-    return template("report.html.j2").render(
-    contests = [(fixed, contenders(results, ranking)) for fixed, ranking in rankings]
-    if rivals := search_contenders(results):
-        contests.append(((), rivals))
     return template("report/report.html.j2").render(
         results=results,
         answer=answer,
@@ -87,6 +84,10 @@ def render(
 
 def _featured(results: Results, rankings: list[list[Ranked]]) -> list[tuple[str, Record]]:
     """The points that the answer names first, to be drawn under it."""
+    if standings := standings_of(results):
+        tie = standings.deciding.best
+        role = "tied for best" if len(tie) > 1 else "best"
+        return [(f"point {each.point.number}, {role}", each.point) for each in tie[:1]]
     if search := results.search:
         shown = leaders(search) if search.has_front else leaders(search)[:1]
         return [(role, trial.point) for role, trial in shown]

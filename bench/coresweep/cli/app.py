@@ -99,7 +99,7 @@ def run(
         if asked and (objective or PLACEMENT in sweep.axes) and (leaders := points_to_rerun(out)):
             # Where the winner does not carry its load, no rerun is asked to.
             carries = bool(results[leaders[0][0]].carried)
-            goal = objective and Goal((objective,), carried=objective.must_carry and carries)
+            goal = Goal((objective,), (), objective.must_carry and carries) if objective else None
             points = chosen.adapt(sweep.points)
             rerun_leaders(asked, points, results, leaders, chosen, out, jobs, messages, goal)
     conclude(numbered(results), out, figures)
