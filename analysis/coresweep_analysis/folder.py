@@ -61,8 +61,8 @@ def _clients(path: Path, points: list[Record]) -> list[str]:
 
 
 def _with_linux_once(points: list[Record], experiment: dict[str, Any]) -> list[Record]:
-    """Linux has no placement or Tx policy, so its rows for them repeat one measurement. It takes
-    the place of one more placement or policy, and so is drawn and ranked beside ours."""
+    """Linux has no Tx policy and few placements, so its rows for ours repeat a measurement. Each
+    takes the place of one more placement or policy, and so is drawn and ranked beside ours."""
     kept: dict[object, Record] = {}
     usual_os = experiment.get("system", {}).get("os")
     for point in points:
@@ -71,8 +71,9 @@ def _with_linux_once(points: list[Record], experiment: dict[str, Any]) -> list[R
         if ours := [key for key in (PLACEMENT, POLICY) if key in point.swept]:
             point.swept.pop(OS, None)
         if linux:
+            names = {PLACEMENT: f"{LINUX} {point.placement}".strip(), POLICY: LINUX}
+            point.swept |= {key: names[key] for key in ours}
             point.point["placement"] = LINUX
-            point.swept |= dict.fromkeys(ours, LINUX)
         kept.setdefault(point.settings(point.swept) if linux else point.number, point)
     return list(kept.values())
 

@@ -113,8 +113,8 @@ def _highlighted(results: Results, fixed: Settings, series: list[Series]) -> Vie
     if single := single_core(ranking):
         roles.setdefault(single.name, []).append("single core")
     by_name = {one.points[0].swept[PLACEMENT]: one for one in series}
-    if LINUX in by_name:
-        roles.setdefault(LINUX, []).append("baseline")
+    if linux := next((entry for entry in ranking if entry.example.placement == LINUX), None):
+        roles.setdefault(linux.name, []).append("baseline")
     named = [
         Series(f"{', '.join(role)}: {name}", by_name.pop(name).points)
         for name, role in roles.items()

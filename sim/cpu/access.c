@@ -33,12 +33,14 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, size_t size) {
 }
 
 INLINE void access_ram(struct cpu *cpu, uint64_t offset, uint8_t *data, size_t size, bool write,
-                       bool cached) {
+                       bool cached, bool is_device) {
     struct line *line = cpu->last_line = &lines[offset >> LINE_BITS];
     uint8_t *bytes = line->watched & ALIASED ? aliased_bytes(offset, write, cached) : ram + offset;
     line->watched |= cached || cpu->privileged ? 0 : ALIASED;
     if (cached) {
         cpu->now += cache_access(&cpu->hardware->cache, line, write, cpu->now);
+    } else if (write && !is_device) {
+        cpu->now += stores_pass_uncached(&cpu->hardware->cache.stores, cpu->now);
     } else {
         wait_for_device(cpu, UNCACHED_RAM, write);
     }
@@ -123,7 +125,7 @@ INLINE bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_
                          bool aligned) {
     const struct tlb_entry *entry = tlb_for(cpu, address);
     if (entry->tag[write] == tag_of(address)) {
-        access_ram(cpu, bytes_at(entry, address) - ram, data, size, write, true);
+        access_ram(cpu, bytes_at(entry, address) - ram, data, size, write, true, false);
         return true;
     }
     enum fault fault = write ? WRITE_FAULT : READ_FAULT;
@@ -138,7 +140,8 @@ INLINE bool access_piece(struct cpu *cpu, uint64_t address, uint8_t *data, size_
     if (!ram_at(physical, size)) {
         return access_device(cpu, physical, data, size, write);
     }
-    access_ram(cpu, physical - ram_base, data, size, write, mapping->cached);
+    access_ram(cpu, physical - ram_base, data, size, write, mapping->cached,
+               mapping->needs_alignment);
     return true;
 }
 

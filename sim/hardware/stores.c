@@ -19,3 +19,8 @@ time_ps stores_pass_to_device(struct stores *stores, enum device_memory kind, bo
     stores->drained_at = max(stores->drained_at, stores->device_free_at);
     return (write && store_slots ? start : stores->device_free_at) - now;
 }
+
+time_ps stores_pass_uncached(struct stores *stores, time_ps now) {
+    time_ps start = stores_room_at(stores, now);
+    return stores_add(stores, start, start + device_latency[UNCACHED_RAM][1]) - now;
+}

@@ -40,6 +40,9 @@ static inline time_ps stores_add(struct stores *stores, time_ps start, time_ps d
 time_ps stores_pass_to_device(struct stores *stores, enum device_memory kind, bool write,
                               time_ps now);
 
+/* The same for a store to Normal memory that is not cached, which need not wait for another. */
+time_ps stores_pass_uncached(struct stores *stores, time_ps now);
+
 /* When a barrier that comes now can end. */
 static inline time_ps stores_drained(const struct stores *stores, time_ps now) {
     return max(now, stores->drained_at);

@@ -9,12 +9,12 @@ from matplotlib.patches import Patch
 from coresweep.model.result import number_in
 from coresweep.store.record import LINUX, Record
 from coresweep_analysis.figures.sheet import Sheet, grid_of, wrapped
-from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, INK, ORANGE, measured
+from coresweep_analysis.figures.style import BLUE, GREEN, GREY, HOLLOW, INK, ORANGE, measured
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import amount, x_text
 
-SHARES = ("busy_percent", "kernel_percent", "polling_percent")
+SHARES = ("busy_percent", "kernel_percent", "polling_percent", "interrupt_percent")
 
 views = curve_views
 
@@ -26,6 +26,7 @@ class Bar:
     busy_percent: float
     kernel_percent: float
     polling_percent: float
+    interrupt_percent: float
 
 
 def bars_of(point: Record) -> list[Bar]:
@@ -66,7 +67,7 @@ def draw(results: Results, view: View) -> Sheet | None:
 def _draw_bars(sheet: Sheet, axes: Axes, bars: list[Bar], point: Record) -> None:
     hollow = point.unsteady
     rest, kernel = "user level", "kernel"
-    if point.target == "sim":
+    if point.placement != LINUX and point.target == "sim":
         kernel += ", with waiting for its lock"
     elif point.placement != LINUX:
         rest += ", with waiting for the kernel's lock"
@@ -88,6 +89,8 @@ def _draw_bars(sheet: Sheet, axes: Axes, bars: list[Bar], point: Record) -> None
             user = working - bar.kernel_percent
             part(y, 0, user, BLUE, rest)
             part(y, user, working, ORANGE, kernel)
+        if bar.interrupt_percent > 0:
+            part(y, working - bar.interrupt_percent, working, GREEN, "kernel, for interrupts")
         if bar.polling_percent > 0:
             part(y, working, bar.busy_percent, GREY, "polling, with nothing found")
         axes.text(bar.busy_percent + 1.5, y, f"{bar.busy_percent:.1f}", va="center", fontsize=8)

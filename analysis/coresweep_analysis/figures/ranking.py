@@ -131,7 +131,8 @@ def _cores(entry: Ranked) -> list[list[str]]:
 
 def _alias(entry: Ranked) -> str:
     if entry.example.placement == LINUX:
-        return "on every core, not pinned"
+        pinned = entry.name.removeprefix(LINUX).strip()
+        return f"pinned as {pinned}" if pinned else "on every core, not pinned"
     name = "" if entry.name == entry.example.placement else entry.name
     return f"† {name}".strip() if entry.capacity.extrapolated else name
 

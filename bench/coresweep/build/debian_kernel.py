@@ -5,6 +5,7 @@ import http.client
 import io
 import tarfile
 import urllib.request
+from functools import lru_cache
 from pathlib import Path
 
 from coresweep.model.linux_kernel import Kernel, load_kernel
@@ -27,7 +28,11 @@ AR_MAGIC_SIZE, AR_HEADER_SIZE = 8, 60
 
 
 def find_debian_kernel() -> Kernel:
-    folder = made_once(cache() / f"linux-{VERSION}", lambda into: _unpack(_package(), into))
+    return _read(made_once(cache() / f"linux-{VERSION}", lambda into: _unpack(_package(), into)))
+
+
+@lru_cache(1)
+def _read(folder: Path) -> Kernel:
     try:
         return load_kernel(folder / IMAGE, folder)
     except InputError as error:
@@ -55,7 +60,9 @@ def _package() -> bytes:
             failures.append(f"{url}: the download has the wrong checksum")
         except (OSError, http.client.HTTPException) as error:
             failures.append(f"{url}: {error}")
-    raise InputError("\n".join([f"Debian's Linux kernel could not be fetched. {advice}", *failures]))
+    raise InputError(
+        "\n".join([f"Debian's Linux kernel could not be fetched. {advice}", *failures])
+    )
 
 
 def _is_right(package: bytes) -> bool:

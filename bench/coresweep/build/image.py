@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coresweep.build.components import build_components
+from coresweep.build.linux_image import linux_image
 from coresweep.build.programs import Runtime
 from coresweep.build.sdk import fetch_sdk, kernel_folder, sdk_config
 from coresweep.model.board import PAGE_SIZE, Board
@@ -53,6 +54,10 @@ def variant_of(point: Point) -> str:
     if point.image:
         return point.image.digest
     system = point.experiment.system
+    if point.experiment.runs_linux:
+        kernel = point.own_kernel and point.own_kernel.identity
+        booted = [kernel, point.board, system.cores, point.experiment.linux.command_line]
+        return text_digest(repr(booted))
     programs = [point.board.name, sdk_config(system), system.barriers, digests(point.parts)]
     if point.external:
         return text_digest(
@@ -74,7 +79,7 @@ def build_image(point: Point, out: Path) -> int | None:
 
 
 def image_of(point: Point) -> Image:
-    return _linked(point, _files(point)[0])
+    return linux_image(point) if point.experiment.runs_linux else _linked(point, _files(point)[0])
 
 
 def _files(point: Point) -> tuple[dict[str, bytes], int | None]:

@@ -4,10 +4,11 @@ an initramfs and the kernel (Linux's Documentation/arm64/booting.rst)."""
 import stat
 import struct
 
+from coresweep.build.debian_kernel import find_debian_kernel
 from coresweep.build.host import build_for_simulated_linux
-from coresweep.model.board import Board
 from coresweep.model.image import Image
 from coresweep.model.linux_kernel import Kernel
+from coresweep.model.sweep import Point
 from coresweep.support.errors import InputError
 from coresweep.system.device_tree import device_tree
 
@@ -24,7 +25,12 @@ ADR_X0, CLEAR_X1_TO_X3, BRANCH = 0x10000000, (0xD2800001, 0xD2800002, 0xD2800003
 CONSOLE = (5, 1)  # the device's numbers
 
 
-def linux_image(kernel: Kernel, board: Board, cores: int, more_command_line: str) -> Image:
+def kernel_of(point: Point) -> Kernel:
+    return point.own_kernel or find_debian_kernel()
+
+
+def linux_image(point: Point) -> Image:
+    kernel, board, experiment = kernel_of(point), point.board, point.experiment
     assert board.load_address is not None
     start, archive = board.load_address, _initramfs(kernel)
     initramfs = range(start + INITRAMFS_AT, start + INITRAMFS_AT + len(archive))
@@ -32,12 +38,18 @@ def linux_image(kernel: Kernel, board: Board, cores: int, more_command_line: str
     if start + kernel_at + kernel.size_in_ram > board.ram.stop or kernel_at >= 1 << 27:
         raise InputError(f"linux.kernel: does not fit in the RAM of {board.name}")
     command_line = " ".join(COMMAND_LINE).format(console=board.console.address)
-    tree = device_tree(board, cores, f"{command_line} {more_command_line}", initramfs)
+    command_line += f" {experiment.linux.command_line}"
+    tree = device_tree(board, experiment.system.cores, command_line, initramfs)
     entry = struct.pack(
         "<5I", ADR_X0 | TREE_AT // 4 << 5, *CLEAR_X1_TO_X3, BRANCH | kernel_at // 4 - 4
     )
     raw = b""
-    for at, part in {0: entry, TREE_AT: tree, INITRAMFS_AT: archive, kernel_at: kernel.image}.items():
+    for at, part in {
+        0: entry,
+        TREE_AT: tree,
+        INITRAMFS_AT: archive,
+        kernel_at: kernel.image,
+    }.items():
         raw = raw.ljust(at, b"\0") + part
     return Image(raw)
 

@@ -32,6 +32,7 @@ from coresweep.model.keys import FIND_CAPACITY
 from coresweep.model.overrides import parse_settings
 from coresweep.model.sweep import MAX_POINTS, load_sweep
 from coresweep.support.console import messages
+from coresweep.support.errors import InputError
 from coresweep_analysis import points_to_rerun
 
 SMALL_BUDGET = 20  # below this, every point is chosen with all the others known
@@ -84,6 +85,8 @@ def search(
     given, board = parse_settings(settings or ()), board_of(target, lab)
     load = partial(load_sweep, config, default_placement="all", spread=False, board=board)
     sweep = load(settings=given)
+    if target == "sim" and any(point.experiment.runs_linux for point in sweep.points):
+        raise InputError(f"{config}: system.os: Linux has few placements; use `coresweep run`")
     if (own := sweep.objective) and not (minimise or maximise):
         minimise, maximise = ([str(own.column)] * (own.sign == sign) for sign in (1, -1))
         carried = own.must_carry if carried is None else carried

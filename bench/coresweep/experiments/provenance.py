@@ -124,7 +124,8 @@ def manifest_of(sweep: Sweep, where: dict[str, Any], sources: str) -> dict[str, 
         experiment["variants"] = _variants(sweep)
     simulated = sweep.points if where["target"] == "sim" else []
     machines = {point.experiment.system.machine: point.machine for point in simulated}
-    boards = dict.fromkeys(point.board for point in sweep.points if point.components or point.image)
+    built = (point for point in sweep.points if point.components or point.image or simulated)
+    boards = dict.fromkeys(point.board for point in built)
     own = dict.fromkeys(part for point in sweep.points for part in point.parts)
     return {
         "name": sweep.path.stem,

@@ -6,7 +6,9 @@ from typing import Any
 from coresweep.model.board import Board
 from coresweep.model.client_table import LOAD_KEYS, Client
 from coresweep.model.components import check_calls
+from coresweep.model.linux_table import Linux
 from coresweep.model.network import Network
+from coresweep.model.placement import DRIVER, driver_among
 from coresweep.model.requests import definitions_in
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
@@ -16,6 +18,7 @@ from coresweep.model.wire import refuse_wire_faults
 from coresweep.support.errors import InputError, prefixed
 
 LINUX_CLIENT_KEYS = {"work", "work_mix", *LOAD_KEYS}
+SIMULATED_LINUX_KEYS = {"machine", "board", "link_mbps", "quantum_ns", "placement", "probes"}
 
 
 def changed(point: Point, *, network: Network | None = None, **system: Any) -> Point:  # noqa: ANN401
@@ -71,7 +74,7 @@ def for_image(point: Point, board: Board, network: Network | None = None) -> Poi
     """On this board, with an image's own defaults: probes, and the board's usual kernel."""
     system = point.experiment.system
     if system.os != "sel4":
-        raise InputError("system.os: linux has no image; it runs on --target board or host")
+        raise InputError("system.os: linux has no image; it runs on --target sim, board or host")
     _refuse_simulated_only(point)
     if system.check:
         raise InputError("system.check: only the simulator has a checking mode")
@@ -85,7 +88,9 @@ def for_image(point: Point, board: Board, network: Network | None = None) -> Poi
         _check_external(point, board)
         if point.experiment.network.model_fields_set:  # its addresses are built into it
             network = None
-    point = changed(point, network=network, kernel_config=kernel_config, probes=probes)
+    point = changed(
+        without_linux(point), network=network, kernel_config=kernel_config, probes=probes
+    )
     if point.external:
         return replace(point, board=board)
     if point.experiment.network.uses_dhcp and (resolver := point.graph.doing(Job.RESOLVE)):
@@ -113,17 +118,56 @@ def for_full_engine(point: Point) -> Point:
     return point
 
 
+def without_linux(point: Point) -> Point:
+    """So that a point of seL4 is measured once, whichever keys of [linux] are swept."""
+    return replace(point, experiment=point.experiment.model_copy(update={"linux": Linux()}))
+
+
 def for_linux(point: Point) -> Point:
-    """Points that differ only in what Linux lacks become one, and so are measured once."""
+    """On a real target."""
     _refuse_simulated_only(point)
     if point.image:
         raise InputError("system.image: Linux is booted as the lab file says, not from an image")
+    for key in point.experiment.linux.model_dump(exclude_defaults=True, exclude={"batch"}):
+        raise InputError(f"linux.{key}: is for the simulator; a real target's Linux is as it boots")
+    return _as_linux(point, System(os="linux", probes=_probed(point)), {})
+
+
+def for_simulated_linux(point: Point) -> Point:
+    experiment, system, cores = point.experiment, point.experiment.system, point.placement
+    refused = {
+        "system.image": point.image,
+        "system.check": system.check,
+        "crashes": experiment.crashes,
+        "changes": experiment.changes,
+    }
+    for key in filter(refused.get, refused):
+        raise InputError(f"{key}: is for seL4, not for Linux; give each a [variants.NAME] table")
+    if cores and point.external:
+        raise InputError(
+            "system.placement: names the domains of system.external, which Linux lacks; give each "
+            "system a [variants.NAME] table"
+        )
+    if system.usable_cores > point.board.cores:
+        raise InputError(
+            f"system.cores: is {system.cores}, and Linux has the {point.board.cores} of "
+            f"{point.board.name}"
+        )
+    if cores:
+        cores = {DRIVER: cores[driver_among(cores)]} | {n: cores[n] for n in experiment.clients}
+    kept = system.model_dump(include=SIMULATED_LINUX_KEYS & system.model_fields_set)
+    own = System(os="linux", engine="full", cores=system.usable_cores, **kept)
+    return changed(_as_linux(point, own, cores), network=Network())
+
+
+def _as_linux(point: Point, system: System, placement: dict[str, int]) -> Point:
+    """Points that differ only in what Linux lacks become one, and so are measured once."""
     for name, client in point.experiment.clients.items():
         if not client.echoes or name in definitions_in(point.experiment, point.parts):
             raise InputError(f"clients.{name}.app: the Linux baseline only echoes")
     experiment = point.experiment.model_copy(
         update={
-            "system": System(os="linux", probes=_probed(point)),
+            "system": system,
             "clients": {
                 name: Client(**client.model_dump(include=LINUX_CLIENT_KEYS))
                 for name, client in point.experiment.clients.items()
@@ -132,5 +176,5 @@ def for_linux(point: Point) -> Point:
         }
     )
     window = window_packets(experiment, {}, {})
-    point = replace(point, components={}, placement={}, parts=(), external=None, outline=None)
-    return replace(point, experiment=experiment, window_packets=window)
+    point = replace(point, components={}, parts=(), external=None, outline=None)
+    return replace(point, experiment=experiment, placement=placement, window_packets=window)

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from coresweep.model.client_table import Client
 from coresweep.model.component_table import ComponentTable
 from coresweep.model.events import Change, Crash, Timeline
+from coresweep.model.linux_table import Linux
 from coresweep.model.network import Network
 from coresweep.model.objective import ObjectiveTable
 from coresweep.model.system_table import System
@@ -53,6 +54,10 @@ class Experiment(Table):
         "For boards and `coresweep build`; a lab file's `[network]` replaces it. The "
         "simulator ignores this table, except for an external system or an image. The `qemu` "
         'target ignores it unless `addresses` is `"dhcp"`',
+    )
+    linux: Linux = key(
+        Linux(),
+        'For `system.os = "linux"`. All but `batch` are for [the simulator](linux.md) only',
     )
     wire: Wire = key(Wire(), "Faults on the simulator's wire and in its NIC")
     timeline: Timeline = key(Timeline(), "Figures over the time of a run")
@@ -152,6 +157,10 @@ class Experiment(Table):
                 yield f"{table}.timeout_ms: TCP loses no request, so none is given up"
             if client.outstanding > (most := TCP_SEND_BUFFER // max(self.sizes(name))):
                 yield f"{table}.outstanding: a TCP send buffer holds only {most} such requests"
+
+    @property
+    def runs_linux(self) -> bool:
+        return self.system.os == "linux"
 
     @property
     def supervised(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from coresweep.model.adaptation import LINUX_CLIENT_KEYS
+from coresweep.model.adaptation import LINUX_CLIENT_KEYS, SIMULATED_LINUX_KEYS
 from coresweep.model.client_table import Client
 from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Experiment
@@ -42,8 +42,12 @@ def idle_key_warnings(sweep: Sweep, target: str) -> list[str]:
 
 def _needs(point: Point, target: str) -> Needs:
     experiment = point.experiment
-    if experiment.system.os == "linux":
-        yield from ((key, 'with system.os = "sel4"') for key in _keys_of_sel4(experiment))
+    if not experiment.runs_linux:
+        yield "linux", 'with system.os = "linux"'
+    elif "udp" not in map(experiment.protocol, experiment.clients):
+        yield "linux.batch", "for UDP"
+    if experiment.runs_linux:
+        yield from ((key, 'with system.os = "sel4"') for key in _keys_of_sel4(experiment, target))
     elif point.image:
         for name in experiment.clients:
             for key in OUR_CLIENT_KEYS - {"app", "ratio", "params"}:
@@ -66,9 +70,11 @@ def _needs(point: Point, target: str) -> Needs:
         yield "network.generator", 'if a client has app = "tx_initiated"'
 
 
-def _keys_of_sel4(experiment: Experiment) -> Iterator[str]:
+def _keys_of_sel4(experiment: Experiment, target: str) -> Iterator[str]:
     yield "components"
-    yield from (f"system.{key}" for key in System.model_fields if key not in ("os", "probes"))
+    simulated = {*SIMULATED_LINUX_KEYS, "cores", "kernel"} if target == "sim" else set()
+    shared = {"os", "probes", *simulated}
+    yield from (f"system.{key}" for key in System.model_fields if key not in shared)
     for name in experiment.clients:
         yield from (f"clients.{name}.{k}" for k in Client.model_fields.keys() - LINUX_CLIENT_KEYS)
 
@@ -173,7 +179,8 @@ def _simulated(point: Point) -> Needs:
     if not point.external:
         yield "network", "with --target board, or with system.external or system.image"
     # A search has by now replaced its "all" with a table.
-    if system.placement != "all" and not isinstance(system.placement, dict):
+    is_spread = system.placement == "all" or isinstance(system.placement, dict)
+    if not (is_spread or experiment.runs_linux):
         yield "system.cores", 'with system.placement = "all"'
     if not point.machine.off_board_rtt_us:
         yield "traffic.off_board_rtt", "with a system.machine that gives off_board_rtt_us"

@@ -101,7 +101,9 @@ def _declared_length(image: bytes) -> int:
         (at,) = PE_OFFSET.unpack_from(image)
         count, optional = struct.unpack_from("<6xH12xH", image, at)
         first = at + 24 + optional
-        sections = (PE_SECTION.unpack_from(image, first + n * PE_SECTION.size) for n in range(count))
+        sections = (
+            PE_SECTION.unpack_from(image, first + n * PE_SECTION.size) for n in range(count)
+        )
         return max(map(sum, sections), default=HEADER.size)
     except struct.error:
         return len(image) + 1

@@ -9,6 +9,7 @@ from coresweep.support.errors import InputError
 from coresweep.support.files import Table, key
 
 Delay = Annotated[int, Field(ge=1, le=15_000)]  # as much as the ENET's timer holds for Linux
+LONGEST_LINE = 1024  # the kernel cuts the whole of it off at 2048
 
 
 class Linux(Table):
@@ -27,9 +28,7 @@ class Linux(Table):
     modules: str | None = key(
         None, "the folder of that kernel's modules, unless its FEC driver is built in"
     )
-    command_line: str = key(
-        "", 'more for the kernel\'s command line, such as `"init_on_alloc=0"`', max_length=1024
-    )
+    command_line: str = key("", 'more for the kernel\'s command line, such as `"init_on_alloc=0"`')
     rx_coalesce_frames: Frames | None = key(
         None,
         "the ENET interrupts after this many received frames, and with 1 for each; by default the "
@@ -45,6 +44,9 @@ class Linux(Table):
     def _is_whole(self) -> Self:
         if self.modules is not None and self.kernel is None:
             raise InputError("linux.modules: is for a kernel of your own; set linux.kernel too")
-        if not (self.command_line.isascii() and self.command_line.isprintable()):
-            raise InputError("linux.command_line: should be one line of ASCII")
+        line = self.command_line
+        if not (line.isascii() and line.isprintable()) or len(line) > LONGEST_LINE:
+            raise InputError(
+                f"linux.command_line: should be one line of up to {LONGEST_LINE} ASCII characters"
+            )
         return self

@@ -16,6 +16,7 @@ Placement = dict[str, int]
 Others = Collection[str] | None
 DRIVER = role_for(Job.NIC).name
 THE_REST = "*"  # in a string: those of them that it doesn't name
+UNPINNED = "unpinned"  # Linux's scheduler places the servers
 
 
 def resolve(
@@ -31,6 +32,8 @@ def resolve(
             for folder in (PLACEMENTS, config_dir / "placements")
             for stem in stems(folder, ".toml")
         }
+        if given == UNPINNED and given not in files:
+            raise InputError(f'{where}: "{UNPINNED}" is only for system.os = "linux"')
         if given not in files:
             raise InputError(
                 f"{where}: no placement is called {given!r}; {suggest(given, [*files, 'all'])}"

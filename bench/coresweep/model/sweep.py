@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from coresweep.model.external import External, Outline, load_external, outline_o
 from coresweep.model.graph import Graph
 from coresweep.model.image import Image, load_image
 from coresweep.model.keys import PLACEMENT, VARIANT, WHOLE_TABLES
+from coresweep.model.linux_kernel import Kernel, load_kernel
 from coresweep.model.machine import Machine, load_machine
 from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.objective import Objective
@@ -52,6 +53,12 @@ class Point:
     parts: Parts = ()  # the user's own components, policies and applications
     image: Image | None = None  # a ready one, or one that was built for a cluster's worker
     requests: dict[str, bytes] | None = None  # by client, if they were built for a cluster's worker
+    own_kernel: Kernel | None = None  # of Linux, in place of Debian's
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it runs our components, whose queues and counters are known."""
+        return not (self.external or self.experiment.runs_linux)
 
     @property
     def graph(self) -> Graph:
@@ -254,6 +261,7 @@ def _expand(
     machine_named = cache(partial(load_machine, config_dir=folder))
     external_at = cache(partial(_external, folder=folder))
     image_at = cache(partial(_image, folder=folder))
+    kernel_at = cache(partial(_linux_kernel, folder=folder))
     shelf = Shelf(folder)
     combinations = []
     total = before
@@ -284,8 +292,10 @@ def _expand(
         unplaced = Point(
             values, experiment, components, {}, machine, board, 0, external, outline, parts, image
         )
-        every, others = spread and system.placement == "all", unplaced.off_path
-        ways = placements.count_all(components, system.usable_cores, others) if every else 1
+        if experiment.runs_linux and (kernel := experiment.linux.kernel) is not None:
+            unplaced = replace(unplaced, own_kernel=kernel_at(kernel, experiment.linux.modules))
+        every, (names, others) = spread and system.placement == "all", _to_spread(unplaced)
+        ways = placements.count_all(names, system.usable_cores, others) if every else 1
         # A search runs only some of the points.
         runs = ways * (experiment.traffic.repeats if spread else 1)
         total, left = total + runs, left - 1
@@ -322,6 +332,19 @@ def _image(name: str, board: Board, folder: Path) -> Image:
     return image
 
 
+def _linux_kernel(name: str, modules: str | None, folder: Path) -> Kernel:
+    check_printable(name, "linux.kernel")
+    check_printable(modules or "", "linux.modules")
+    return load_kernel(folder / name, None if modules is None else folder / modules)
+
+
+def _to_spread(point: Point) -> tuple[Collection[str], placements.Others]:
+    """What "all" places. Linux has only the NIC's interrupt, as its driver, and the servers."""
+    if point.experiment.runs_linux and not point.external:
+        return {placements.driver_among(point.components), *point.experiment.clients}, None
+    return point.components, point.off_path
+
+
 def _as_built(point: Point, folder: Path) -> Point:
     """A ready image has one placement, which the experiment may repeat."""
     assert point.external
@@ -343,13 +366,14 @@ def placed(point: Point, folder: Path, *, spread: bool = True) -> Iterator[Point
     if point.image:
         yield _as_built(point, folder)
         return
-    if system.placement == "all" and not spread:
+    is_free = system.placement == placements.UNPINNED or "placement" not in system.model_fields_set
+    if (system.placement == "all" and not spread) or (point.experiment.runs_linux and is_free):
         yield point
         return
     others = point.off_path
     choices = [system.placement]
     if system.placement == "all":
-        choices = placements.enumerate_all(components, system.usable_cores, others)
+        choices = placements.enumerate_all(_to_spread(point)[0], system.usable_cores, others)
     elif point.external and "placement" not in system.model_fields_set:
         choices = [point.external.cores]
     resolved = [
@@ -357,7 +381,8 @@ def placed(point: Point, folder: Path, *, spread: bool = True) -> Iterator[Point
         for given in choices
     ]
     # "all" is all that can work.
-    workable = [each for each in resolved if not starvation(components, each[1])]
+    pollers = {} if point.experiment.runs_linux else components
+    workable = [each for each in resolved if not starvation(pollers, each[1])]
     if not workable:
         raise InputError(starvation(components, resolved[-1][1]))
     for given, placement in workable:

@@ -36,7 +36,9 @@ FORMS = {
 
 class System(Table):
     os: Literal["sel4", "linux"] = key(
-        "sel4", "Linux is the [baseline](targets.md#the-linux-baseline)"
+        "sel4",
+        "Linux is the baseline, [in the simulator](linux.md) or [on a real "
+        "target](targets.md#the-linux-baseline)",
     )
     engine: Literal["fast", "full"] = key(
         "fast",
@@ -154,7 +156,8 @@ class System(Table):
     placement: Any = key(
         "single_core",
         "which component is on which core: a [name, a string, a table or "
-        '`"all"`](experiments.md#placements)',
+        '`"all"`](experiments.md#placements). For Linux the default is '
+        '[`"unpinned"`](linux.md#placement)',
     )
     external: str | dict[str, str] | None = key(
         None,

@@ -11,6 +11,7 @@ from coresweep.model.traffic_table import MAX_PACKETS
 from coresweep.support.errors import InputError
 
 TURNS_A_WINDOW = 20
+LINUX_TICK_US = 4000  # as Debian builds it
 # For the client with the fewest requests: what it should have if that is cheap, and must have.
 AMPLE_REQUESTS, WIDEST_FOR_AMPLE = 400, 50_000
 FEWEST_REQUESTS = 20
@@ -33,11 +34,13 @@ def window_packets(
         for name, each in components.items()
         if rivals[seats[name]] > 1 or each.budget_us < each.period_us
     ]
+    if experiment.runs_linux and experiment.system.engine == "full":
+        turns = [(LINUX_TICK_US, "")]
     period_us, name = max(turns, default=(0, ""))
     rates = {client: experiment.requests_per_s(client) for client in experiment.clients}
     rate, slowest = max(rates.values()), min(rates, key=rates.__getitem__)
     for_turns = math.ceil(TURNS_A_WINDOW * period_us * rate / 1e6)
-    if for_turns > MAX_PACKETS:
+    if for_turns > MAX_PACKETS and name:
         raise InputError(
             f"components.{name}.period_us ({period_us}): a window spans {TURNS_A_WINDOW} periods, "
             f"which is {for_turns:,} requests, and the limit is {MAX_PACKETS:,}; shorten the "
@@ -53,7 +56,7 @@ def window_packets(
             f"clients.{slowest}.{key}: is too far below the busiest client's load for a window of "
             f"{MAX_PACKETS:,} requests to hold {FEWEST_REQUESTS} of its own; raise it"
         )
-    return max(asked, for_turns, for_slowest, _for_cycles(experiment, rates))
+    return max(asked, min(for_turns, MAX_PACKETS), for_slowest, _for_cycles(experiment, rates))
 
 
 def fewest_requests(experiment: Experiment) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from coresweep.model.result import Result
 from coresweep.model.sweep import Point
+from coresweep.support.errors import InputError
 from coresweep.system.layout import offset_of
 from coresweep.targets.sim.elf import Program
 from coresweep.targets.sim.links import address_of
@@ -38,6 +39,8 @@ class Recording:
 
 
 def record(target: SimTarget, point: Point, ms: float) -> Recording:
+    if point.experiment.runs_linux:
+        raise InputError("system.os: only seL4 can be traced; components.csv splits Linux's time")
     stage = target.stage(point)
     links = stage.topology.links if stage.topology else []
     queues: dict[str, int] = {}

@@ -11,7 +11,6 @@ from coresweep.build.requests import installed_requests
 from coresweep.model.experiment import Experiment
 from coresweep.model.requests import definitions_in
 from coresweep.model.sweep import Point
-from coresweep.model.traffic_table import UDP_ECHO_PORT
 from coresweep.support.errors import InputError
 from coresweep.targets.generators.flows import Flow, Timing
 from coresweep.targets.lab.file import Lab
@@ -66,18 +65,6 @@ def check_ping(experiment: Experiment, lab: Lab) -> None:
         f"{key}: this user may not send pings; have the sysctl net.ipv4.ping_group_range include "
         f"your group, {os.getgid()}, or use --target qemu"
     )
-
-
-def server_arguments(addresses: Sequence[str], experiment: Experiment) -> str:
-    """For the Linux baseline. Its kernel answers a ping, so the server's port then goes unused."""
-    arguments = []
-    for address, (name, client) in zip(addresses, experiment.clients.items(), strict=False):
-        work = ",".join(f"{passes}={weight}" for passes, weight in client.passes.items())
-        port = "tcp=" * (experiment.protocol(name) == "tcp") + str(
-            experiment.port(name) or UDP_ECHO_PORT
-        )
-        arguments.append(f"{address}:{client.replies}:{work}:{client.reply_payload or 0}:{port}")
-    return " ".join(arguments)
 
 
 def flows_to(hosts: Sequence[str], point: Point, lab: Lab | None = None) -> list[Flow]:

@@ -22,12 +22,13 @@ from coresweep.model.schedule import check_real
 from coresweep.model.sweep import Point
 from coresweep.support.compiler import run_tool, text_digest
 from coresweep.support.errors import InputError, PointError
+from coresweep.system.echo_server import server_arguments
 from coresweep.system.modes import variants_to_link
 from coresweep.targets.generators.ipbench import find_ipbench
 from coresweep.targets.lab.file import Lab
 from coresweep.targets.lab.local import QEMU_BOARD, find_qemu, qemu_variables
 from coresweep.targets.lab.measure import measure
-from coresweep.targets.lab.offer import beyond_ipbench, check_ping, greetings, server_arguments
+from coresweep.targets.lab.offer import beyond_ipbench, check_ping, greetings
 from coresweep.targets.lab.session import READY, Bootable, Session
 
 EMULATED = "Emulated in QEMU: timing is no evidence of speed."
@@ -93,7 +94,7 @@ class LabTarget:
         os, clients = point.experiment.system.os, len(point.experiment.clients)
         if not getattr(self._lab, os):
             advice = {
-                "qemu": "linux runs on --target board or host",
+                "qemu": "linux runs on --target sim, board or host",
                 "host": 'set it to "linux"',
             }.get(self.name, f"the lab file needs a [{os}] table")
             raise InputError(f"system.os: --target {self.name} can't run {os}; {advice}")
@@ -211,7 +212,7 @@ class LabTarget:
 
     def _server_arguments(self, point: Point) -> str:
         assert self._lab.linux
-        return server_arguments(self._lab.linux.addresses, point.experiment)
+        return server_arguments(self._lab.linux.addresses, point)
 
     def _bootable(self, point: Point, folder: Path) -> Bootable:
         clients, network = range(len(point.experiment.clients)), point.experiment.network

@@ -87,8 +87,9 @@ def _saw_client(stage: Stage, client: str, places: list[int]) -> bool:
 def stage_names(stage: Stage, client: str, places: list[int]) -> list[str]:
     """If the packet was lost from sight, no component is blamed for the time."""
     names: list[str] = []
+    is_opaque = stage.system.threads == [OTHER] or stage.point.experiment.runs_linux
     for place in places:
-        if place == NIC_QUEUE and stage.system.threads == [OTHER]:  # nothing was seen before it
+        if place == NIC_QUEUE and is_opaque:  # nothing was seen before it
             names.append(ON_THE_BOARD)
         elif place >= WIRE_IN:
             names.append(OUTSIDE_THREADS[place - WIRE_IN])

@@ -35,6 +35,7 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
     overloaded = achieved_mbps(flows) < OVERLOADED * sum(flow["demand_mbps"] for flow in flows)
     rate = sum(1e6 * flow["offered_mbps"] / 8 / flow["payload"] for flow in flows)
     beyond = {
+        "Linux": experiment.runs_linux,
         f"{cores} cores": cores > checked.most_cores,
         f"{len(clients)} clients": len(clients) > checked.most_clients,
         "payload size": not all(
@@ -43,7 +44,7 @@ def extrapolated(point: Point, flows: list[Row]) -> str:
         "packet rate": rate > MARGIN * checked.most_requests_per_s,
         f"{system.kernel} kernel": system.kernel not in checked.kernels,
         f"{system.kernel_config} kernel": system.kernel_config not in checked.kernel_configs,
-        "pipeline": not point.external and not point.graph.is_like_sddf,
+        "pipeline": point.is_ours and not point.graph.is_like_sddf,
         "polling": any(component.wake != "notify" for component in point.components.values()),
         "client work": any(any(c.passes) for c in clients.values()) and not checked.work,
         "several replies": any(c.replies > 1 for c in clients.values()) and not checked.work,

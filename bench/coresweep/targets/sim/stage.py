@@ -19,6 +19,7 @@ from coresweep.targets.sim import external
 from coresweep.targets.sim.booted import BootedImage
 from coresweep.targets.sim.flows import flow_lines
 from coresweep.targets.sim.imaged import ImagedSystem
+from coresweep.targets.sim.linux import MOST_HELD, LinuxSystem
 from coresweep.targets.sim.loader import LoadedSystem, SystemInMemory
 from coresweep.targets.sim.process import machine_plan, setting_lines
 from coresweep.targets.sim.tables import counters
@@ -32,7 +33,7 @@ MAX_FRAME_BITS = 8 * 1514
 class Stage:
     point: Point
     system: SystemInMemory
-    topology: Topology | None  # None for an external system, whose queues and pools are unknown
+    topology: Topology | None  # None unless the system is ours, whose queues and pools are known
     plan: list[str]
     booted: BootedImage | None = None  # for the full engine
 
@@ -82,6 +83,12 @@ def stage_external(point: Point, booted: BootedImage | None = None) -> Stage:
     held = [external.most_held(point, system)] * len(point.experiment.clients)
     plan = _plan(point, system, held, {}) + external.plan_lines(point, system)
     return Stage(point, system, None, plan, booted)
+
+
+def stage_linux(point: Point, booted: BootedImage) -> Stage:
+    system = LinuxSystem(point, booted)
+    held = [point.machine.switch_frames + MOST_HELD] * len(point.experiment.clients)
+    return Stage(point, system, None, _plan(point, system, held, {}), booted)
 
 
 def _plan(

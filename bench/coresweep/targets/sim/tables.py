@@ -81,7 +81,8 @@ def tabulate(point: Point, names: list[str], output: Output) -> Result:
         for i, name in enumerate(names)
         for core in range(len(spans))
     }
-    counting = [] if point.external else list(point.components)
+    counting = list(point.components) if point.is_ours else []
+    runs_linux = point.experiment.runs_linux
     drops = drops_by_place(counting, closed) - drops_by_place(counting, opened)
     replies = [b - a for a, b in zip(opened["replies"], closed["replies"], strict=True)]
 
@@ -95,13 +96,15 @@ def tabulate(point: Point, names: list[str], output: Output) -> Result:
             {"core": core}
             | {
                 f"{k}_percent": percent(used, f"{k}_ps", core)
-                for k in ("busy", "kernel", "lock_wait", "polling")
+                for k in ("busy", "kernel", "polling", "interrupt" if runs_linux else "lock_wait")
             }
         )
     for (name, core), account in accounts.items():
         at_home = core == point.placement.get(name)
         dropped = sum(n for (at, _), n in drops.items() if at == name and at_home)
-        if at_home or account["busy_ps"]:
+        never_ran = not any(accounts[name, each]["busy_ps"] for each in range(len(spans)))
+        unpinned = runs_linux and name not in point.placement
+        if at_home or account["busy_ps"] or (unpinned and never_ran and not core):
             user = percent(account, "busy_ps", core) - percent(account, "kernel_ps", core)
             result.components.append(
                 {
@@ -110,11 +113,15 @@ def tabulate(point: Point, names: list[str], output: Output) -> Result:
                     "busy_percent": percent(account, "busy_ps", core),
                     "kernel_percent": percent(account, "kernel_ps", core),
                     "polling_percent": percent(account, "polling_ps", core),
-                    "booked_percent": user + percent(account, "booked_kernel_ps", core),
                     "instructions": account["instructions"],
                     "kernel_entries": account["kernel_entries"],
                     "drops": dropped if name in counting else None,
                 }
+                | (
+                    {"interrupt_percent": percent(account, "interrupt_ps", core)}
+                    if runs_linux
+                    else {"booked_percent": user + percent(account, "booked_kernel_ps", core)}
+                )
             )
     if point.external and len(names) > 1:
         _share_out_as_sel4_does(result)
@@ -172,11 +179,12 @@ def _margin(evidence: Output, key: str, figure: float) -> float | None:
 
 def _account_to_clients(point: Point, closed: Output, result: Result) -> None:
     ledger = bytes.fromhex(closed["watched"])[len(point.components) * counters().size :]
+    owners = {name: each.owner for name, each in point.components.items()}
     for port, flow in enumerate(result.flows, start=1):
         flow["own_cpu_percent"] = sum(
             row["busy_percent"]
             for row in result.components
-            if (own := point.components.get(row["component"])) and own.owner == flow["client"]
+            if owners.get(row["component"], row["component"]) == flow["client"]
         )
         flow["shared_buffers_held"] = ledger.count(port) if ledger else None
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from coresweep.build.components import build_components
+from coresweep.build.linux_image import kernel_of
 from coresweep.build.requests import build_requests
 from coresweep.build.sdk import identify_kernel
 from coresweep.build.simulator import build_simulator
 from coresweep.build.translations import compile_translations
-from coresweep.model.adaptation import changed, for_full_engine
+from coresweep.model.adaptation import changed, for_full_engine, for_simulated_linux, without_linux
 from coresweep.model.network import Network
 from coresweep.model.ready_image import READY_IMAGE
 from coresweep.model.result import NEVER_ANSWERED, Outcome, Result
@@ -27,7 +28,7 @@ from coresweep.system.microkit import Region
 from coresweep.system.modes import variants_to_link
 from coresweep.system.topology import Topology
 from coresweep.targets.probe_readings import parse_readings
-from coresweep.targets.sim import audit, checking, diagnosis, omissions
+from coresweep.targets.sim import audit, checking, diagnosis, linux, omissions
 from coresweep.targets.sim.booted import BootedImage, as_it_boots
 from coresweep.targets.sim.images import Images, in_boot_order
 from coresweep.targets.sim.loader import OTHER
@@ -39,7 +40,7 @@ from coresweep.targets.sim.process import (
     full_machine_plan,
     simulate,
 )
-from coresweep.targets.sim.stage import Stage, stage_external, stage_ours
+from coresweep.targets.sim.stage import Stage, stage_external, stage_linux, stage_ours
 from coresweep.targets.sim.tables import leave_out_the_kernel, tabulate
 from coresweep.targets.sim.timeline import add_timeline
 from coresweep.targets.sim.utilisation import add_probes_figures, add_reply
@@ -53,6 +54,8 @@ def _kernel_of(point: Point) -> object:
     """Points that agree in this are built from the same kernel and the same sources."""
     system = point.experiment.system
     external = point.external and point.external.digest
+    if point.experiment.runs_linux:
+        return point.board, point.experiment.linux.kernel, point.experiment.linux.modules
     return point.board, system.kernel, system.kernel_config, point.parts, external
 
 
@@ -61,6 +64,13 @@ def _loading_of(point: Point) -> object:
     system = point.experiment.system
     chosen = repr([system.leave_out, system.stub, point.outline and point.outline.client_domains])
     return _kernel_of(point), system.engine, chosen
+
+
+def _identity_of_kernel(point: Point) -> dict[str, dict[str, str]]:
+    if not point.experiment.runs_linux:
+        return identify_kernel(point.experiment.system, point.board)
+    files = point.experiment.linux.kernel or "debian", point.experiment.linux.modules
+    return {f"linux/{' with '.join(filter(None, files))}": kernel_of(point).identity}
 
 
 class SimTarget:
@@ -79,7 +89,8 @@ class SimTarget:
     def adapt(self, points: list[Point]) -> list[Point]:
         for board in {point.board for point in points}:
             device_lines(board)  # refuses a device that has no model
-        for point in {_loading_of(each): each for each in points if each.external}.values():
+        external = (each for each in points if each.external and not each.experiment.runs_linux)
+        for point in {_loading_of(each): each for each in external}.values():
             omissions.check(point)
             if point.experiment.system.engine == "fast" and not point.image:
                 with prefixed("system.external"):
@@ -87,9 +98,11 @@ class SimTarget:
         return list(map(self._adapt, points))
 
     def _adapt(self, point: Point) -> Point:
-        if point.experiment.system.os != "sel4":
-            raise InputError("system.os: linux runs on --target board or host")
         check_simulated(point.experiment)
+        if point.experiment.runs_linux:
+            full_machine_plan(point.machine, point.board, point.experiment.system, {})
+            return for_simulated_linux(point)
+        point = without_linux(point)
         if not point.external:
             point = changed(point, network=Network())
         system = point.experiment.system
@@ -126,7 +139,7 @@ class SimTarget:
             build_requests(point)
         unbuilt = (point for point in full if not point.image)
         for point in {_kernel_of(point): point for point in unbuilt}.values():
-            self._kernels |= identify_kernel(point.experiment.system, point.board)
+            self._kernels |= _identity_of_kernel(point)
             self._images.of(point)  # what can't be built fails before anything runs
 
     def describe(self) -> dict[str, Any]:
@@ -162,6 +175,8 @@ class SimTarget:
     def stage(self, point: Point) -> Stage:
         """Raises PointError if its image does not boot."""
         booted = self._booted(point) if point.experiment.system.engine == "full" else None
+        if booted and point.experiment.runs_linux:
+            return stage_linux(point, booted)
         if point.external:
             return stage_external(point, booted)
         point = point if booted else changed(point, probes=False)
@@ -175,9 +190,13 @@ class SimTarget:
             "most_silent_instructions": MOST_BOOT_INSTRUCTIONS,
             "sharing_races": int(not image.report.threads),
         }
+        if runs_linux := point.experiment.runs_linux:
+            more |= {"linux": 1, "cores": system.cores}
         machine = full_machine_plan(as_it_boots(point.machine), point.board, system, more)
         booted = BootedImage(self._simulator, image, machine)
         if (status := booted.verdict["status"]) != "ok":
+            if runs_linux:
+                raise PointError(status, f"Linux did not boot: {linux.failure_of(booted.verdict)}")
             advice = f". {boot_advice(point.board, 'system.machine')}" if system.image else ""
             raise PointError(status, f"the image did not boot: {booted.verdict['reason']}{advice}")
         return booted
@@ -186,6 +205,9 @@ class SimTarget:
         plan = [*stage.plan, *diagnosis.plan_lines(stage), *more_plan]
         output = stage.booted.simulate(plan) if stage.booted else simulate(self._simulator, plan)
         compile_translations()
+        runs_linux = stage.point.experiment.runs_linux
+        if output["status"] != "ok" and runs_linux:
+            return Result(output["status"], linux.failure_of(output)), output
         if output["status"] != "ok":
             reason = output["reason"] + omissions.advice(stage.point, output["reason"])
             return Result(output["status"], reason), output
@@ -197,8 +219,10 @@ class SimTarget:
             add_reply(stage.point, output, result)
         if stage.system.threads == [OTHER]:
             leave_out_the_kernel(result)
-        if stage.point.external:
+        if not stage.point.is_ours:
             result.console = output["console"]
+        if warning := runs_linux and linux.warning_in(result.console):
+            result.invalidate(warning)
         if stage.point.experiment.system.check:
             checking.judge(stage, result)
         if problem := audit.find_problem(stage.topology, output):

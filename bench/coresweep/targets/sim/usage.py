@@ -68,6 +68,8 @@ class Usage:
             self.busy[row["component"]] += _working(row)
             self.threads[row["component"]] = thread = dict(self.threads[row["component"]])
             thread["awake_ps"] -= row["polling_percent"] / 100 * self.span_ps
+            if self.experiment.runs_linux:  # whose threads' states are not known
+                thread["awake_ps"] = self.busy[row["component"]] * self.span_ps
             self.core_of[row["component"]] = result.cores[row["core"]]
         self.wire_in, self.wire_out = (
             Limit("wire", way, (output["closed"][key] - output["opened"][key]) / self.span_ps)
@@ -107,7 +109,7 @@ class Usage:
         return float(self.threads[name][key] / self.span_ps)
 
     def _cpu(self, name: str) -> Limit:
-        waiting = self.core_of[name]["lock_wait_percent"] / 100
+        waiting = (self.core_of[name].get("lock_wait_percent") or 0) / 100
         return self.lock if waiting >= OFTEN else self.core(name)
 
     def core(self, name: str) -> Limit:

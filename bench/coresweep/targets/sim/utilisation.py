@@ -36,7 +36,8 @@ def add_reply(point: Point, output: Output, result: Result) -> None:
     readings = parse_readings(reply)
     idle, total = map(int, sums.groups()) if (sums := SUMS.search(reply)) else (0, 0)
     windows = total / (window_us * point.machine.clock_mhz)
-    spans = [each.get("us", 0) / window_us for each in readings.cores.values()]
+    span = "total" if point.experiment.runs_linux else "us"  # Linux counts in microseconds
+    spans = [each.get(span, 0) / window_us for each in readings.cores.values()]
     if all(abs(span - 1) <= SPAN_TOLERANCE for span in spans) and spans:
         add_probes_figures(result, readings)
     elif not spans and idle <= total and _is_whole_cores(windows, len(result.cores)):
