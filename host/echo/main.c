@@ -108,7 +108,7 @@ static void *echo_batches(void *argument) {
     const struct client *client = argument;
     uint8_t scratch[LARGEST_DATAGRAM];
     struct slot *slots = allocated(aligned_alloc(_Alignof(struct slot), batch * sizeof *slots));
-    struct mmsghdr *messages = allocated(calloc(batch, sizeof *messages));
+    struct mmsghdr messages[LARGEST_BATCH];
     for (int count = (int)batch;;) {
         for (int i = 0; i < count; i++) {
             slots[i].bytes = (struct iovec){slots[i].packet, LARGEST_DATAGRAM - 1};

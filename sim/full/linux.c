@@ -165,7 +165,7 @@ static void print_boot(struct processor *p, uint64_t first_task) {
     char name[NAME_SIZE] = "";
     const uint8_t *line = byte_at(p, p->cpu.x[0]);
     p->el = 1; /* to read the kernel's memory */
-    while (strncmp(name, HANDOVER_TASK, NAME_SIZE) != 0 && name_offset < LARGEST_TASK) {
+    while (memcmp(name, HANDOVER_TASK, sizeof HANDOVER_TASK) != 0 && name_offset < LARGEST_TASK) {
         name_offset += 8;
         read_name(p, watches[p->core->index].task + name_offset, name);
     }

@@ -54,7 +54,7 @@ def _package() -> bytes:
     for url in ORIGINS:
         try:
             with urllib.request.urlopen(url, timeout=20) as response:
-                content = response.read()
+                content = bytes(response.read())
             if _is_right(content):
                 return content
             failures.append(f"{url}: the download has the wrong checksum")

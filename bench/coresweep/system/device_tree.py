@@ -19,7 +19,7 @@ BEGIN_NODE, END_NODE, PROPERTY, END = 1, 2, 3, 9
 HEADER = struct.Struct(">10I")
 NO_RESERVATIONS = bytes(16)
 
-GIC, ENET_BUS, ENET_TIMER, UART_CLOCK = range(1, 5)  # phandles
+GIC, L2_CACHE, ENET_BUS, ENET_TIMER, UART_CLOCK = range(1, 6)  # phandles
 CLOCKS_HZ = {ENET_BUS: 266_666_666, ENET_TIMER: 100_000_000, UART_CLOCK: 24_000_000}
 SHARED, PRIVATE, FIRST_SHARED, LEVEL_HIGH = 0, 1, 32, 4
 TIMER_INTERRUPTS = (13, 14, 11, 10)  # secure, physical, virtual and EL2
@@ -28,15 +28,20 @@ GIC_FRAME = 0x10000
 
 def device_tree(board: Board, cores: int, command_line: str, initramfs: range) -> bytes:
     assert board.gic
-    chosen = {
+    chosen: Node = {
         "bootargs": command_line,
         "linux,initrd-start": _wide(initramfs.start),
         "linux,initrd-end": _wide(initramfs.stop),
         # A board has entropy. Without any, each system call would draw its random number slowly.
         "rng-seed": hashlib.sha512(b"coresweep").digest(),
     }
-    cpu = {"device_type": "cpu", "compatible": "arm,cortex-a53", "enable-method": "psci"}
-    fixed = {"compatible": "fixed-clock", "#clock-cells": 0}
+    cpu: Node = {
+        "device_type": "cpu",
+        "compatible": "arm,cortex-a53",
+        "enable-method": "psci",
+        "next-level-cache": L2_CACHE,  # Linux wakes a task on an idle core only if they share one
+    }
+    fixed: Node = {"compatible": "fixed-clock", "#clock-cells": 0}
     root: Node = {
         "model": board.name,
         "compatible": "coresweep,simulator",
@@ -50,6 +55,7 @@ def device_tree(board: Board, cores: int, command_line: str, initramfs: range) -
             "#address-cells": 1,
             "#size-cells": 0,
             **{f"cpu@{core:x}": {**cpu, "reg": core} for core in range(cores)},
+            "l2-cache": {"compatible": "cache", "cache-level": 2, "phandle": L2_CACHE},
         },
         "psci": {"compatible": "arm,psci-1.0", "method": "smc"},
         "timer": {
