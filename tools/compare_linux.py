@@ -50,7 +50,9 @@ def curves(both: pd.DataFrame) -> Iterator[Row]:
             cores = f"{each[CORES]} core{'s' * (each[CORES] > 1)}"
             mark = "" if each["steady"] else ", not steady"
             row[f"{cores}: CPU, %"] = "{cpu_percent:.1f}, {board_cpu_percent:.1f}".format_map(each)
-            row[f"{cores}: Mb/s"] = f"{each['achieved_mbps']:.0f}, {each['board_achieved_mbps']:.0f}"
+            row[f"{cores}: Mb/s"] = (
+                f"{each['achieved_mbps']:.0f}, {each['board_achieved_mbps']:.0f}"
+            )
             row[f"{cores}: CPU, %"] += mark
         yield row
 

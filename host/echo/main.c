@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common.h"
@@ -96,10 +97,11 @@ static void *allocated(void *memory) {
     return memory;
 }
 
-/* A reply that can't be sent is lost, as in echo(). */
+/* A reply that can't be sent is lost, as in echo(). musl's sendmmsg() makes a system call for each
+ * message, so it is not used. */
 static void send_all(int socket, struct mmsghdr *messages, int count) {
     for (int done = 0, sent = 0; done < count; done += sent > 0 ? sent : 1) {
-        sent = sendmmsg(socket, messages + done, count - done, 0);
+        sent = (int)syscall(SYS_sendmmsg, socket, messages + done, count - done, 0);
     }
 }
 

@@ -22,3 +22,21 @@ def test_linux_is_one_line_among_many_placements_and_is_ranked_once(tmp_path):
 def test_with_one_placement_the_two_systems_are_the_series(tmp_path):
     legend = legend_of(figure_of(folder_with(tmp_path, {}), "throughput"))
     assert legend[:2] == ["os = sel4", "os = linux"]
+
+
+def test_each_placement_of_a_simulated_linux_is_ranked_once(tmp_path):
+    pinned = {"a+driver|x": "a+driver", "a|driver+x": "a|driver", "a+x|driver": "a|driver"}
+
+    def figures(swept):
+        placement = pinned[swept[PLACEMENT]]
+        capacity = 250 if "|" in placement else 150
+        return {"capacity": capacity, "placement": placement} if "linux" in swept.values() else {}
+
+    sweep = {"system.os": ["sel4", "linux"], LOAD: [100, 200, 300], PLACEMENT: list(pinned)}
+    folder = write_folder(tmp_path, sweep, figures)
+    names = [label for label in legend_of(figure_of(folder, "throughput")) if "linux" in label]
+    assert sorted(name.rpartition(": ")[2] for name in names) == [
+        "linux a+driver",
+        "linux a|driver",
+    ]
+    assert "Worst: linux a+driver: 100 Mb/s" in " ".join(answer(folder))

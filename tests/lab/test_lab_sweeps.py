@@ -146,8 +146,8 @@ def test_the_host_target_measures_linux_once_whatever_the_placement(tmp_path):
     ("text", "target", "message"),
     [
         ("", "host", 'set it to "linux"'),
-        ('system.os = "linux"', "sim", "--target board or host"),
-        ('system.os = "linux"', "qemu", "--target board or host"),
+        ('system.os = "linux"\nlinux.rx_coalesce_us = 9', "host", "is for the simulator"),
+        ('system.os = "linux"', "qemu", "--target sim, board or host"),
         ("system.link_mbps = 2500", "qemu", "only the simulator"),
         ("system.cores = 8", "qemu", "qemu_virt_aarch64 has 4"),
         ('traffic.tool = "ipbench"\nclients.a.replies = 2', "qemu", "clients.a.replies"),

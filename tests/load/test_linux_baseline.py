@@ -1,6 +1,7 @@
 """The baseline's echo and its side of ipbench's protocol."""
 
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -146,11 +147,34 @@ def test_it_serves_on_after_peers_that_misbehave(host):
             assert controller.ask("LO\r") == "200 OK (Ready to go)"
 
 
-@pytest.mark.parametrize("argument", ["nowhere", "{}:0", "{}:1:-1", "{}:1:2:3", "{}:", "--help"])
+@pytest.mark.parametrize(
+    "argument",
+    ["nowhere", "{}:0", "{}:1:-1", "{}:1:2:3", "{}:", "--help", "--batch=0", "{}:1:0:0:1235:x"],
+)
 def test_bad_arguments_are_refused(argument):
     command = [build_echo_server(), argument.format(own_address())]
     done = subprocess.run(command, capture_output=True, timeout=PATIENCE_S)
     assert (done.returncode, done.stdout) == (2, b"")
+
+
+def test_a_batching_server_answers_each_datagram_of_a_backlog_to_its_own_sender():
+    address = own_address()
+    with (
+        baseline("--batch=4", f"{address}:2:0:20") as server,
+        socket.socket(type=socket.SOCK_DGRAM) as one,
+        socket.socket(type=socket.SOCK_DGRAM) as other,
+    ):
+        requests = {one: [], other: []}
+        server.send_signal(signal.SIGSTOP)
+        for number in range(11):
+            sender = other if number % 3 else one
+            requests[sender].append(bytes([number]) * (8 + 2 * number))
+            sender.sendto(requests[sender][-1], (address, 1235))
+        server.send_signal(signal.SIGCONT)
+        for sender, sent in requests.items():
+            sender.settimeout(PATIENCE_S)
+            replies = sorted(sender.recv(99) for _ in 2 * sent)
+            assert replies == sorted(2 * [request[:1] * 20 for request in sent])
 
 
 def test_a_second_server_on_an_address_does_not_start(host):
@@ -160,7 +184,7 @@ def test_a_second_server_on_an_address_does_not_start(host):
 
 def test_it_compiles_for_a_board(tmp_path):
     # Not linked: Zig would first spend a minute building musl.
-    for source in [*HOST.glob("*.c"), *HOST.glob("echo/*.c")]:
+    for source in [*HOST.glob("*.c"), *HOST.glob("echo/*.c"), *HOST.glob("init/*.c")]:
         built = tmp_path / f"{source.stem}.o"
         zig("cc", *compiler_flags(), "-target", "aarch64-linux-musl", "-c", source, "-o", built)
         with built.open("rb") as file:

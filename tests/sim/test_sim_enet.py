@@ -6,9 +6,12 @@ import struct
 import pytest
 from parts_rig import RAM, GaveUpError, started
 
+from coresweep.system.device_tree import CLOCKS_HZ, ENET_BUS
+
 EIR, EIMR, RDAR, TDAR, ECR, MMFR, RCR = 0x004, 0x008, 0x010, 0x014, 0x024, 0x040, 0x084
 PALR, PAUR, TXIC, RXIC, TFWR = 0x0E4, 0x0E8, 0x0F0, 0x100, 0x144
 RDSR, TDSR, MRBR, TACC, RACC = 0x180, 0x184, 0x188, 0x1C0, 0x1C4
+RSEM, FTRL, TDAR1, TDAR2 = 0x194, 0x1B0, 0x1E4, 0x1EC
 RXF, TXF, ACTIVE, ENABLE, PROMISCUOUS = 1 << 25, 1 << 27, 1 << 24, 0x102, 1 << 3
 OWNED, WRAP, LAST = 1 << 15, 1 << 13, 1 << 11
 RX, TX, SLOTS = RAM, RAM + 0x4000, 4
@@ -281,7 +284,7 @@ def test_a_bad_tx_descriptor_ends_the_run(enet, fields, reason):
 
 @pytest.mark.parametrize(
     ("register", "value"),
-    [(ECR, 2), (ECR, ENABLE | 0x10), (RCR, 1), (TXIC, 3 << 30), (TACC, 1), (RACC, 0x80)],
+    [(ECR, 2), (RCR, 1), (TACC, 1), (MMFR, 6 << 28), (TDAR1, 0), (TDAR2, 0)],
 )
 def test_a_mode_that_is_not_modelled_ends_the_run(enet, register, value):
     with pytest.raises(GaveUpError, match="ENET"):
@@ -290,4 +293,99 @@ def test_a_mode_that_is_not_modelled_ends_the_run(enet, register, value):
 
 def test_a_register_that_is_not_modelled_is_refused(enet):
     with pytest.raises(KeyError):
-        enet[MMFR]
+        enet[RSEM]
+
+
+ENHANCED, SHIFT16, STORE_AND_FORWARD = 1 << 4, 1 << 7, 1 << 8
+TX_INTERRUPT, INSERT_PROTOCOL, INSERT_IP, RX_INTERRUPT = 1 << 30, 1 << 28, 1 << 27, 1 << 23
+IP_UNCHECKED, PROTOCOL_UNCHECKED = 1 << 5, 1 << 4
+
+
+@pytest.fixture
+def enhanced(enet):
+    enet[ECR], enet[TFWR] = ENABLE | ENHANCED, STORE_AND_FORWARD
+    return enet
+
+
+def give_enhanced(enet, ring, slot, control, content=b"", status=0):
+    status |= OWNED | (WRAP if slot == SLOTS - 1 else 0)
+    if content:
+        enet.poke(buffer_of(ring, slot), content)
+    words = struct.pack("<HHII", len(content), status, buffer_of(ring, slot), control)
+    enet.poke(ring + 32 * slot, words)
+
+
+def test_enhanced_descriptors_say_which_checksums_are_known_to_be_right(enhanced):
+    good = udp(bytes(range(40)))
+    frames = [good, good[:22] + b"\0" + good[23:], good[:-1] + b"\0", plain(1)]
+    for slot in range(SLOTS):
+        give_enhanced(enhanced, RX, slot, RX_INTERRUPT | IP_UNCHECKED)
+    enhanced[RDAR] = 0
+    arrive(enhanced, *frames)
+    controls = [int.from_bytes(enhanced.peek(RX + 32 * n + 8, 4), "little") for n in range(SLOTS)]
+    unchecked = [0, IP_UNCHECKED, PROTOCOL_UNCHECKED, IP_UNCHECKED | PROTOCOL_UNCHECKED]
+    assert controls == [RX_INTERRUPT | each for each in unchecked]
+
+
+@pytest.mark.parametrize("asked", [0, 1])
+def test_an_enhanced_descriptor_interrupts_only_if_it_asks_to(enhanced, asked):
+    give_enhanced(enhanced, RX, 0, asked * RX_INTERRUPT)
+    give_enhanced(enhanced, TX, 0, asked * TX_INTERRUPT, plain(1), LAST)
+    enhanced[RDAR] = enhanced[TDAR] = 0
+    arrive(enhanced, plain(0))
+    enhanced.until(10_000)
+    assert (enhanced[EIR], enhanced.sent) == (asked * (RXF | TXF), [plain(1)])
+
+
+@pytest.mark.parametrize("sums", [(0, 0), (1, 0), (0, 1), (1, 1)])
+def test_a_frame_in_parts_leaves_once_all_are_given_with_the_checksums_asked_for(enhanced, sums):
+    frame = udp(bytes(range(200)), False, False)
+    control = sums[0] * INSERT_IP | sums[1] * INSERT_PROTOCOL
+    give_enhanced(enhanced, TX, 0, control, frame[:42])
+    give_enhanced(enhanced, TX, 1, control, frame[42:99])
+    enhanced[TDAR] = 0
+    assert (enhanced.sent, enhanced[TDAR]) == ([], 0)
+    give_enhanced(enhanced, TX, 2, control, frame[99:], LAST)
+    give_enhanced(enhanced, TX, 3, 0, plain(1), LAST)
+    enhanced[TDAR] = 0
+    enhanced.until(10_000)
+    assert enhanced.sent == [udp(bytes(range(200)), *sums), plain(1)]
+    assert not any(descriptor(enhanced, TX, 4 * slot)[1] & OWNED for slot in range(SLOTS))
+
+
+def test_parts_that_never_end_a_frame_end_the_run(enhanced):
+    for slot in range(SLOTS):
+        give_enhanced(enhanced, TX, slot, 0, plain(slot))
+    with pytest.raises(GaveUpError, match="Tx descriptor"):
+        enhanced[TDAR] = 0
+
+
+def test_a_shifted_frame_starts_two_bytes_in_and_counts_them(enet):
+    enet[RACC] = SHIFT16
+    fill_rx_ring(enet)
+    arrive(enet, plain(5))
+    assert descriptor(enet, RX, 0) == (106, LAST)
+    assert enet.peek(buffer_of(RX, 0), 102) == bytes(2) + plain(5)
+
+
+def test_a_frame_is_truncated_at_the_length_that_is_set(enet):
+    enet[FTRL] = 80
+    fill_rx_ring(enet)
+    arrive(enet, plain(5))
+    assert descriptor(enet, RX, 0) == (80, LAST | TRUNCATED)
+
+
+def test_linuxs_count_for_a_millisecond_on_the_system_clock_takes_one(enet):
+    enet[RXIC] = 3 << 30 | 200 << 20 | CLOCKS_HZ[ENET_BUS] // 64_000
+    fill_rx_ring(enet)
+    arrive(enet, plain(0))
+    enet.until(2_000_000)
+    assert enet.irq_since == pytest.approx(1_000_000, rel=1e-3)
+
+
+def test_the_counters_that_do_not_count_can_be_read_only_while_they_are_right(enet):
+    received = 0x284
+    assert enet[received] == 0
+    arrive(enet, plain(0))
+    with pytest.raises(KeyError):
+        enet[received]

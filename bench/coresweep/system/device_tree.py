@@ -55,7 +55,12 @@ def device_tree(board: Board, cores: int, command_line: str, initramfs: range) -
             "#address-cells": 1,
             "#size-cells": 0,
             **{f"cpu@{core:x}": {**cpu, "reg": core} for core in range(cores)},
-            "l2-cache": {"compatible": "cache", "cache-level": 2, "phandle": L2_CACHE},
+            "l2-cache": {
+                "compatible": "cache",
+                "cache-level": 2,
+                "cache-unified": b"",
+                "phandle": L2_CACHE,
+            },
         },
         "psci": {"compatible": "arm,psci-1.0", "method": "smc"},
         "timer": {
