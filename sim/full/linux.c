@@ -27,6 +27,7 @@ static size_t kind_count;
 static struct watch {
     struct thread kernel; /* its accounts hold only what has yet to be booked */
     uint64_t task;
+    uint64_t kernel_tables;
     const struct task_kind *kind; /* NULL for any other task */
     struct thread *handlers[DEEPEST];
     unsigned depth; /* of the exceptions from the outermost interrupt on */
@@ -114,6 +115,7 @@ static void ran(struct processor *p) {
     book(p, 0);
     if (p->el == 1 && p->r[SP_EL0] != watch->task && p->r[SP_EL0] >> 63) {
         watch->task = p->r[SP_EL0];
+        watch->kernel_tables = p->r[TTBR1_EL1];
         watch->kind = kind_count ? kind_of(p, watch->task) : NULL;
         watch->depth = 0;
     }
@@ -155,25 +157,34 @@ static void woke(struct processor *p) {
     p->core->booked_to = NEVER;
 }
 
-bool linux_hands_over(const struct processor *p) {
-    return !p->el && CLASS_OF(p->exception.syndrome) == SUPERVISOR_CALL &&
-           p->cpu.x[8] == HANDOVER_CALL;
+/* It looks as the kernel would, which may be unmapped while user code runs. */
+static void find_names(const struct processor *caller) {
+    const struct watch *watch = &watches[caller->core->index];
+    struct processor kernel = *caller;
+    kernel.el = 1;
+    kernel.r[TTBR1_EL1] = watch->kernel_tables;
+    for (name_offset = 0; name_offset < LARGEST_TASK; name_offset += 8) {
+        char name[NAME_SIZE];
+        read_name(&kernel, watch->task + name_offset, name);
+        if (memcmp(name, HANDOVER_TASK, sizeof HANDOVER_TASK) == 0) {
+            return;
+        }
+    }
+    stop_run(NULL, "failed", "the simulator can't find the names of this kernel's tasks");
+}
+
+bool linux_hands_over(struct processor *p) {
+    if (p->el || CLASS_OF(p->exception.syndrome) != SUPERVISOR_CALL ||
+        p->cpu.x[8] != HANDOVER_CALL || !byte_at(p, p->cpu.x[0])) {
+        return false;
+    }
+    find_names(p);
+    return true;
 }
 
 static void print_boot(struct processor *p, uint64_t first_task) {
     (void)first_task;
-    char name[NAME_SIZE] = "";
-    const uint8_t *line = byte_at(p, p->cpu.x[0]);
-    p->el = 1; /* to read the kernel's memory */
-    while (memcmp(name, HANDOVER_TASK, sizeof HANDOVER_TASK) != 0 && name_offset < LARGEST_TASK) {
-        name_offset += 8;
-        read_name(p, watches[p->core->index].task + name_offset, name);
-    }
-    p->el = 0;
-    if (!line || name_offset >= LARGEST_TASK) {
-        stop_run(NULL, "failed", "the simulator can't find this kernel's tasks");
-    }
-    json_integer("handover", ram_base + (line - ram));
+    json_integer("handover", ram_base + (byte_at(p, p->cpu.x[0]) - ram));
 }
 
 const struct watcher linux_watcher = {

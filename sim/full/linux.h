@@ -15,4 +15,4 @@
 void linux_read_task(void);
 
 /* Whether the exception that this core is about to take is the call of host/handover.h. */
-bool linux_hands_over(const struct processor *p);
+bool linux_hands_over(struct processor *p);

@@ -130,10 +130,9 @@ def _cores(entry: Ranked) -> list[list[str]]:
 
 
 def _alias(entry: Ranked) -> str:
-    if entry.example.placement == LINUX:
-        pinned = entry.name.removeprefix(LINUX).strip()
-        return f"pinned as {pinned}" if pinned else "on every core, not pinned"
     name = "" if entry.name == entry.example.placement else entry.name
+    if entry.example.placement == LINUX:
+        name = name.replace(LINUX, "pinned as", 1) or "on every core, not pinned"
     return f"† {name}".strip() if entry.capacity.extrapolated else name
 
 

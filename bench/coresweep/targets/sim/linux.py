@@ -14,6 +14,10 @@ from coresweep.targets.sim.process import Output
 HANDOVER_BYTES = 4096  # as in host/handover.h
 # More requests than fit in its rings, a socket's 2 MiB and its queueing discipline's 10,240 frames.
 MOST_HELD = 16_384
+CAVEAT = (
+    "The profile's errors are those of seL4. Simulated Linux is further from the board: see "
+    "docs/evaluation/linux.md."
+)
 COMPLAINT = re.compile(r"coresweep-(?:init|echo): .*|Kernel panic - .*")
 WARNING = re.compile(r"WARNING: CPU.*|BUG: .*|rcu: INFO: .*|NETDEV WATCHDOG.*")
 
@@ -26,7 +30,8 @@ class LinuxSystem(SystemInMemory):
         for name in self.threads:
             self._emit("tcb", quote(name), 0, 1, 1, "any")
         self._emit("irq", 0, 0, point.board.nic.irq)
-        self._emit("task", 0, "ksoftirqd/", "defers")
+        for name in ("ksoftirqd/", "irq/"):  # a real-time kernel has a thread for each interrupt
+            self._emit("task", 0, name, "defers")
         for number in range(len(clients)):
             self._emit("task", 1 + number, task_name(number), "serves")
         line = f"{_line_for_init(point)}\0".encode()

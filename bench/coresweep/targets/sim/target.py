@@ -84,6 +84,8 @@ class SimTarget:
         self._images = Images()
 
     def caveat(self, point: Point) -> str:
+        if point.experiment.runs_linux:
+            return linux.CAVEAT
         return READY_IMAGE if point.experiment.system.image else ""
 
     def adapt(self, points: list[Point]) -> list[Point]:
