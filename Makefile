@@ -92,7 +92,7 @@ profiles: setup
 	$(BIN)/python tools/tabulate_fits.py
 
 tables: setup
-	$(TABULATE) policies_latency polling tcp tcp_loss tcp_restarts ping wire_faults isolation restarts probes
+	$(TABULATE) policies_latency polling tcp tcp_loss tcp_restarts ping wire_faults isolation restarts probes linux_small_requests
 
 peer: setup
 	$(BIN)/python tools/benchmark_peer.py $(PEER_OPTIONS) \
