@@ -8,7 +8,7 @@ from coresweep.model.client_table import LOAD_KEYS, Client
 from coresweep.model.components import check_calls
 from coresweep.model.linux_table import Linux
 from coresweep.model.network import Network
-from coresweep.model.placement import DRIVER, driver_among
+from coresweep.model.placement import under_linux
 from coresweep.model.requests import definitions_in
 from coresweep.model.roles import Job
 from coresweep.model.sweep import Point
@@ -153,11 +153,9 @@ def for_simulated_linux(point: Point) -> Point:
             f"system.cores: is {system.cores}, and Linux has the {point.board.cores} of "
             f"{point.board.name}"
         )
-    if cores:
-        cores = {DRIVER: cores[driver_among(cores)]} | {n: cores[n] for n in experiment.clients}
     kept = system.model_dump(include=SIMULATED_LINUX_KEYS & system.model_fields_set)
     own = System(os="linux", engine="full", cores=system.usable_cores, **kept)
-    return changed(_as_linux(point, own, cores), network=Network())
+    return changed(_as_linux(point, own, under_linux(cores, experiment.clients)), network=Network())
 
 
 def _as_linux(point: Point, system: System, placement: dict[str, int]) -> Point:

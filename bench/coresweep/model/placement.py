@@ -71,6 +71,13 @@ def driver_among(names: Collection[str]) -> str:
     return DRIVER if DRIVER in names else min(set(names) - set(WITH_THE_DRIVER), default="")
 
 
+def under_linux(placement: Placement, clients: Collection[str]) -> Placement:
+    """The cores of the NIC's interrupt and of each server. Unpinned, it has none."""
+    if not placement:
+        return {}
+    return {DRIVER: placement[driver_among(placement)]} | {n: placement[n] for n in clients}
+
+
 def _without_the_absent(named: Document, names: Collection[str], where: str) -> Document:
     """A named layout also serves a shorter pipeline, so long as it leaves no core empty."""
     may_lack = {

@@ -75,6 +75,9 @@ class Point:
 
     @property
     def canonical_placement(self) -> str:
+        if self.experiment.runs_linux and not self.external:
+            pinned = placements.under_linux(self.placement, self.experiment.clients)
+            return placements.canonical(pinned)
         return placements.canonical(self.placement, self.off_path)
 
 

@@ -22,7 +22,7 @@ from coresweep.targets.sim.process import (
     simulator_environment,
 )
 
-MOST_UNUSED = 12  # kept for later loads, at about 50 MB each
+MOST_UNUSED = 12  # kept for later loads, at about 50 MB each, or 200 MB for Linux
 
 
 def as_it_boots(machine: Machine) -> Machine:
