@@ -49,8 +49,8 @@ def test_an_unsteady_point_is_hollow_and_a_failed_one_is_a_gap(tmp_path):
     ("key", "label"),
     [
         ("clients.b.load_mbps", "Offered load to client b (Mb/s)"),
-        ("traffic.payload", "traffic.payload (bytes)"),
-        ("clients.a.rx_queue", "clients.a.rx_queue (buffers)"),
+        ("traffic.payload", "Payload (bytes)"),
+        ("clients.a.rx_queue", "Client a's Rx queue (buffers)"),
     ],
 )
 def test_the_x_axis_is_what_the_sweep_varies(tmp_path, key, label):

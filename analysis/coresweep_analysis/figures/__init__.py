@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import matplotlib.style
+import numpy as np
 from PIL import Image
 
 from coresweep.store.layout import FIGURES, OWN_FIGURE
@@ -70,6 +71,9 @@ def _save_columns(results: Results, kind: str, view: View, stem: Path) -> list[s
 
 
 def _save_pdf(sheet: Sheet, path: Path) -> None:
+    # A ligature makes matplotlib embed a font twice, which is a fifth of a figure's time.
+    for text in sheet.figure.findobj(lambda artist: hasattr(artist, "set_fontfeatures")):
+        text.set(fontfeatures=["-liga"])
     sheet.figure.savefig(path, metadata={"CreationDate": None, "Title": sheet.title})
 
 
@@ -91,8 +95,12 @@ def save(sheet: Sheet, folder: Path, stem: str, *, few_colours: bool = False) ->
     if few_colours:
         sheet.figure.set_dpi(SCREEN_DPI)  # before the layout, since text's width depends on it
     figure = sheet.finish()
-    figure.savefig(png := folder / f"{stem}.png", dpi=figure.dpi)
+    png = folder / f"{stem}.png"
     if few_colours:
-        Image.open(png).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(png)
+        sheet.canvas.draw()  # type: ignore[no-untyped-call]
+        image = Image.fromarray(np.asarray(sheet.canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+        image.convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(png)
+    else:
+        figure.savefig(png, dpi=figure.dpi)
     _save_pdf(sheet, folder / f"{stem}.pdf")
     return Drawn(stem, sheet.title, round(figure.get_figwidth() * SCREEN_DPI))

@@ -22,9 +22,10 @@ from coresweep_analysis.figures.style import (
     series_style,
     spans_decades,
 )
+from coresweep_analysis.labels import key_label
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View, curve_views
-from coresweep_analysis.wording import count, x_label
+from coresweep_analysis.wording import count
 
 Measure = Callable[[Record], float]
 
@@ -60,7 +61,7 @@ def plot(
     axes.plot(xs, ys, **style, **WHOLE_MARKERS, markevery=[not flag for flag in unsteady])
     hollow = [(x, y) for x, y, flag in zip(xs, ys, unsteady, strict=True) if flag and measured([y])]
     if hollow and "marker" in style:
-        size = max(style.get("markersize", 5), 3.5)
+        size = max(style.get("markersize", 5), 7 if style["marker"] in "PX" else 3.5)
         look: Style = style | {"linestyle": "", "markerfacecolor": HOLLOW, "markersize": size}
         axes.plot(*zip(*hollow, strict=True), **look, **WHOLE_MARKERS)
         sheet.has_hollow = True
@@ -145,12 +146,16 @@ def scale_y(
     panels[0].set_ylabel(label + ("\nlogarithmic" if log else ""))
 
 
-def scale_x(sheet: Sheet, grid: Sequence[Sequence[Axes]]) -> None:
-    """The whole sweep's range on every panel, so that figures compare."""
+def scale_x(
+    sheet: Sheet, grid: Sequence[Sequence[Axes]], *, across: int = 0, values: Sequence[float] = ()
+) -> None:
+    """The whole sweep's range on every panel, so that figures compare, or else that of `values`.
+    `across` is how many panels the sheet has in a row, if the grid is only some of them."""
     results = sheet.results
-    values = sorted({x_of(results, point) for point in results.points})
+    from_zero = results.x_key == results.load_key and not values
+    values = values or sorted({x_of(results, point) for point in results.points})
     span = values[-1] - values[0]
-    inches = sheet.figure.get_figwidth() / len(grid[0])
+    inches = sheet.figure.get_figwidth() / (across or len(grid[0]))
     log = spans_decades(values) and values[len(values) // 2] < values[-1] / 4
     for row in grid:
         for axes in row:
@@ -161,10 +166,11 @@ def scale_x(sheet: Sheet, grid: Sequence[Sequence[Axes]]) -> None:
                 if len(values) <= MAX_TICKS and inches > 3 and min(np.diff(np.log2(values))) > 0.9:
                     axes.set_xticks(values)
                     axes.xaxis.set_minor_locator(NullLocator())
-            elif results.x_key == results.load_key:
+            elif from_zero:
                 axes.set_xlim(0, 1.04 * values[-1])
             else:
                 axes.set_xlim(values[0] - span / 25, values[-1] + span / 25)
                 axes.locator_params("x", integer=all(value.is_integer() for value in values))
+    label = key_label(results, results.x_key or "")
     for axes in grid[-1]:
-        axes.set_xlabel(wrapped(x_label(results) + (", logarithmic" if log else ""), inches - 0.3))
+        axes.set_xlabel(wrapped(label + (", logarithmic" if log else ""), inches - 0.3))

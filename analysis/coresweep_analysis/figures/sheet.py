@@ -1,5 +1,6 @@
 """What every figure has around its panels: title, target, settings, legend and notes."""
 
+from itertools import accumulate
 from typing import Any
 
 from matplotlib import rcParams
@@ -11,11 +12,13 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
+from matplotlib.transforms import offset_copy
 
+from coresweep_analysis.captions import source_lines
 from coresweep_analysis.figures.style import HOLLOW, INK, TARGET, Style
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
-from coresweep_analysis.wording import broken, count, settings_text, setup_text, target_lines
+from coresweep_analysis.wording import broken, count, settings_text, setup_text
 
 # In inches.
 MIN_WIDTH = 7.0
@@ -36,6 +39,36 @@ def grid_of(count: int) -> tuple[int, int]:
     return -(-count // columns), columns
 
 
+def legend_under(axes: Axes, styles: dict[str, Style], room: float) -> float:
+    """A panel's own legend, below its x axis. Returns about how many inches it takes."""
+    labels = [wrapped(label, room - 0.3, 8) for label in styles]
+    half = -(-len(labels) // 2)
+    widths = (max(map(len, part), default=0) for part in (labels[:half], labels[half:]))
+    columns = 2 if sum(widths) * 8 * 0.9 * CHARACTER_EM / 72 + 0.85 < room else 1
+    points = 32 + 11 * axes.get_xlabel().count("\n")
+    below = offset_copy(axes.transAxes, axes.get_figure(), y=-points, units="points")  # type: ignore[arg-type]
+    legend = axes.legend(
+        [Line2D([], [], **style) for style in styles.values()],
+        ["?"] * len(labels),
+        ncols=columns,
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=below,
+        borderaxespad=0,
+        columnspacing=1,
+        labelspacing=0.3,
+        fontsize=8,
+    )
+    _set_labels(legend, labels)
+    return 0.1 + 0.15 * -(-sum(label.count("\n") + 1 for label in labels) // columns)
+
+
+def _set_labels(legend: Legend, labels: list[str]) -> None:
+    """Set afterwards, since matplotlib hides a label that starts with an underscore."""
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
 class Sheet:
     def __init__(
         self, results: Results, view: View, title: str, width: float, height: float
@@ -47,7 +80,7 @@ class Sheet:
         self.title = f"{results.name}: {title}"
         self.title += f", with {settings_text(view.fixed)}" if view.fixed else ""
         self.figure = Figure(figsize=(width if self.narrow else max(width, MIN_WIDTH), height))
-        self._canvas = FigureCanvasAgg(self.figure)
+        self.canvas = FigureCanvasAgg(self.figure)
         self.legend: dict[str, Artist] = {}
         self.notes: list[str] = []
         self.columns: list[str] = []  # those that are drawn; it matters only if one is an RTT
@@ -55,6 +88,7 @@ class Sheet:
         self.has_intervals = False
         self.has_background = False
         self.names_series = True
+        self.counts_unsteady = False  # in one line, in place of each such point's caveat
 
     def panels(self, rows: int, columns: int, **options: Any) -> list[list[Axes]]:  # noqa: ANN401
         return [list(row) for row in self.figure.subplots(rows, columns, squeeze=False, **options)]
@@ -67,6 +101,9 @@ class Sheet:
 
     def name_line(self, label: str, style: Style) -> None:
         self.legend[label] = Line2D([], [], **style)
+
+    def grow(self, inches: float) -> None:
+        self.figure.set_figheight(self.figure.get_figheight() + inches)
 
     def finish(self) -> Figure:
         points = self.view.points
@@ -86,7 +123,13 @@ class Sheet:
             self.notes.append("Error bars are 95% intervals of the mean over repeats.")
         if any(point.at_capacity for point in points):
             self.notes.append("Each point is measured at its own capacity.")
-        target = target_lines(self.results, points, self.columns, brief=self.narrow)
+        target = source_lines(
+            self.results,
+            points,
+            self.columns,
+            brief=self.narrow,
+            counts_unsteady=self.counts_unsteady,
+        )
         if self.narrow:
             above = [self._text(" ".join(target), 7, color=TARGET)]
         else:
@@ -117,14 +160,15 @@ class Sheet:
         if not handles:
             return None
         most, size = min(len(handles), 8), rcParams["legend.fontsize"] if self.narrow else 9
+        # Laying out a legend is slow, so those that even narrow letters would overflow are skipped.
+        widths = sorted(0.4 * size / 72 * min(len(label), 40) + 0.5 for label in self.legend)
+        most = max(1, sum(inches <= room for inches in accumulate(widths[:most])))
         for columns, share in (*((n, 1) for n in range(most, 0, -1)), (1, 0.75), (1, 0.5)):
             labels = [wrapped(label, share * (room - 0.6), size) for label in self.legend]
             legend = self.figure.legend(
                 handles, ["?"] * len(labels), ncols=columns, loc="upper center", borderaxespad=0
             )
-            # Set afterwards, since matplotlib hides a label that starts with an underscore.
-            for text, label in zip(legend.get_texts(), labels, strict=True):
-                text.set_text(label)
+            _set_labels(legend, labels)
             if share == 0.5 or self._inches(legend)[0] <= room:
                 return legend
             legend.remove()

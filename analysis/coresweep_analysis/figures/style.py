@@ -22,6 +22,7 @@ RC: dict[Any, Any] = {
     "text.parse_math": False,  # names come from the user, and may hold $
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # finding a place for a title is slow, and nothing is ever in its way
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
