@@ -11,8 +11,8 @@ from coresweep.model.columns import Column
 from coresweep_analysis import FolderError
 from coresweep_analysis.figures.style import RC
 from coresweep_analysis.folder import read_folder
-from coresweep_analysis.study import write_study
-from coresweep_analysis.study.drawing import draw
+from coresweep_analysis.study import read_summary, write_study
+from coresweep_analysis.study.drawing import draw, lettered
 from coresweep_analysis.study.findings import rows_of
 from coresweep_analysis.study.reading import read_study
 
@@ -112,7 +112,8 @@ def test_published_values_are_marks_with_their_source_beside_our_lines(tmp_path)
     assert points_of(cheap) == [(100, 10), (300, 30)]
     assert (points_of(linux), points_of(star)) == ([(100, 50)], [(300, 44)])
     assert star.get_color() == dear.get_color() != linux.get_color()
-    assert legend_of(figure)[:3] == ["cheap", "dear", "measured: Linux (data)"]
+    assert legend_of(figure)[:3] == ["cheap", "dear", "published: Linux"]
+    assert "Published values are from data; a paper." in words_around(figure)
     assert "Simulated, not a board measurement" in words_around(figure)
 
 
@@ -124,14 +125,79 @@ def test_a_star_points_to_its_own_line_and_a_ceiling_spans_the_panel(tmp_path):
     ]
     with matplotlib.style.context(["default", RC]):
         figure = draw(study(tmp_path, findings), "configured").finish()
-    (axes,) = figure.axes
+    axes = figure.axes[0]
     arrows = [(arrow.xyann, arrow.xy) for arrow in axes.texts]
     assert arrows == [((300, 30), (300, 36)), ((100, 20), (100, 12))]
     cheap, *_, ceiling = axes.lines
     assert (list(ceiling.get_ydata()), ceiling.get_color()) == ([25, 25], cheap.get_color())
     assert legend_of(figure)[2:] == [
-        "measured ceiling (a paper)",
-        "measured (a book; a paper); its arrow points to ours",
+        "published ceiling: cheap",
+        "published number; an arrow points to ours",
+    ]
+    assert "Published values are from a paper; a book." in words_around(figure)
+
+
+def drawn(experiment):
+    with matplotlib.style.context(["default", RC]):
+        return draw(experiment, "configured").finish()
+
+
+def test_no_two_panels_have_one_letter():
+    assert lettered(["(a) Load", "(a) CPU", "RTT"]) == ["(a) Load", "(b) CPU", "(c) RTT"]
+    assert lettered(["(b) Load", "(a) CPU"]) == ["(b) Load", "(a) CPU"]
+
+
+def test_a_star_goes_where_it_is_largest_and_every_number_gets_bars(tmp_path):
+    linux = {"label": "Linux", "source": "d", "x": [100, 300], "values": {"cpu_percent": [90, 250]}}
+    near = {"measures": ["cpu_percent"], "zoom": [50, 200], "published": []}
+    panels = [*FIGURE["panels"], near, {"measures": ["achieved_mbps"]}]
+    findings = [{"ours": cpu("dear", 100), "published": 20}, RATIO | {"published": -10}]
+    figure = drawn(study(tmp_path, findings, figure=FIGURE | {"panels": panels}, published=[linux]))
+    whole, zoomed, throughput, bars = figure.axes
+    assert [points_of(line)[-1] for line in whole.lines] == [(300, 30), (300, 36), (300, 250)]
+    assert list(map(points_of, zoomed.lines)) == [[(100, 10)], [(100, 12)], [(100, 20)]]
+    assert zoomed.get_ylim() == (0, 21)
+    assert [text.get_text() for text in throughput.texts] == ["Our lines overlap."]
+    assert "There are none to draw in (c)." in words_around(figure)
+    assert [text.get_text() for text in bars.texts] == [
+        *("c", "differs", "published: 20% of a core", "ours: 12.0% of a core"),
+        *("c", "differs", "published: -10%", "ours: +20.0%"),
+    ]
+    # Each path starts at its zero, and its next corner is its end.
+    lengths = [
+        path.vertices[1, 0] - path.vertices[0, 0] for path in bars.collections[0].get_paths()
+    ]
+    assert [lengths[2] / lengths[1], lengths[5] / lengths[4]] == pytest.approx([12 / 20, -2])
+
+
+def test_a_panel_may_name_only_a_series_that_exists(tmp_path):
+    panels = [{"measures": ["cpu_percent"], "published": ["Linus"]}]
+    linux = {"label": "Linux", "source": "d", "values": {"cpu_percent": [90]}}
+    with pytest.raises(FolderError, match="no series has the label 'Linus'; did you mean Linux"):
+        study(tmp_path, [], figure=FIGURE | {"panels": panels}, published=[linux])
+
+
+def test_kinds_of_claim_are_counted_apart_and_extrapolation_is_marked(tmp_path):
+    findings = [
+        LEVEL | {"published": 30, "why_tuned": "It is cheaper."},
+        {"ours": cpu("cheap", "min"), "published": 99},
+        RATIO | {"relation": "above"},
+    ]
+
+    def model(swept):
+        return {"extrapolated": "overload" * (swept[LOAD] == 300)}
+
+    rows = rows_of(study(tmp_path, findings, model, runs=("configured", "tuned")))
+    assert read_summary(tmp_path)[-7:-4] == [
+        "    Numeric claims that hold: 1 of 2.",
+        "    Yes-or-no claims that hold: 1 of 1.",
+        "    Verdicts that rest on extrapolated points: 2 of 3.",
+    ]
+    assert [row.verdict("tuned") for row in rows] == [*["differs, extrapolated"] * 2, "holds"]
+    assert [row.why_tuned for row in rows] == [
+        "It is cheaper. At 300 Mb/s offered, with “cheap”, tuning changes CPU from 30.0% to 15.0%.",
+        "Not explained. At 100 Mb/s offered, with “cheap”, tuning changes CPU from 10.0% to 5.00%.",
+        "",
     ]
 
 
@@ -158,6 +224,8 @@ def test_the_table_and_the_page_show_what_tuning_changed_and_keep_text_as_text(t
     page = (tmp_path / "report.html").read_text()
     assert "<script>" not in page and "&lt;script&gt;" in page and "http" not in page
     assert "36.0 → 18.0" in page
+    index = page.partition("Index of figures")[2].partition("</table>")[0]
+    assert '<a href="#fig">T</a>' in index and "2 numbers" in index and 'id="fig"' in page
     changed = page.partition("tuned defaults change</h2>")[2].partition("<h2")[0]
     assert changed.count("<tr>") == 1 + 2
 
@@ -196,4 +264,5 @@ def test_a_study_says_first_that_a_client_is_starved(tmp_path):
     study(tmp_path, [], lambda swept: {"capacity": 0} if swept["variant"] == "dear" else {})
     assert write_study(tmp_path)[0] == "A client is starved at some points of fig (a)."
     page = (tmp_path / "report.html").read_text()
+    assert "This figure has no published values" in page
     assert "Client a is starved at 2 of 4 points, with variant = dear." in page

@@ -121,4 +121,5 @@ def test_a_users_figure_reads_a_points_columns_as_attributes(results):
 def test_its_study_gives_the_findings_that_it_gave_then(results):
     (experiment,) = read_study(results / "split")
     write_csv(rows_of(experiment), results / "findings.csv")
-    assert table(results, "findings") == table(results / "split", "findings")
+    now, then = table(results, "findings"), table(results / "split", "findings")
+    assert [list(row.items())[: len(then[0])] for row in now] == [list(r.items()) for r in then]

@@ -6,10 +6,11 @@ from coresweep.model.study import CONFIGURED
 from coresweep.store.layout import STUDY
 from coresweep.support.files import write_whole
 from coresweep_analysis.starvation import starvation_lines
+from coresweep_analysis.study import findings, summary
 from coresweep_analysis.study.changes import changed_settings, changes_of
-from coresweep_analysis.study.findings import rows_of, tally, write_csv
+from coresweep_analysis.study.findings import rows_of, write_csv
 from coresweep_analysis.study.reading import read_study
-from coresweep_analysis.study.summary import starvation_of, summary_of, targets_of
+from coresweep_analysis.study.summary import summary_of
 from coresweep_analysis.study.verdicts import RULE
 
 INDEX = STUDY
@@ -53,10 +54,9 @@ def write_study(folder: Path) -> list[str]:
         every_row=every_row,
         drawn=drawn,
         runs=runs,
-        starvation=starvation_of(experiments),
         starvation_lines=starvation_lines,
-        targets=targets_of(experiments),
-        tally=tally,
+        findings=findings,
+        summary=summary,
         rule=RULE,
         changed_settings=changed_settings,
         changes_of=changes_of,

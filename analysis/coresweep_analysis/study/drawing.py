@@ -1,31 +1,50 @@
 """A declared figure: our lines, with what was published beside them."""
 
-import math
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from coresweep.model.columns import Column
 from coresweep.model.study import CONFIGURED, TUNED, Panel
 from coresweep_analysis.figures import curves
-from coresweep_analysis.figures.sheet import Sheet, grid_of, wrapped
-from coresweep_analysis.figures.style import COLOURS, INK, Style, series_style
+from coresweep_analysis.figures.sheet import Sheet, grid_of, legend_under, wrapped
+from coresweep_analysis.figures.style import COLOURS, INK, Style, measured, series_style
+from coresweep_analysis.labels import name_words
+from coresweep_analysis.study import numbers
+from coresweep_analysis.study.findings import rows_of
+from coresweep_analysis.study.published import (
+    STAR,
+    Quoted,
+    draw_quoted,
+    is_near,
+    quoted_in,
+    sources_text,
+)
 from coresweep_analysis.study.reading import Experiment
 from coresweep_analysis.views import Series, View
+from coresweep_analysis.wording import listed
 
 # In inches.
 WIDTH = 10
-ROW_HEIGHT = 3.1
+ROW_HEIGHT = 3.0
 MAX_TICKS = 10
+OVERLAP = 0.012  # of the y axis
 
-PUBLISHED = "Solid lines are ours. A published value has the colour of our matching curve."
-STAR: Style = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": ""}
-STAR |= {"markeredgewidth": 0.6, "zorder": 4}
-ARROW: Style = {"arrowstyle": "->", "color": INK, "linewidth": 0.8, "shrinkA": 5, "shrinkB": 1}
-CEILING: Style = {"linestyle": "--", "linewidth": 1, "zorder": 1.8}
-CROSSES: Style = {"marker": "x", "markersize": 5, "linestyle": ":", "linewidth": 0.8, "zorder": 3}
+OURS = "Solid lines are ours. A published value has the colour of our matching line, if it has one."
+NONE_PUBLISHED = "There are no published values to draw beside ours."
 UNTUNED: Style = {"linewidth": 3.5, "alpha": 0.2, "zorder": 1.6}
+UNMATCHED = (
+    COLOURS[-1],
+    COLOURS[-2],
+    "#888888",
+    COLOURS[-3],
+    COLOURS[-4],
+)  # ours seldom get so far
+LETTER = re.compile(r"\(([a-z])\) *")
 
 
 @dataclass(frozen=True)
@@ -35,50 +54,100 @@ class Line:
     label: str
 
 
+@dataclass
+class Plot:
+    """A panel, and what goes on it."""
+
+    panel: Panel
+    lines: list[Line]
+    quoted: list[Quoted] = field(default_factory=list)
+    legend: dict[str, Style] = field(default_factory=dict)
+
+    def shows(self, x: float) -> bool:
+        return not self.panel.zoom or self.panel.zoom[0] <= x <= self.panel.zoom[1]
+
+    def line_of(self, quoted: Quoted) -> Line | None:
+        """A series that is no variant's counterpart goes wherever its measure is."""
+        same = (line for line in self.lines if line.measure == quoted.measure)
+        return next((line for line in same if quoted.variant in (None, line.variant)), None)
+
+
 def draw(experiment: Experiment, run: str) -> Sheet:
-    return _Drawing(experiment, run).sheet
+    return _Drawing(experiment, run).whole()
+
+
+def lettered(titles: list[str]) -> list[str]:
+    """Letters that were typed stand only if every panel has one of its own."""
+    typed = {found[1] for title in titles if (found := LETTER.match(title))}
+    if len(typed) == len(titles) or len(titles) == 1:
+        return titles
+    bare = (title[found.end() :] if (found := LETTER.match(title)) else title for title in titles)
+    return [f"({n}) {title}".strip() for n, title in zip(ascii_lowercase, bare, strict=False)]
 
 
 class _Drawing:
     def __init__(self, experiment: Experiment, run: str) -> None:
         self.experiment, self.name, self.run = experiment, run, experiment.runs[run]
-        figure = experiment.declaration.figure
-        panels = [(panel, list(self._lines(panel))) for panel in figure.panels]
-        shown = dict.fromkeys(line.variant for _, lines in panels for line in lines)
-        view = View((), [self._series(name, run) for name in shown])
-        rows, columns = grid_of(len(panels))
-        self.sheet = sheet = Sheet(self.run.results, view, "", WIDTH, ROW_HEIGHT * rows + 0.3)
-        sheet.title = figure.title + (", with the tuned defaults" if run == TUNED else "")
-        sheet.columns += (line.measure.name for _, lines in panels for line in lines)
-        labels = dict.fromkeys(line.label for _, lines in panels for line in lines)
+        self.figure = experiment.declaration.figure
+        self.title = self.figure.title + (", with the tuned defaults" if run == TUNED else "")
+        self.plots = [Plot(panel, list(self._lines(panel))) for panel in self.figure.panels]
+        labels = dict.fromkeys(line.label for plot in self.plots for line in plot.lines)
         self.styles = {label: series_style(nth) for nth, label in enumerate(labels)}
-        for label, style in self.styles.items():
-            sheet.name_line(label, style)
-        cells = sheet.tiles(len(panels))
-        alike: dict[str, list[Axes]] = {}
-        self.star_sources: set[str] = set()
-        for axes, (panel, lines) in zip(cells, panels, strict=True):
-            axes.set_title(wrapped(panel.title, WIDTH / columns - 0.5), loc="left")
-            self._ours(axes, lines)
-            self._series_published(axes, lines)
-            self._numbers_published(axes, lines)
-            alike.setdefault(lines[0].measure.name, []).append(axes)
-        if self.star_sources:
-            label = f"measured ({'; '.join(sorted(self.star_sources))}); its arrow points to ours"
-            sheet.name_line(label, STAR | {"color": "#dddddd"})
-        for name, same in alike.items():
-            _scale_y(same, Column(name, ""))
-        xs = sorted({x for line in self.run.lines.values() for x in line})
-        for start in range(0, len(panels), columns):
-            curves.scale_x(sheet, [cells[start : start + columns]])
-        for axes in cells:
-            if axes.get_xscale() == "log" and len(xs) <= MAX_TICKS:
-                axes.set_xticks(xs)
-                axes.set_xticks([], minor=True)
-                axes.tick_params("x", labelsize=7)
-        if any(label.startswith("measured") for label in sheet.legend):
-            sheet.notes.append(PUBLISHED)
-        sheet.notes += filter(None, [figure.note])
+        self.claims = [
+            row
+            for row in rows_of(experiment)
+            if row.finding.is_numeric and not row.finding.follow_up
+        ]
+        self._hand_out(list(quoted_in(experiment.declaration, self.run)))
+
+    def whole(self) -> Sheet:
+        plots, (rows, columns) = self.plots, grid_of(len(self.plots))
+        bars = numbers.Numbers(self.claims, self.name, WIDTH, narrow=False)
+        sheet = self._sheet(plots, WIDTH, ROW_HEIGHT * rows + 0.3, claims=bool(self.claims))
+        heights = [ROW_HEIGHT - 0.75] * rows + [bars.inches - 0.35] * bool(self.claims)
+        grid = sheet.figure.add_gridspec(len(heights), columns, height_ratios=heights)
+        cells = [sheet.figure.add_subplot(grid[divmod(n, columns)]) for n in range(len(plots))]
+        self._draw(sheet, plots, cells, columns)
+        titles = [plot.panel.title for plot in plots]
+        if self.claims:
+            cells.append(sheet.figure.add_subplot(grid[-1, :]))
+            titles.append(numbers.TITLE)
+            bars.draw(sheet, cells[-1])
+            sheet.grow(bars.inches)
+        titles = lettered(titles)
+        for axes, title in zip(cells, titles, strict=True):
+            inches = WIDTH if title.endswith(numbers.TITLE) else WIDTH / columns - 0.5
+            axes.set_title(wrapped(title, inches), loc="left")
+        self._annotate(sheet, plots, titles, claims=bool(self.claims))
+        return sheet
+
+    def _sheet(self, plots: list[Plot], width: float, height: float, *, claims: bool) -> Sheet:
+        """Its caveats are those of the points that it shows."""
+        shown = [(line.variant, line.measure, plot) for plot in plots for line in plot.lines]
+        points = [p for name, _, plot in shown for p in self._series(name, self.name, plot).points]
+        columns = [measure.name for _, measure, _ in shown]
+        for row in self.claims if claims else ():
+            points += row.verdicts[self.name].points
+            columns.append(row.measure.name)
+        view = View((), [Series("", list(dict.fromkeys(points)))])
+        sheet = Sheet(self.run.results, view, "", width, height)
+        sheet.title, sheet.columns, sheet.counts_unsteady = self.title, columns, True
+        return sheet
+
+    def _annotate(
+        self, sheet: Sheet, plots: list[Plot], titles: list[str], *, claims: bool
+    ) -> None:
+        sources = [quoted.source for plot in plots for quoted in plot.quoted]
+        notes = [OURS] * bool(sources)
+        sources += [row.source for row in self.claims if claims]
+        if not sources:
+            notes.append(NONE_PUBLISHED)
+        else:
+            notes.append(f"Published values are from {sources_text(sources)}.")
+            bare = [title[:3] for title, p in zip(titles, plots, strict=False) if not p.quoted]
+            if bare:
+                notes.append(f"There are none to draw in {listed(bare, 'or')}.")
+        sheet.notes = [*notes, *sheet.notes, *filter(None, [self.figure.note])]
 
     def _lines(self, panel: Panel) -> Iterator[Line]:
         """A line is named by what tells it from the others on its panel."""
@@ -86,83 +155,142 @@ class _Drawing:
         for variant in variants:
             for measure in map(Column.parse, panel.measures):
                 if len(panel.measures) == 1:
-                    label = variant or measure.whose or "whole system"
+                    label = name_words(variant) or measure.whose or "whole system"
                 else:
                     label = measure.whose or "all clients"
-                    label = f"{variant}: {label}" if len(variants) > 1 else label
+                    label = f"{name_words(variant)}: {label}" if len(variants) > 1 else label
                 yield Line(variant, measure, label)
 
-    def _series(self, variant: str, run: str) -> Series:
-        return Series(variant, list(self.experiment.runs[run].lines[variant].values()))
+    def _series(self, variant: str, run: str, plot: Plot) -> Series:
+        line = self.experiment.runs[run].lines[variant]
+        return Series(variant, [point for x, point in line.items() if plot.shows(x)])
 
-    def _ours(self, axes: Axes, lines: list[Line]) -> None:
-        for nth, line in enumerate(lines):
-            style = curves.nested_style(nth, len(lines)) | self.styles[line.label]
-            series = self._series(line.variant, self.name)
-            curves.plot(self.sheet, axes, [series], line.measure, style)
+    def _hand_out(self, every: list[Quoted]) -> None:
+        """A finding's star goes on one panel only: that on which it is drawn largest."""
+        for quoted in sorted(every, key=lambda each: not each.label):
+            pairs = zip(quoted.xs, quoted.ys, strict=False)
+            values, plots = list(pairs), [plot for plot in self.plots if plot.line_of(quoted)]
+            if quoted.is_starred and not quoted.label:
+                plots = sorted((p for p in plots if p.shows(quoted.xs[0])), key=self._highest)[:1]
+            for plot in plots:
+                wanted = plot.panel.published
+                if quoted.label and wanted is not None and quoted.label not in wanted:
+                    continue
+                if not values:
+                    plot.quoted.append(quoted)
+                elif kept := [pair for pair in values if plot.shows(pair[0])]:
+                    xs, ys = zip(*kept, strict=True)
+                    plot.quoted.append(replace(quoted, xs=xs, ys=ys))
+
+    def _highest(self, plot: Plot) -> float:
+        ours = (
+            line.measure(point)
+            for line in plot.lines
+            for point in self._series(line.variant, self.name, plot).points
+        )
+        return max([0, *measured(ours), *(y for quoted in plot.quoted for y in quoted.ys)])
+
+    def _draw(self, sheet: Sheet, plots: list[Plot], cells: list[Axes], columns: int) -> None:
+        alike: dict[object, list[tuple[Axes, Plot]]] = {}
+        for axes, plot in zip(cells, plots, strict=True):
+            self._ours(sheet, axes, plot)
+            self._published(sheet, axes, plot)
+            scale = axes if plot.panel.zoom else plot.lines[0].measure.name
+            alike.setdefault(scale, []).append((axes, plot))
+            self._scale_x(sheet, axes, plot, columns)
+        for same in alike.values():
+            _scale_y(sheet, [axes for axes, _ in same], same[0][1])
+        for axes, plot in zip(cells, plots, strict=True):
+            self._say_which_overlap(axes, plot)
+        # The sheet's legend is below the bars, which is too far from several panels.
+        shared = all(list(plot.legend) == list(plots[0].legend) for plot in plots)
+        if len(plots) == 1 or (shared and not self.claims):
+            marks, sheet.legend = sheet.legend, {}
+            for label, style in plots[0].legend.items():
+                sheet.name_line(label, style)
+            sheet.legend |= marks
+            return
+        room = WIDTH / columns - 0.7
+        inches = [legend_under(axes, p.legend, room) for axes, p in zip(cells, plots, strict=True)]
+        sheet.grow(sum(max(inches[n : n + columns]) for n in range(0, len(inches), columns)))
+
+    def _ours(self, sheet: Sheet, axes: Axes, plot: Plot) -> None:
+        for nth, line in enumerate(plot.lines):
+            style = curves.nested_style(nth, len(plot.lines)) | self.styles[line.label]
+            series = self._series(line.variant, self.name, plot)
+            curves.plot(sheet, axes, [series], line.measure, style)
+            plot.legend[line.label] = self.styles[line.label]
             if self.name == TUNED:
-                before = self._series(line.variant, CONFIGURED)
+                before = self._series(line.variant, CONFIGURED, plot)
                 faint = UNTUNED | {"color": style["color"]}
-                curves.plot(self.sheet, axes, [before], line.measure, faint)
-                self.sheet.name_line("faint: as configured", UNTUNED | {"color": INK})
+                curves.plot(sheet, axes, [before], line.measure, faint)
+                sheet.name_line("faint: as configured", UNTUNED | {"color": INK})
 
-    def _series_published(self, axes: Axes, lines: list[Line]) -> None:
-        """A counterpart has its line's colour. Any other series goes wherever its measure is."""
-        published = self.experiment.declaration.published
-        others = [series for series in published if not series.variant]
-        for series in published:
-            for text, values in series.values.items():
-                measure = Column.parse(text)
-                for line in lines:
-                    if line.measure == measure and series.variant in (None, line.variant):
-                        if series.variant:
-                            colour = self.styles[line.label]["color"]
-                        else:
-                            colour = COLOURS[
-                                (len(self.styles) + others.index(series)) % len(COLOURS)
-                            ]
-                        style = CROSSES | {"color": colour}
-                        axes.plot(series.x, values, **style)
-                        self.sheet.name_line(f"measured: {series.label} ({series.source})", style)
-                        break
+    def _published(self, sheet: Sheet, axes: Axes, plot: Plot) -> None:
+        others = [each.label for each in self.experiment.declaration.published if not each.variant]
+        ceilings = 0
+        for quoted in plot.quoted:
+            line = plot.line_of(quoted)
+            assert line
+            if quoted.variant is None:  # no line of ours matches it
+                colour = UNMATCHED[others.index(quoted.label) % len(UNMATCHED)]
+            else:
+                colour = self.styles[line.label]["color"]
+            style = draw_quoted(axes, quoted, colour, self.run, ceilings)
+            ceilings += not quoted.xs
+            if not quoted.xs:
+                plot.legend[f"published ceiling: {quoted.label or line.label}"] = style
+            elif quoted.label:
+                word = "measured" if quoted.joined else "published"
+                plot.legend[f"{word}: {quoted.label}"] = style
+            else:
+                label = "published number; an arrow points to ours"
+                sheet.name_line(label, STAR | {"color": "#dddddd"})
 
-    def _numbers_published(self, axes: Axes, lines: list[Line]) -> None:
-        """The findings' own numbers, where they are one point of one line, or its ceiling."""
-        declaration = self.experiment.declaration
-        for finding in declaration.findings:
-            reading = finding.ours
-            if not reading or finding.against or finding.follow_up or finding.published is None:
-                continue
-            if finding.relation != "about" or reading.at in ("min", "mean"):
-                continue
-            for line in lines:
-                named = (reading.variants or list(self.run.lines)) == [line.variant]
-                if named and line.measure == Column.parse(reading.measure):
-                    source = finding.source or declaration.figure.source
-                    if isinstance(reading.at, str):
-                        self._ceiling(axes, line, finding.published, source)
-                    else:
-                        self._star(axes, line, (reading.at, finding.published), source)
+    def _scale_x(self, sheet: Sheet, axes: Axes, plot: Plot, columns: int) -> None:
+        xs = sorted(
+            {x for line in plot.lines for x in self.run.lines[line.variant] if plot.shows(x)}
+        )
+        curves.scale_x(sheet, [[axes]], across=columns, values=plot.panel.zoom)
+        if axes.get_xscale() == "log" and len(xs) <= MAX_TICKS:
+            axes.set_xticks(xs)
+            axes.set_xticks([], minor=True)
+            axes.tick_params("x", labelsize=7)
 
-    def _ceiling(self, axes: Axes, line: Line, y: float, source: str) -> None:
-        """It is claimed of every x, so it is no point."""
-        axes.axhline(y, **CEILING, color=self.styles[line.label]["color"])
-        self.sheet.name_line(f"measured ceiling ({source})", CEILING | {"color": INK})
+    def _say_which_overlap(self, axes: Axes, plot: Plot) -> None:
+        """Otherwise a line that is hidden looks missing."""
+        near = OVERLAP * axes.get_ylim()[1] * (axes.get_yscale() == "linear")
+        groups: list[tuple[list[float], list[str]]] = []
+        for line in plot.lines:
+            ys = list(map(line.measure, self._series(line.variant, self.name, plot).points))
+            for first, labels in groups:
+                if ys and len(first) == len(ys) and np.allclose(first, ys, rtol=0, atol=near):
+                    labels.append(line.label)
+                    break
+            else:
+                groups.append((ys, [line.label]))
+        texts = [
+            "Our lines overlap."
+            if len(groups) == 1
+            else f"The lines of {listed(f'“{label}”' for label in labels)} overlap."
+            for _, labels in groups
+            if len(labels) > 1
+        ]
+        matched = [each for each in plot.quoted if each.joined and each.variant]
+        if matched and all(is_near(each, self.run, near) for each in matched):
+            texts.append("The matching measured curves lie on ours.")
+        if texts:
+            style = {"size": 7.5, "color": INK, "va": "top", "in_layout": False}
+            text = wrapped(" ".join(texts), 1.9, 7.5)
+            axes.text(0.02, 0.99, text, transform=axes.transAxes, **style)  # type: ignore[arg-type]
 
-    def _star(self, axes: Axes, line: Line, at: tuple[float, float], source: str) -> None:
-        """With an arrow, since it may land on another line, and would pass for that one's."""
-        x, y = at
-        style = STAR | {"color": self.styles[line.label]["color"]}
-        axes.plot([x], [y], **style, **curves.WHOLE_MARKERS)
-        self.star_sources.add(source)
-        ours = line.measure(self.run.lines[line.variant][x])
-        if not math.isnan(ours):
-            axes.annotate("", (x, ours), at, arrowprops=ARROW, zorder=3.5)
 
-
-def _scale_y(panels: list[Axes], column: Column) -> None:
+def _scale_y(sheet: Sheet, panels: list[Axes], plot: Plot) -> None:
     """Panels of one column have one scale, so that they compare."""
+    column = Column(plot.lines[0].measure.name)
     unit = column.metric.unit
-    curves.scale_y(panels, column.label(), may_be_log=unit == "µs", at_least=100 * ("%" in unit))
+    at_least = 100 * ("%" in unit and not plot.panel.zoom)
+    label = wrapped(column.label(), 2.3, 8 if sheet.narrow else 9)
+    curves.scale_y(panels, label, may_be_log=unit == "µs", at_least=at_least)
     for axes in panels[1:]:
         axes.set_ylabel(panels[0].get_ylabel())

@@ -25,6 +25,8 @@ RULE = (
 )
 REDUCTIONS: dict[str, Callable[[list[float]], float]] = {"max": max, "min": min, "mean": fmean}
 
+Place = tuple[str, float]  # a variant and an x
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -33,6 +35,8 @@ class Verdict:
     parts: tuple[float, ...] = ()  # the two figures of a comparison
     unsteady: bool = False  # it rests on a point that is not steady
     extrapolated: str = ""
+    points: tuple[Record, ...] = ()  # all that it read
+    deciding: tuple[Place, ...] = ()  # for each reading, the point that gave its number
 
 
 def bounds(finding: Finding) -> tuple[float, float]:
@@ -54,11 +58,13 @@ def bounds(finding: Finding) -> tuple[float, float]:
 def judge(finding: Finding, run: Run) -> Verdict:
     if not finding.ours:
         return Verdict(UNTESTABLE)
-    value, points = _read(finding.ours, run)
+    value, points, place = _read(finding.ours, run)
+    places = [place]
     unsteady = _is_unsteady(finding.ours, points)
     parts: tuple[float, ...] = ()
     if finding.against:
-        base, more = _read(finding.against, run)
+        base, more, place = _read(finding.against, run)
+        places.append(place)
         parts, points = (value, base), points + more
         unsteady = unsteady or _is_unsteady(finding.against, more)
         value = 100 * (value / base - 1) if base else math.nan
@@ -67,7 +73,7 @@ def judge(finding: Finding, run: Run) -> Verdict:
     low, high = bounds(finding)
     ways = dict.fromkeys(way for p in points for way in p.text("extrapolated").split(", ") if way)
     word = HOLDS if low <= value <= high else DIFFERS
-    return Verdict(word, value, parts, unsteady, ", ".join(ways))
+    return Verdict(word, value, parts, unsteady, ", ".join(ways), tuple(points), tuple(places))
 
 
 def _is_unsteady(reading: Reading, points: list[Record]) -> bool:
@@ -76,16 +82,19 @@ def _is_unsteady(reading: Reading, points: list[Record]) -> bool:
     return any(point.is_unsteady(client) for point in points)
 
 
-def _read(reading: Reading, run: Run) -> tuple[float, list[Record]]:
-    """NaN if any of its points has no value, since the rest would pass for the whole."""
+def _read(reading: Reading, run: Run) -> tuple[float, list[Record], Place]:
+    """NaN if any of its points has no value, since the rest would pass for the whole. The
+    place of a mean is its line's end."""
     measure, at = Column.parse(reading.measure), reading.at
-    lines = [
-        list(run.lines[name].values()) if isinstance(at, str) else [run.lines[name][at]]
+    lines = {
+        name: run.lines[name] if isinstance(at, str) else {at: run.lines[name][at]}
         for name in reading.variants or run.lines
-    ]
-    points = [point for line in lines for point in line]
+    }
+    points = [point for line in lines.values() for point in line.values()]
     if any(math.isnan(measure(point)) for point in points):
-        return math.nan, points
+        return math.nan, points, ("", math.nan)
     along = REDUCTIONS[at if isinstance(at, str) else "max"]
-    values = [along(list(map(measure, line))) for line in lines]
-    return REDUCTIONS[reading.take or "max"](values), points
+    values = {name: along(list(map(measure, line.values()))) for name, line in lines.items()}
+    name = (min if reading.take == "min" else max)(values, key=values.__getitem__)
+    giving = (x for x, point in lines[name].items() if measure(point) == values[name])
+    return values[name], points, (name, max(giving, default=max(lines[name])))

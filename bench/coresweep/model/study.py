@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from coresweep.model.columns import Column
+from coresweep.support.errors import suggest
 from coresweep.support.files import Table
 
 CONFIGURED, TUNED = "configured", "tuned"  # a study's runs, and their folders
@@ -23,6 +24,12 @@ def _one_column(texts: list[str]) -> list[str]:
     return texts
 
 
+def _rising(ends: list[float]) -> list[float]:
+    if ends and (len(ends) != 2 or ends[0] >= ends[1]):
+        raise ValueError("give the lowest x and then the highest, as in [50, 300]")
+    return ends
+
+
 MeasureText = Annotated[str, AfterValidator(_measure)]
 Words = Annotated[str, Field(min_length=1)]
 
@@ -31,6 +38,8 @@ class Panel(Table):
     title: str = ""
     measures: Annotated[list[MeasureText], Field(min_length=1), AfterValidator(_one_column)]
     variants: list[str] = Field(default=[])  # none: all
+    published: list[str] | None = None  # the labels of the series to draw; by default all
+    zoom: Annotated[list[float], AfterValidator(_rising)] = Field(default=[])
 
 
 class Figure(Table):
@@ -46,13 +55,14 @@ class Published(Table):
     label: Words
     source: Words
     variant: str | None = None
-    x: list[float] = Field(min_length=1)
+    x: list[float] = Field(default=[])  # none: each measure has one value, its ceiling
+    joined: bool = True
     values: dict[MeasureText, list[float]] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _as_long_as_x(self) -> Self:
         for measure, values in self.values.items():
-            if len(values) != len(self.x):
+            if len(values) != (len(self.x) or 1):
                 raise ValueError(f"{measure} has {len(values)} values, and x has {len(self.x)}")
         return self
 
@@ -78,8 +88,14 @@ class Finding(Table):
     published: float | None = None
     source: str = ""  # of the number, if that is not the figure's
     why: str = ""  # shown if it differs
+    why_tuned: str = ""  # shown if the tuned run differs, or has another verdict
     untestable: str = ""  # the reason
     follow_up: bool = False  # our own claim, which tests an explanation
+
+    @property
+    def is_numeric(self) -> bool:
+        """It gives a size. The others say only whether something is the same, more or less."""
+        return bool(self.ours) and self.relation == "about"
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -109,6 +125,18 @@ class Declaration(Table):
     figure: Figure
     published: list[Published] = Field(default=[])
     findings: list[Finding] = Field(default=[])
+
+    @model_validator(mode="after")
+    def _names_its_series(self) -> Self:
+        labels = [series.label for series in self.published]
+        for nth, panel in enumerate(self.figure.panels):
+            for label in panel.published or ():
+                if label not in labels:
+                    hint = f"; {suggest(label, labels)}" if labels else ""
+                    raise ValueError(
+                        f"figure.panels.{nth}.published: no series has the label {label!r}{hint}"
+                    )
+        return self
 
     def uses(self) -> Iterator[Use]:
         for nth, panel in enumerate(self.figure.panels):
