@@ -11,9 +11,12 @@ import pandas as pd
 
 from coresweep.model.statistics import TIE
 from coresweep.support.paths import CONFIGS, ROOT
+from coresweep_analysis.study.reading import Index
+from coresweep_analysis.study.summary import published_text
 from evaluation import Row, simulate, write_table
 
 DECLARED = tomllib.loads(Path(__file__).with_name("tables.toml").read_text("utf-8"))
+THESIS_INDEX = ROOT / "results/thesis/study.json"
 
 
 def results_of(experiment: str, table: str = "flows") -> pd.DataFrame:
@@ -34,6 +37,8 @@ def declared(name: str) -> Iterator[Row]:
     for row in rows.query(table.get("where", "index >= 0")).to_dict("records"):
         values = {str(key).split(".")[-1]: value for key, value in row.items()}
         values["if_not_steady"] = "" if values.get("steady") else ", not steady"
+        for run in ("", "tuned_"):
+            values[f"{run}dagger"] = "†" * isinstance(values.get(f"{run}extrapolated"), str)
         yield {k: cell.format(**values).removeprefix("nan") for k, cell in table["columns"].items()}
 
 
@@ -136,12 +141,30 @@ def engines_over_placements() -> Iterator[Row]:
         }
 
 
+def _holding(verdicts: pd.Series) -> str:
+    return f"{sum(verdicts == 'holds')} of {len(verdicts)}" if len(verdicts) else ""
+
+
 def thesis_verdicts() -> Iterator[Row]:
+    declarations = Index.model_validate_json(THESIS_INDEX.read_bytes()).experiments
     findings = files("thesis/findings.csv").query("~follow_up")
     for figure, own in [*findings.groupby("figure", sort=False), ("", findings)]:
         link = f"[{figure}](../../results/shown/thesis/{figure}.png)" if figure else "all"
-        counts = {each: sum(own.verdict == each) for each in findings.verdict.value_counts().index}
-        yield {"figure": link, **counts, "holds when tuned": sum(own.tuned_verdict == "holds")}
+        judged = own[own.kind.notna()]
+        counts = {
+            f"{kind}{run}": _holding(own[own.kind == kind][column])
+            for run, column in (("", "verdict"), (", tuned", "tuned_verdict"))
+            for kind in ("numeric", "yes-or-no")
+        }
+        subject = declarations[figure].figure.title.partition(": ")[2] if figure else ""
+        yield {
+            "figure": link,
+            "subject": subject,
+            "published values": published_text(declarations[figure]) if figure else "",
+            **counts,
+            "extrapolated": f"{judged.extrapolated.notna().sum()} of {len(judged)}",
+            "can't be tested": len(own) - len(judged) or "",
+        }
 
 
 COMPUTED = {

@@ -13,7 +13,7 @@ from coresweep.experiments.study.plan import TUNING_KEYS, plans_of
 from coresweep.model.result import Result
 from coresweep.model.system_table import System
 from coresweep.support.errors import InputError
-from coresweep.support.paths import CONFIGS
+from coresweep.support.paths import CONFIGS, ROOT
 from coresweep.targets.sim.target import SimTarget
 from coresweep_analysis.study.verdicts import HOLDS
 from harness_rig import coresweep, table
@@ -135,14 +135,25 @@ def test_no_published_finding_rests_on_a_follow_up(thesis):
                 assert finding.follow_up or not any(name.startswith("follow-up") for name in read)
 
 
+def test_the_shipped_findings_explain_every_verdict_that_differs_and_the_readme_counts_them():
+    rows = table(ROOT / "results/shown/thesis", "findings")
+    assert not [row["claim"] for row in rows if "Not explained" in row["why"] + row["tuned_why"]]
+    assert all(row["tuned_why"] for row in rows if row["tuned_verdict"] == "differs")
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    for kind, words in (("numeric", "numbers"), ("yes-or-no", "yes-or-no")):
+        own = [r["verdict"] for r in rows if r["kind"] == kind and r["follow_up"] == "false"]
+        assert f"{own.count('holds')} of their {len(own)} {words}" in readme
+
+
 def test_each_quoted_series_is_the_one_that_it_names(thesis):
     if not (folder := os.environ.get("CORESWEEP_MEASURED")):
         pytest.skip("NOT TESTED AGAINST THE PUBLISHED DATA: CORESWEEP_MEASURED is not set")
     with Path(folder, "echo.csv").open() as file:
         data = {(row["series"], float(row["load_mbps"])): row for row in csv.DictReader(file)}
     quoted = [series for plan in thesis for series in plan.declaration.published]
-    assert quoted
-    for series in quoted:
+    runs = [series for series in quoted if not series.source.startswith("Parker 2023")]
+    assert runs
+    for series in runs:
         name = series.source.rpartition(" ")[2]
         for measure, values in series.values.items():
             column = measure.partition(".")[0]
