@@ -1,5 +1,6 @@
 """The best placement for each number of cores."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -47,7 +48,12 @@ class Step:
         if limit and not limit.ok:
             return "the next load has no result"
         untried = "no higher load was tried" * (self.is_open_ended and not limit)
-        return "; ".join(filter(None, [untried, bottleneck_text(limit or self.point)]))
+        # A placement's name does not say which of its groups is core 0.
+        groups = self.point.placement_by_core.split("|")
+        held = {str(core): f" ({group})" for core, group in enumerate(groups) if self.cores > 1}
+        text = bottleneck_text(limit or self.point)
+        text = re.sub(r"\bcore (\d+)", lambda found: found[0] + held.get(found[1], ""), text)
+        return "; ".join(filter(None, [untried, text]))
 
 
 @lru_cache(maxsize=1)  # the answer, a figure and a table all ask
