@@ -1,12 +1,16 @@
 """What a figure or a table says of where its numbers come from."""
 
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from coresweep.model.roles import WITH_THE_DRIVER
 from coresweep.store.record import Record
+from coresweep_analysis.labels import capitalised, component_words, in_words
 from coresweep_analysis.results import Results
-from coresweep_analysis.wording import ON_BOARD_RTT, target_lines
+from coresweep_analysis.wording import ON_BOARD_RTT, listed, setup_text, target_lines, target_name
 
+MOST_CHARACTERS = 800  # of caveats. With more, a figure and its caption may not fit in a column
 OFF_BOARD_RTT = "A simulated RTT includes an estimate for the lab's switch and hosts."
 
 
@@ -31,3 +35,50 @@ def source_lines(
         points = [replace(p, point=p.point | {"caveat": ""}) if p.unsteady else p for p in points]
     lines = target_lines(results, points, columns, brief=brief)
     return [with_true_rtt(line, results, points) for line in lines] + counted
+
+
+@dataclass(frozen=True)
+class Source:
+    """The points that a figure shows of one folder."""
+
+    results: Results
+    points: Sequence[Record]
+    name: str = ""  # if the figure has several
+    chosen: str = ""  # the swept settings that they share, unless the title has them
+
+    def caveats(self, columns: Collection[str]) -> list[str]:
+        lines = source_lines(self.results, self.points, columns)
+        if sum(map(len, lines)) > MOST_CHARACTERS:
+            lines = source_lines(self.results, self.points, columns, counts_unsteady=True)
+        first, *rest = lines or [""]
+        return [f"{self.name}: {first}" if self.name else first, *rest]
+
+    def settings(self) -> str:
+        setup = in_words(self.results, setup_text(self.results, self.points))
+        unnamed = {
+            row["component"]: None
+            for point in self.points
+            for row in point.components
+            if row["component"] in WITH_THE_DRIVER and "|" in point.placement
+            if row["component"] not in re.split("[+|]", point.placement)
+        }
+        beside = unnamed and listed(component_words(self.results, name) for name in unnamed)
+        shared = f"{beside} on the driver's core unless named" if beside else ""
+        text = "; ".join(filter(None, [self.chosen, setup, shared]))
+        return text and f"Settings{f' of {self.name}' * bool(self.name)}: {text}."
+
+
+def tag(sources: Sequence[Source], beside: str = "") -> str:
+    """The least that a picture must say when it is parted from its caption."""
+    pairs = [(source.results, point) for source in sources for point in source.points]
+    targets = listed(dict.fromkeys(target_name(results, point) for results, point in pairs))
+    doubts = [
+        words
+        for column, words in (("what_if", "what-if"), ("extrapolated", "extrapolated"))
+        if any(point.text(column) for _, point in pairs)
+    ]
+    return (
+        capitalised(targets)
+        + (f" ({', '.join(doubts)})" if doubts else "")
+        + f", beside {beside}" * bool(beside)
+    )

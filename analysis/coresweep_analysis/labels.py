@@ -1,13 +1,15 @@
 """An experiment's keys, values and placements in words, for readers who never saw its file."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from coresweep.model.keys import FILE, OS, PLACEMENT, POLICY, VARIANT
 from coresweep.model.roles import ROLES, WITH_THE_DRIVER
 from coresweep.store.record import LINUX, Record
 from coresweep_analysis import wording
-from coresweep_analysis.results import Results
+from coresweep_analysis.non_default import non_default_settings
+from coresweep_analysis.results import Results, grouped
 
 # By the last part of a key. Any other is its own name, less its unit.
 NOUNS = {
@@ -16,7 +18,7 @@ NOUNS = {
     "app": "application",
     "machine": "machine profile",
     "link_mbps": "link rate",
-    "tx_inflight": "Tx limit in flight",
+    "tx_inflight": "limit on Tx in flight",
     "batch": "batch size",
     "wake": "way of waking",
     "poll_us": "polling time",
@@ -47,13 +49,15 @@ SPELLINGS = {word.lower(): word for word in ("Tx", "Rx", "seL4", "Linux", "Poiss
 }
 FLAGS = {"true": "on", "false": "off"}
 SPEAK_FOR_THEMSELVES = (PLACEMENT, POLICY, VARIANT, OS, FILE)
+LONG_PLACEMENT, LETTERS = 20, "ABCDEFGH"
 REST_FROM = 4  # components on the fullest core
-PLACEMENT_NOTE = "ARP and the timer share the driver's core, unless they are named."
 
 
-def capitalised(text: str) -> str:
-    first = text.partition(" ")[0]
-    return text if first in SPELLINGS.values() else text[:1].upper() + text[1:]
+def capitalised(text: str, clients: Collection[str] = ()) -> str:
+    """Unless it starts with a name, such as a client's, seL4 or p99."""
+    first = re.split("[ ,':]", text)[0]
+    is_word = first.replace("-", "").isalpha() and first.islower() and first not in clients
+    return text[0].upper() + text[1:] if is_word else text
 
 
 def name_words(name: str) -> str:
@@ -95,49 +99,91 @@ def key_label(results: Results, key: str) -> str:
     return capitalised(f"{words} ({unit})" if unit else words)
 
 
-def placement_words(results: Results, placement: str) -> str:
-    """Of a placement in which group i is core i."""
-    if placement == LINUX:
+def _cores_words(results: Results, point: Record) -> str:
+    """Such as "core 0 (driver), core 1 (the rest)"."""
+    if point.placement == LINUX:
         return "Linux"
-    cores = {n: group.split("+") for n, group in enumerate(placement.split("|")) if group}
-    if len(cores) == 1:
-        return f"all on core {next(iter(cores))}"
-    fullest = max(map(len, cores.values()))
-    full = [names for names in cores.values() if len(names) == fullest]
+    groups = [group.split("+") for group in point.placement.split("|") if group]
+    if len(groups) == 1:
+        return "one core"
+    fullest = max(map(len, groups))
+    full = [names for names in groups if len(names) == fullest]
     # Only one core can be the rest, and it must not hide a component that left the driver.
-    shortens = fullest >= REST_FROM and len(full) == 1 and not {*full[0]} & {*WITH_THE_DRIVER}
+    if fullest >= REST_FROM and len(full) == 1 and "*" not in point.placement:
+        rest = None if {*full[0]} & {*WITH_THE_DRIVER} else full[0]
+    else:
+        rest = None
+    core_of = {row["component"]: row["core"] for row in point.components}
+    cores = []
+    for names in groups:
+        number = next((core_of[name] for name in names if name in core_of), None)
+        held = ", ".join(component_words(results, n) for n in (["*"] if names is rest else names))
+        cores.append((number or 0, f"{'a core' if number is None else f'core {number}'} ({held})"))
+    return ", ".join(words for _, words in sorted(cores, key=lambda core: core[0]))
 
-    def held(names: list[str]) -> str:
-        if shortens and names is full[0] and "*" not in placement:
-            return "the rest"
-        return ", ".join(component_words(results, name) for name in names)
 
-    return "; ".join(f"core {n}: {held(names)}" for n, names in cores.items())
+def placement_words(results: Results, name: str, points: Sequence[Record]) -> str:
+    """One name may stand for different cores at different points, and then stays a name."""
+    placed = [point for point in points if point.components] or points
+    spelt = {_cores_words(results, point) for point in placed if point.placement}
+    return spelt.pop() if len(spelt) == 1 else name_words(name)
 
 
-def setting_words(results: Results, key: str, points: Sequence[Record]) -> str:
-    """The key's value at these points, which share it, such as "driver budget 200 µs"."""
-    value = points[0].swept[key]
+def setting_words(results: Results, key: str, value: str, points: Sequence[Record]) -> str:
+    """Such as "driver budget 200 µs". The points are those that have this value."""
     if key == PLACEMENT:
-        placed = next((point for point in points if point.components), points[0])
-        spelt = placed.placement_by_core if placed.components else placed.placement
-        return placement_words(results, spelt) if spelt else name_words(value)
-    if key == "target":
-        return wording.target_name(results, points[0])
+        return placement_words(results, value, points)
     if key in SPEAK_FOR_THEMSELVES:
-        return name_words(value)
+        return value if key == FILE else name_words(value)
+    if (key, value) == ("system.tx_inflight", "0"):
+        return "no limit on Tx frames in flight"
     words, unit = _key_parts(results, key)
-    if key in results.numeric or value.isdigit():
+    if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", value):
         return f"{words} {value} {unit}".replace(" %", "%").strip()
     return f"{words}: {FLAGS.get(value) or name_words(value)}"
 
 
-def settings_words(results: Results, keys: Iterable[str], points: Sequence[Record]) -> str:
-    parts = [setting_words(results, key, points) for key in keys]
-    return ("; " if any("," in part or ";" in part for part in parts) else ", ").join(parts)
+def lettered_placements(placements: Sequence[str]) -> dict[str, str]:
+    """A letter for each long one, if they are few and recur, so that a row has room for more."""
+    long = [name for name in placements if len(name) > LONG_PLACEMENT and "|" in name]
+    distinct = dict.fromkeys(long)
+    pays = len(distinct) <= len(LETTERS) and len(long) > len(distinct)
+    return dict(zip(distinct, LETTERS, strict=False)) if pays else {}
 
 
-def settings_label(results: Results, keys: Sequence[str], points: Sequence[Record]) -> str:
-    """For a legend. A variant's or a file's name keeps its case, since it may be a client's."""
-    words = settings_words(results, keys, points)
-    return words if keys and keys[0] in (VARIANT, FILE) else capitalised(words)
+@lru_cache(maxsize=1)
+def _glossary(results: Results) -> tuple[re.Pattern[str], dict[str, str]]:
+    """Each phrase in which `wording` may name one of this folder's settings, with its words."""
+    words: dict[str, str] = {}
+    placed: dict[str, list[Record]] = {}
+    for point in results.points:
+        names = [row["component"] for row in point.components] + [results.value_at(point, POLICY)]
+        words |= {n: component_words(results, n) for n in names if n == "fifo" or "_" in str(n)}
+        given = results.value_at(point, PLACEMENT)
+        for name in {point.placement, point.placement_by_core, str(given)}:
+            placed.setdefault(name, []).append(point)
+    swept = [pair for key in results.axes for (pair,) in grouped(results.points, [key])]
+    for key, value in (*non_default_settings(results), *swept):
+        if key != PLACEMENT:
+            phrase = "Tx policy " * (key == POLICY) + setting_words(results, key, value, [])
+            words[f"{wording.short_key(key)} = {value}"] = phrase
+            words |= {value: name_words(value)} if "_" in value and key != FILE else {}
+            if re.search("[._]", short := wording.short_key(key)):
+                words[short] = _key_parts(results, key)[0]
+    for name, points in placed.items():
+        if re.search("[+|_]", name) or name == LINUX:  # any other might be an ordinary word
+            words[name] = words[f"placement = {name}"] = placement_words(results, name, points)
+    words["smp kernel"] = "SMP kernel"
+    phrases = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    return re.compile(rf"(?<![\w.+|/])(?:{phrases})(?![\w+|/]|\.\w)"), words
+
+
+def in_words(results: Results, text: str) -> str:
+    """A text that may have been wrapped, with its keys, values and placements in words."""
+    pattern, words = _glossary(results)
+    whole = re.sub(r"(?<=[+|])\n", "", text).replace("\n", " ")
+    return pattern.sub(lambda found: words[found[0]], whole)
+
+
+def label_in_words(results: Results, text: str) -> str:
+    return capitalised(in_words(results, text), results.clients)

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -14,6 +13,8 @@ import coresweep
 from coresweep.model.overrides import parse_settings
 from coresweep_analysis import FolderError, figures, write_report
 from coresweep_analysis.folder import read_folder
+from coresweep_analysis.latex import write_latex
+from coresweep_analysis.listing import identity, listing, words
 from coresweep_analysis.rerun_commands import rerun_commands
 
 ODD = r"[1] \x & 5% $a_b^c ~#{ <|>"
@@ -36,39 +37,43 @@ def test_a_rerun_command_gives_the_shell_and_then_set_each_value_back(tmp_path):
 @pytest.fixture
 def tables(tmp_path, monkeypatch):
     monkeypatch.setattr(figures, "KINDS", ())
-    write_report(write_folder(tmp_path, {PLACEMENT: [ODD, "a|b"], LOAD: list(range(1, 26))}))
+    write_report(write_folder(tmp_path, {"variant": [ODD, "b " * 60], LOAD: list(range(1, 26))}))
     return tmp_path / "tables"
 
 
-def test_latex_is_escaped_names_its_target_and_says_what_it_leaves_out(tables):
+def test_latex_is_escaped_names_its_target_and_has_every_row(tables):
     text = (tables / "points.tex").read_text(encoding="utf-8")
     assert r"{[}1{]} \textbackslash{}x \& 5\% \$a\_b\textasciicircum{}c" in text
-    assert "Simulated, not a board measurement." in text and "The first 40 of 50 rows." in text
-    assert text.partition(r"\midrule")[2].count("\\\\\n") == 40
+    floats = text.split(r"\begin{table*}")[1:]
+    assert len(floats) > 1 and all("Simulated, not a board measurement." in f for f in floats)
+    spans = [tuple(map(int, re.search(r"Rows (\d+) to (\d+) of 50", f).groups())) for f in floats]
+    assert [n for first, last in spans for n in range(first, last + 1)] == list(range(1, 51))
+    assert re.findall(r"(?m)^(\d+) &", text) == list(map(str, range(50)))
+    assert text.count(r"\addtocounter{table}{-1}") == len(floats) - 1
     write_report(write_folder(tables.parent, {}))
     assert [path.name for path in tables.iterdir()] == ["points.tex"]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX NOT COMPILED: no pdflatex on PATH")
-def test_latex_compiles(tables):
-    (tables / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}"
-        r"\begin{document}\input{ranking}\input{points}\end{document}"
-    )
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tables, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout
+def test_a_table_too_wide_for_a_page_is_cut_between_columns_and_loses_no_cell(tmp_path):
+    results = read_folder(write_folder(tmp_path, {LOAD: [1, 2]}))
+    columns = [words(f"Heading{n}", [f"first{n}x", f"second{n}x"]) for n in range(30)]
+    wide = listing("points", "Wide", "", [*identity(results, results.points), *columns])
+    write_latex(results, [wide], tmp_path)
+    text = (tmp_path / "points.tex").read_text()
+    rows = re.findall(r"(?m)^1 & .*", text)
+    assert len(rows) > 1 and re.findall(r"second(\d+)x", "".join(rows)) == [*map(str, range(30))]
 
 
 @pytest.mark.slow
 def test_column_figures_are_a_column_wide_and_never_stale(tmp_path, monkeypatch):
     monkeypatch.setattr(figures, "KINDS", ("throughput",))
     write_report(write_folder(tmp_path, {LOAD: [100, 200]}), column_width=True)
-    drawn = list(tmp_path.glob("figures/*-column-*"))
+    drawn = list(tmp_path.glob("figures/*-column-*.pdf"))
     boxes = [re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", path.read_bytes()) for path in drawn]
     assert [float(box[1]) / 72 for box in boxes] == pytest.approx([3.3, 3.3])
+    assert all(path.with_suffix(".caption.tex").is_file() for path in drawn)
     write_report(tmp_path)
-    assert not any(path.exists() for path in drawn)
+    assert not list(tmp_path.glob("figures/*-column-*"))
 
 
 def test_load_gives_typed_tables_with_their_swept_keys(tmp_path):

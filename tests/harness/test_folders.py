@@ -65,7 +65,12 @@ def test_replaced_results_are_kept_and_repeated_ones_are_not(tmp_path):
 def test_a_users_own_figures_and_tables_stay(tmp_path):
     out = folder_of(tmp_path / "x", "")
     own = {"figures/mine.png", "tables/mine.tex"}
-    for name in (*own, "figures/throughput-2.png", "tables/points.tex"):
+    for name in (
+        *own,
+        "figures/throughput-2.png",
+        "figures/rtt-column-1.caption.tex",
+        "tables/points.tex",
+    ):
         (out / name).parent.mkdir(exist_ok=True)
         (out / name).touch()
     folder_of(out, "")

@@ -1,5 +1,5 @@
 """The figures. Each kind is a module here with `views(results)` and `draw(results, view)`.
-column.py has their likes at a paper's column width."""
+It may have `columns(results, view)` too, for a paper; see column.py."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,17 +10,18 @@ import matplotlib.style
 import numpy as np
 from PIL import Image
 
-from coresweep.store.layout import FIGURES, OWN_FIGURE
-from coresweep_analysis.figures.column import column_sheets
+from coresweep.store.layout import CAPTION, FIGURES, OWN_FIGURE
+from coresweep_analysis.figures.column import Named, sheets_of
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import COLUMN_RC, RC
+from coresweep_analysis.latex import write_caption
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import settings_text
 
 KINDS: tuple[str, ...] = FIGURES
 MAX_FIGURES = 6  # of one kind
-SCREEN_DPI = 100
+SCREEN_DPI, PRINT_DPI = 100, 300
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,31 @@ def redraw(results: Results, folder: Path, *, column_width: bool = False) -> Gal
                     stem = f"{name}-{nth + 1}" if len(views) > 1 else name
                     gallery.figures.append(save(sheet, folder, stem))
                     if column_width:
-                        gallery.columns[stem] = _save_columns(results, name, view, folder / stem)
+                        gallery.columns[stem] = save_columns(
+                            sheets_of(kind, results, view), folder, stem
+                        )
     return gallery
 
 
-def _save_columns(results: Results, kind: str, view: View, stem: Path) -> list[str]:
+def save_columns(sheets: Named, folder: Path, stem: str) -> list[str]:
+    """The sheets are drawn as they are taken, and so with a column's fonts."""
     names = []
     with matplotlib.style.context(COLUMN_RC):
-        for what, sheet in column_sheets(results, kind, view):
-            names.append(f"{stem.name}-column-{what}.pdf")
-            sheet.finish()
-            _save_pdf(sheet, stem.with_name(names[-1]))
+        for what, sheet in sheets:
+            names.append(f"{stem}-column-{what}.pdf")
+            save_with_caption(sheet, folder / names[-1])
     return names
+
+
+def save_with_caption(sheet: Sheet, path: Path) -> Path:
+    """In the format of its suffix. Returns the caption's file."""
+    figure, suffix = sheet.finish(), path.suffix.lower()
+    if suffix == ".pdf":
+        _save_pdf(sheet, path)
+    else:
+        figure.savefig(path, dpi=PRINT_DPI, metadata={"Date": None} if suffix == ".svg" else None)
+    write_caption(sheet.caption, caption := path.with_suffix(CAPTION))
+    return caption
 
 
 def _save_pdf(sheet: Sheet, path: Path) -> None:

@@ -3,10 +3,11 @@
 from coresweep.model.columns import Column
 from coresweep.model.keys import POLICY
 from coresweep_analysis.figures import curves, latency
+from coresweep_analysis.figures.column import Named, of_each_client, over_x
 from coresweep_analysis.figures.sheet import Sheet, wrapped
+from coresweep_analysis.figures.throughput import payload_note
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
-from coresweep_analysis.wording import payload_text
 
 ROWS = {
     "achieved_mbps": "Achieved (Mb/s)",
@@ -42,8 +43,11 @@ def draw(results: Results, view: View, title: str = "what each client gets") -> 
         curves.scale_y(row, label, may_be_log=column.startswith("rtt"), at_least=1)
     curves.scale_x(sheet, grid)
     sheet.figure.align_ylabels()
-    sheet.notes += [
-        f"Load and throughput count {payload_text(results, view.points)}.",
-        latency.NOTE,
-    ]
+    sheet.notes += [payload_note(results, view), latency.NOTE]
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    for name in ROWS:
+        notes = [payload_note(results, view), *[latency.NOTE] * name.startswith("rtt")]
+        yield from over_x(results, view, of_each_client(results, name), *notes)

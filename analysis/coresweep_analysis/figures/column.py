@@ -1,129 +1,99 @@
-"""Figures for one column of a paper. A wide figure's panels won't fit, so each gets a sheet."""
+"""Sheets for one column of a paper, each with one panel. A kind of figure offers its own as
+`columns(results, view)`, which these helpers build. One that has none is cut into its panels."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
+from types import ModuleType
 
-from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, P99, Column
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
 from coresweep.store.record import Record
-from coresweep_analysis.figures import curves, front, predicted, progress, rtt, timeline
+from coresweep_analysis.figures import curves
 from coresweep_analysis.figures.bars import bar_column
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, measured
-from coresweep_analysis.ranking import rank_placements, ranking_tie_rule
+from coresweep_analysis.labels import label_in_words, lettered_placements
 from coresweep_analysis.results import Results
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import View
-from coresweep_analysis.wording import load_scope
 
-HEIGHT = 2.2
-RANKED_ROWS = 8
+# In inches.
+HEIGHT, MOST_HEIGHT = 2.0, 3.2
+TICK_LABEL_INCHES = 1.5
+LINE_INCHES = 0.125
 LABEL_POINTS = 7
+SPELT = re.compile(r"[\w+*.-]*\|[\w+*.|-]*")  # a placement
 
-Named = Iterator[tuple[str, Sheet]]
+Named = Iterator[tuple[str, Sheet]]  # each with a word for its file's name
 
 
-def column_sheets(results: Results, kind: str, view: View) -> Named:
-    """Each with a word for its file's name. A client goes by its number: a name is any text."""
-    totals = [CAPACITY if results.finds_capacity else ACHIEVED, CPU]
+def sheets_of(kind: ModuleType, results: Results, view: View) -> Named:
+    if hasattr(kind, "columns"):
+        yield from kind.columns(results, view)
+    else:
+        yield from each_panel(lambda: kind.draw(results, view))
+
+
+def panel(results: Results, view: View, title: str, height: float = HEIGHT) -> tuple[Sheet, Axes]:
+    sheet = Sheet(results, view, title, COLUMN_WIDTH, height)
+    return sheet, sheet.panels(1, 1)[0][0]
+
+
+def totals(results: Results) -> dict[str, Column]:
+    return {each.name: each for each in (CAPACITY if results.finds_capacity else ACHIEVED, CPU)}
+
+
+def of_each_client(results: Results, *names: str) -> dict[str, Column]:
+    """A client goes by its number in a file's name, since its own name is any text."""
     clients = list(enumerate(results.clients, start=1))
-
-    def of_each(*names: str) -> dict[str, Column]:
-        return {f"{name}-{n}": Column(name, client) for name in names for n, client in clients}
-
-    match kind:
-        case "front" | "progress":
-            draw = front.draw if kind == "front" else progress.draw
-            yield "all", draw(results, view, COLUMN_WIDTH)
-        case "predicted":
-            for n, name in enumerate(predicted.columns_of(view), start=1):
-                sheet = Sheet(results, view, f"predicted {name}", COLUMN_WIDTH, 2.9)
-                predicted.draw_panel(sheet, sheet.panels(1, 1)[0][0], name)
-                yield str(n), sheet
-        case "rtt":
-            for n, client in clients:
-                sheet = Sheet(results, view, f"RTT of client {client}", COLUMN_WIDTH, HEIGHT)
-                [panels] = sheet.panels(1, 1)
-                rtt.draw_panel(sheet, panels[0], client)
-                curves.scale_y(panels, "RTT (µs)", may_be_log=True)
-                yield str(n), sheet
-        case "timeline":
-            for n, series in enumerate(view.series, start=1):
-                sheet = Sheet(results, View((), [series]), series.label, COLUMN_WIDTH, HEIGHT)
-                [panels] = sheet.panels(1, 1)
-                timeline.draw_panel(sheet, panels[0], series.points[0])
-                timeline.label_axes(panels)
-                yield str(n), sheet
-        case "ranking":
-            yield "top", _ranking(results, view)
-        case "throughput":
-            yield from _curves(results, view, {column.name: column for column in totals})
-        case "latency":
-            yield from _curves(results, view, of_each("rtt_p50_us", "rtt_p99_us"))
-        case "clients" | "policies":
-            yield from _curves(results, view, of_each("achieved_mbps"))
-        case "variants":
-            rows = [(series.label, series.points[0]) for series in view.series]
-            for column in (*totals, P99):
-                if measured(column(point) for _, point in rows):
-                    yield column.name, _bars(results, view, column, rows)
+    return {f"{name}-{n}": Column(name, client) for name in names for n, client in clients}
 
 
-def _curves(results: Results, view: View, columns: dict[str, Column]) -> Named:
+def over_x(results: Results, view: View, columns: dict[str, Column], *notes: str) -> Named:
+    """A sheet for each column that was measured, with a line for each series."""
     for word, column in columns.items():
         if not measured(map(column, view.points)):
             continue
         label = column.label(len(results.clients))
-        sheet = Sheet(results, view, label, COLUMN_WIDTH, HEIGHT)
+        sheet, axes = panel(results, view, label)
         sheet.columns.append(column.name)
-        grid = sheet.panels(1, 1)
-        curves.plot_view(sheet, grid[0][0], column)
-        if column.name == "achieved_mbps":
-            demand = Column("demand_mbps", column.subject)
-            curves.plot_demand(sheet, grid[0][0], view.series, [demand])
+        curves.plot_view(sheet, axes, column)
+        if column.name == ACHIEVED.name:
+            curves.plot_demand(sheet, axes, view.series, [Column("demand_mbps", column.subject)])
         log = column.name.startswith("rtt")
-        curves.scale_y(grid[0], wrapped(label, HEIGHT - 0.3, 8), may_be_log=log)
-        curves.scale_x(sheet, grid)
+        curves.scale_y([axes], wrapped(label, HEIGHT - 0.3, 8), may_be_log=log)
+        curves.scale_x(sheet, [[axes]])
+        sheet.notes += [*notes, *starvation_lines(results, view.points)]
         yield word, sheet
 
 
-def _ranking(results: Results, view: View) -> Sheet:
-    ranking = rank_placements(results, view.points)
-    column = ranking[0].capacity.decided_by
-    rows = []
-    for entry in ranking[:RANKED_ROWS]:
-        capacity = entry.capacity
-        label = f"{entry.rank_text}. {entry.name}"
-        if column == CPU and capacity.carried:
-            label += f", at {'≥' * capacity.lower_bound}{capacity.load_mbps:g} Mb/s"
-        elif column == CPU:
-            label += ", no verdict" if capacity.lower_bound else ", no load carried"
-        rows.append((label, capacity.carried if column == CPU else capacity.deciding))
-    sheet = _bars(results, view, column, rows)
-    sheet.notes += starvation_lines(results, view.points)
-    rule = {CPU: f"load{load_scope(results)} carried, then CPU", CAPACITY: "capacity"}
-    sheet.notes.append(
-        f"The first {len(rows)} of {len(ranking)} by {rule.get(column, 'peak: none is carried')}. "
-        f"“=” marks a tie: {ranking_tie_rule(ranking)}."
-    )
-    return sheet
-
-
-def _bars(
-    results: Results, view: View, column: Column, rows: Sequence[tuple[str, Record | None]]
+def bars(
+    results: Results,
+    view: View,
+    column: Column,
+    rows: Sequence[tuple[str, Record | None]],
+    title: str = "",
 ) -> Sheet:
     """Each label has the whole width, in blank rows above its bar."""
     lines: list[str] = []
     points: list[Record | None] = []
     values: list[float | None] = []
     for label, point in rows:
-        above = wrapped(label, COLUMN_WIDTH - 0.2, LABEL_POINTS).splitlines()
+        above = wrapped(label_in_words(results, label), COLUMN_WIDTH, LABEL_POINTS).splitlines()
         lines += [*above, ""]
         points += [*[None] * len(above), point]
         values += [*[None] * len(above), column(point) if point else math.nan]
     label = column.label(len(results.clients))
-    sheet = Sheet(results, view, label, COLUMN_WIDTH, 0.55 + 0.13 * len(lines))
+    sheet, axes = panel(results, view, title or label, 0.55 + LINE_INCHES * len(lines))
     sheet.columns.append(column.name)
-    [[axes]] = sheet.panels(1, 1)
     hollow = [bool(point and point.unsteady) for point in points]
     intervals = [column.interval(point) if point else None for point in points]
     bar_column(sheet, axes, values, BLUE, hollow=hollow, intervals=intervals)
@@ -131,5 +101,80 @@ def _bars(
         place = axes.get_yaxis_transform()
         axes.text(0.01, y, line, transform=place, va="center", size=LABEL_POINTS, in_layout=False)
     axes.grid(False)
-    axes.set_xlabel(label)
+    axes.set_xlabel(wrapped(label, COLUMN_WIDTH, 8))
+    sheet.notes += starvation_lines(results, view.points)
     return sheet
+
+
+def each_panel(draw: Callable[[], Sheet]) -> Named:
+    """The wide figure is drawn again for each, since a panel can't move to another sheet."""
+    for nth in count():
+        sheet = draw()
+        panels = [axes for axes in sheet.figure.axes if axes.axison and axes.get_subplotspec()]
+        if nth < len(panels):
+            _keep_only(sheet, panels[nth])
+            yield str(nth + 1), sheet
+        if nth + 1 >= len(panels):
+            return
+
+
+def _keep_only(sheet: Sheet, axes: Axes) -> None:
+    """It takes over the labels that it shared with its row and its column."""
+    others, box = [each for each in sheet.figure.axes if each is not axes], axes.get_position()
+    row = [a for a in (axes, *others) if a.get_position().y0 == box.y0]
+    row = [a for a in row if a.get_ylim() == axes.get_ylim()]
+    column = [a for a in (axes, *others) if a.get_position().x0 == box.x0]
+    column = [a for a in column if a.get_xlim() == axes.get_xlim()]
+    inches, room = HEIGHT, COLUMN_WIDTH - 0.6
+    named = next((each for each in row if each.get_yticklabels()), None)
+    if named and axes.yaxis_inverted():
+        inches, room = _name_rows(sheet, axes, named), COLUMN_WIDTH - TICK_LABEL_INCHES
+
+    def worded(texts: Iterable[str], inches: float) -> str:
+        return wrapped(label_in_words(sheet.results, next(filter(None, texts), "")), inches, 8)
+
+    axes.set_xlabel(worded((each.get_xlabel() for each in column), room))
+    axes.set_ylabel(worded((each.get_ylabel() for each in row), HEIGHT - 0.2))
+    for side in ("left", "center"):
+        axes.set_title(worded([axes.get_title(side)], room), loc=side)
+    if not all(each.axison for each in others):
+        sheet.notes.append("The report's figure has a panel of text too.")
+    for other in others:
+        other.remove()
+    axes.set_subplotspec(sheet.figure.add_gridspec(1, 1)[0])
+    axes.tick_params(labelbottom=True, labelleft=True)
+    if others and all(isinstance(each, LineCollection) for each in axes.collections):
+        drawn = set(map(_colour, (*axes.lines, *axes.patches))) | {""}
+        sheet.legend = {k: mark for k, mark in sheet.legend.items() if _colour(mark) in drawn}
+    sheet.narrow_to(inches)
+
+
+def _name_rows(sheet: Sheet, axes: Axes, named: Axes) -> float:
+    """Of a panel with a row of bars for each name. Returns its height in inches."""
+    results = sheet.results
+    texts = [re.sub(r"(?<=[+|])\n", "", label.get_text()) for label in named.get_yticklabels()]
+    letters = lettered_placements([word for text in texts for word in SPELT.findall(text)])
+    sheet.notes += (f"Placement {letter} is {name}." for name, letter in letters.items())
+
+    def short(found: re.Match[str]) -> str:
+        return f"placement {letters[found[0]]}" if found[0] in letters else found[0]
+
+    texts = [label_in_words(results, SPELT.sub(short, text)) for text in texts]
+    texts = [wrapped(text, TICK_LABEL_INCHES, LABEL_POINTS) for text in texts]
+    inches = 0.04 + 0.11 * max(text.count("\n") + 1 for text in texts)
+    rows, places = min(len(texts), max(1, int(MOST_HEIGHT / inches))), named.get_yticks()
+    axes.set_yticks(places[:rows], texts[:rows], size=LABEL_POINTS)
+    axes.grid(False, axis="y")
+    if rows < len(texts):
+        axes.set_ylim(bottom=places[rows] - 0.5)
+        for text in [text for text in axes.texts if text.get_position()[1] >= places[rows]]:
+            text.remove()
+        sheet.notes.append(f"Only the first {rows} of {len(texts)} rows are drawn.")
+    return 0.8 + inches * rows
+
+
+def _colour(mark: Artist) -> str:
+    if isinstance(mark, Patch):
+        is_hollow = to_hex(mark.get_facecolor()) == "#ffffff"
+        return to_hex(mark.get_edgecolor() if is_hollow else mark.get_facecolor())
+    return to_hex(mark.get_color()) if isinstance(mark, Line2D) else ""

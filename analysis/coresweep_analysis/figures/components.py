@@ -1,20 +1,24 @@
 """Where each core's time goes, at the far end of each series."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from coresweep.model.result import number_in
 from coresweep.store.record import LINUX, Record
+from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.sheet import Sheet, grid_of, wrapped
 from coresweep_analysis.figures.style import BLUE, GREY, HOLLOW, INK, ORANGE, measured
+from coresweep_analysis.labels import capitalised, component_words
 from coresweep_analysis.results import Results
-from coresweep_analysis.views import View, curve_views
+from coresweep_analysis.views import Series, View, curve_views
 from coresweep_analysis.wording import amount, x_text
 
 SHARES = ("busy_percent", "kernel_percent", "polling_percent")
+TITLE = "utilisation of each core and component"
+NOTE = "A core's bar is its total; below it are the components that ran on it."
 
 views = curve_views
 
@@ -51,16 +55,37 @@ def draw(results: Results, view: View) -> Sheet | None:
     longest = max(len(bar.label) for _, _, bars in shown for bar in bars)
     inches = max(3.0, 7.4 / columns - 0.9)
     size = (columns * (inches + 0.075 * longest), rows * (1.3 + 0.2 * slots))
-    sheet = Sheet(results, view, "utilisation of each core and component", *size)
+    sheet = Sheet(results, view, TITLE, *size)
     for axes, (label, point, bars) in zip(sheet.tiles(len(shown)), shown, strict=True):
-        achieved = f"{amount(point.total('achieved_mbps'))} Mb/s achieved"
-        achieved += " in all" if len(results.clients) > 1 else ""
-        title = [label, x_text(results, point), achieved]
-        axes.set_title(wrapped("\n".join(filter(None, title)), inches - 0.3), loc="left")
+        axes.set_title(wrapped("\n".join(_about(results, label, point)), inches - 0.3), loc="left")
         _draw_bars(sheet, axes, bars, point)
         axes.set_ylim(slots - 0.4, -0.6)
-    sheet.notes.append("A core's bar is its total; below it are the components that ran on it.")
+    sheet.notes.append(NOTE)
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    for n, series in enumerate(view.series, start=1):
+        point = series.last_ok
+        if not point or not measured(bar.busy_percent for bar in bars_of(point)):
+            continue
+        bars = [
+            replace(bar, label=capitalised(component_words(results, bar.label)))
+            for bar in bars_of(point)
+        ]
+        title = f"{TITLE} ({'; '.join(_about(results, series.label, point))})"
+        own = View(view.fixed, [Series(series.label, [point])])
+        sheet, axes = panel(results, own, title, 0.55 + 0.15 * len(bars))
+        _draw_bars(sheet, axes, bars, point)
+        axes.set_ylim(len(bars) - 0.4, -0.6)
+        sheet.notes.append(NOTE)
+        yield str(n), sheet
+
+
+def _about(results: Results, label: str, point: Record) -> list[str]:
+    achieved = f"{amount(point.total('achieved_mbps'))} Mb/s achieved"
+    achieved += " in all" if len(results.clients) > 1 else ""
+    return list(filter(None, [label, x_text(results, point), achieved]))
 
 
 def _draw_bars(sheet: Sheet, axes: Axes, bars: list[Bar], point: Record) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,27 +47,36 @@ def x_of(results: Results, point: Record) -> float:
 
 
 def plot(
-    sheet: Sheet, axes: Axes, series: Iterable[Series], measure: Measure, style: Style
+    sheet: Sheet,
+    axes: Axes,
+    series: Iterable[Series],
+    measure: Measure,
+    style: Style,
+    x: Measure | None = None,
 ) -> None:
-    """A point with no value leaves a gap in its line, and one that is not steady is hollow."""
+    """A point with no value leaves a gap in its line, and one that is not steady is hollow.
+    `x` is by default the sweep's own."""
+    x_at = x or partial(x_of, sheet.results)
     xs: list[float] = []
     ys: list[float] = []
     unsteady: list[bool] = []
     points: list[Record] = []
     for one in series:
         points += one.points
-        xs += [*(x_of(sheet.results, point) for point in one.points), math.nan]
+        xs += [*map(x_at, one.points), math.nan]
         ys += [*map(measure, one.points), math.nan]
         unsteady += [*(point.unsteady for point in one.points), False]
     axes.plot(xs, ys, **style, **WHOLE_MARKERS, markevery=[not flag for flag in unsteady])
-    hollow = [(x, y) for x, y, flag in zip(xs, ys, unsteady, strict=True) if flag and measured([y])]
+    hollow = [
+        (at, y) for at, y, flag in zip(xs, ys, unsteady, strict=True) if flag and measured([y])
+    ]
     if hollow and "marker" in style:
         size = max(style.get("markersize", 5), 7 if style["marker"] in "PX" else 3.5)
         look: Style = style | {"linestyle": "", "markerfacecolor": HOLLOW, "markersize": size}
         axes.plot(*zip(*hollow, strict=True), **look, **WHOLE_MARKERS)
         sheet.has_hollow = True
     if isinstance(measure, Column) and style["color"] != GREY:
-        spans = [(x_of(sheet.results, p), measure.interval(p)) for p in points]
+        spans = [(x_at(p), measure.interval(p)) for p in points]
         error_bars(sheet, axes, spans, style["color"])
 
 
@@ -122,18 +132,25 @@ def plot_demand(
 
 
 def scale_y(
-    panels: Sequence[Axes], label: str, *, may_be_log: bool = False, at_least: float = 0
+    panels: Sequence[Axes],
+    label: str,
+    *,
+    may_be_log: bool = False,
+    log: bool = False,
+    at_least: float = 0,
 ) -> None:
     """One scale for these panels, from zero unless it is logarithmic."""
     drawn = [
         measured(y for line in axes.lines for y in np.asarray(line.get_ydata())) for axes in panels
     ]
     values = [y for ys in drawn for y in ys]
-    log = may_be_log and spans_decades(values)
+    log = log or (may_be_log and spans_decades(values))
     bars = (
         each for axes in panels for each in axes.collections if isinstance(each, LineCollection)
     )
-    values += [segment[:, 1].max() for each in bars for segment in each.get_segments()]
+    values += [
+        segment[:, 1].max() for each in bars for segment in each.get_segments() if len(segment)
+    ]
     for axes, ys in zip(panels, drawn, strict=True):
         if log:
             axes.set_yscale("log")

@@ -1,6 +1,7 @@
 """A search's Pareto front, among the other points that it tried."""
 
 from coresweep.model.columns import CORES_USED
+from coresweep_analysis.figures.column import Named
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT, number, scatter
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
@@ -55,3 +56,7 @@ def draw(results: Results, view: View, width: float = 7.5) -> Sheet:
     if not search.exhaustive:
         sheet.notes.append("The front of the points tried; others may beat it.")
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    yield "all", draw(results, view, COLUMN_WIDTH)

@@ -1,6 +1,7 @@
 """Round-trip time over load. A row for each client, as percentiles can't be added or averaged."""
 
 from coresweep.model.columns import Column
+from coresweep_analysis.figures.column import Named, of_each_client, over_x
 from coresweep_analysis.figures.curves import plot_view, scale_x, scale_y, views_over_x
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import measured
@@ -30,3 +31,7 @@ def draw(results: Results, view: View) -> Sheet | None:
     scale_x(sheet, grid)
     sheet.notes.append(NOTE)
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    return over_x(results, view, of_each_client(results, *COLUMNS), NOTE)

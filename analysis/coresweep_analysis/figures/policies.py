@@ -6,6 +6,8 @@ from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, views_by
 
+columns = clients.columns
+
 
 def views(results: Results) -> list[View]:
     return views_by(results, [POLICY]) if results.x_key and POLICY in results.axes else []

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
 from coresweep.model.columns import Column
+from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.curves import error_bars
 from coresweep_analysis.figures.scatter import ELIGIBLE, number, scatter
 from coresweep_analysis.figures.sheet import Sheet, grid_of
@@ -31,9 +32,7 @@ def draw(results: Results, view: View) -> Sheet:
     names = columns_of(view)
     rows, columns = grid_of(len(names))
     size = columns * (PANEL_INCHES + 0.4), rows * PANEL_INCHES
-    is_full = all(map(results.is_full_engine, view.points))
-    title = "the fast engine against the full one" if is_full else "predicted against measured"
-    sheet = Sheet(results, view, title, *size)
+    sheet = Sheet(results, view, _title(results, view), *size)
     for axes, name in zip(sheet.tiles(len(names)), names, strict=True):
         draw_panel(sheet, axes, name)
     return sheet
@@ -64,3 +63,16 @@ def draw_panel(sheet: Sheet, axes: Axes, name: str) -> None:
     target = target_name(results, marks[0][0])
     axes.set_title(column.label(len(results.clients)) + ", logarithmic" * log)
     axes.set(xlabel="Predicted: simulated", ylabel=target[0].upper() + target[1:])
+
+
+def columns(results: Results, view: View) -> Named:
+    for n, name in enumerate(columns_of(view), start=1):
+        sheet, axes = panel(results, view, _title(results, view), 2.9)
+        draw_panel(sheet, axes, name)
+        sheet.title += f", for {Column(name).label(len(results.clients))}"
+        yield str(n), sheet
+
+
+def _title(results: Results, view: View) -> str:
+    is_full = all(map(results.is_full_engine, view.points))
+    return "the fast engine against the full one" if is_full else "predicted against measured"

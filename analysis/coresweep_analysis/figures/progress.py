@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from matplotlib.ticker import MaxNLocator
 
+from coresweep_analysis.figures.column import Named
 from coresweep_analysis.figures.curves import error_bars, scale_y
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT, scatter
 from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, wrapped
@@ -45,3 +46,7 @@ def draw(results: Results, view: View, width: float = 8) -> Sheet:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     grid[-1][0].set_xlabel("Points tried")
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    yield "all", draw(results, view, COLUMN_WIDTH)

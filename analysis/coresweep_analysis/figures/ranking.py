@@ -9,6 +9,7 @@ from coresweep.model.columns import ACHIEVED, CAPACITY, CPU
 from coresweep.model.roles import ROLES, Job
 from coresweep.store.record import LINUX
 from coresweep_analysis.figures.bars import bar_column
+from coresweep_analysis.figures.column import Named, bars
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREEN, HOLLOW, INK, ORANGE
 from coresweep_analysis.ranking import (
@@ -26,6 +27,7 @@ from coresweep_analysis.wording import amount, count, load_scope
 
 MAX_ROWS = 60
 FIRST_ROWS, LAST_ROWS = 40, 5  # of a longer ranking
+COLUMN_ROWS = 8
 ROW_INCHES = 0.21
 BAR_INCHES = 1.55
 FONT_POINTS = 7.5
@@ -91,6 +93,26 @@ def draw(results: Results, view: View) -> Sheet:
     sheet.names_series = False
     sheet.notes += _notes(view, ranking)
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    ranking = rank_placements(results, view.points)
+    column = ranking[0].capacity.decided_by
+    rows = []
+    for entry in ranking[:COLUMN_ROWS]:
+        capacity = entry.capacity
+        label = f"{entry.rank_text}. {entry.name}"
+        if column == CPU and capacity.carried:
+            label += f", at {'≥' * capacity.lower_bound}{capacity.load_mbps:g} Mb/s"
+        elif column == CPU:
+            label += ", no verdict" if capacity.lower_bound else ", no load carried"
+        rows.append((label, capacity.carried if column == CPU else capacity.deciding))
+    part = f"the first {len(rows)} of " * (len(rows) < len(ranking))
+    sheet = bars(
+        results, view, column, rows, f"{part}{count(len(ranking), 'placement')}, best first"
+    )
+    sheet.notes += (note for note in _notes(view, ranking) if not note.startswith(("“†”", "ARP")))
+    yield "top", sheet
 
 
 def _load_text(capacity: Capacity) -> str:

@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 
 from coresweep.model.result import PERCENTILES
 from coresweep.store.record import Record
+from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.curves import nested_style, scale_y, x_of
 from coresweep_analysis.figures.latency import NOTE
-from coresweep_analysis.figures.sheet import Sheet, grid_of
+from coresweep_analysis.figures.sheet import Sheet, grid_of, wrapped
 from coresweep_analysis.figures.style import HOLLOW
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
@@ -49,10 +50,27 @@ def draw(results: Results, view: View) -> Sheet:
     scale_y(panels, "RTT (µs)", may_be_log=True)
     for axes in panels[::columns]:
         axes.set_ylabel(panels[0].get_ylabel())
-    sheet.notes += [NOTE, "The last percentiles rest on few requests."]
-    if any(point.intervals for point in view.points):
-        sheet.notes.append("Each percentile is the mean of the repeats'.")
+    sheet.notes += _notes(view)
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    for n, client in enumerate(results.clients, start=1):
+        sheet, axes = panel(results, view, f"distribution of client {client}'s round-trip time")
+        draw_panel(sheet, axes, client)
+        scale_y([axes], wrapped(f"RTT, client {client} (µs)", 1.7, 8), may_be_log=True)
+        if where := axes.get_title().partition(", at ")[2]:
+            sheet.notes.append(f"It is measured at {where}.")
+        axes.set_title("")
+        sheet.notes += _notes(view)
+        yield str(n), sheet
+
+
+def _notes(view: View) -> list[str]:
+    notes = [NOTE, "The last percentiles rest on few requests."]
+    if any(point.intervals for point in view.points):
+        notes.append("Each percentile is the mean of the repeats'.")
+    return notes
 
 
 def draw_panel(sheet: Sheet, axes: Axes, client: str) -> None:

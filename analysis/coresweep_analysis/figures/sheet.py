@@ -14,8 +14,9 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 
-from coresweep_analysis.captions import source_lines
+from coresweep_analysis.captions import Source, source_lines, tag
 from coresweep_analysis.figures.style import HOLLOW, INK, TARGET, Style
+from coresweep_analysis.labels import in_words, label_in_words
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View
 from coresweep_analysis.wording import broken, count, settings_text, setup_text
@@ -26,6 +27,7 @@ COLUMN_WIDTH = 3.3  # of a two-column paper
 MARGIN = 0.12
 GAP = 0.06
 CHARACTER_EM = 0.58  # a little above the font's average, so that wrapped text stays inside
+PLACEMENT_NOTE = "In a placement, + joins a core's components and | parts the cores."
 
 
 def wrapped(text: str, inches: float, points: float = 9) -> str:
@@ -74,8 +76,11 @@ class Sheet:
         self, results: Results, view: View, title: str, width: float, height: float
     ) -> None:
         """The size is that of the panels. The sheet grows to hold the words around them.
-        At COLUMN_WIDTH it leaves the title and the settings to the paper's caption."""
-        self.narrow = width == COLUMN_WIDTH
+        At COLUMN_WIDTH its labels are put in words, and all else but a tag goes in `caption`."""
+        self.narrow = self.is_captioned = self.rewords = width == COLUMN_WIDTH
+        self.sources: list[Source] = []  # by default, the view's points
+        self.beside = ""  # what it shows besides its points, for the tag
+        self.caption, self.caveats = "", list[str]()
         self.results, self.view = results, view
         self.title = f"{results.name}: {title}"
         self.title += f", with {settings_text(view.fixed)}" if view.fixed else ""
@@ -105,6 +110,10 @@ class Sheet:
     def grow(self, inches: float) -> None:
         self.figure.set_figheight(self.figure.get_figheight() + inches)
 
+    def narrow_to(self, height: float) -> None:
+        self.narrow = self.is_captioned = self.rewords = True
+        self.figure.set_size_inches(COLUMN_WIDTH, height)
+
     def finish(self) -> Figure:
         points = self.view.points
         if self.view.background:
@@ -116,32 +125,40 @@ class Sheet:
             hollow = {"marker": "o", "color": INK, "markerfacecolor": HOLLOW, "linestyle": ""}
             self.name_line("hollow: not steady", hollow)
         if self.names_series and any("|" in series.label for series in self.view.series):
-            self.notes.append("In a placement, + joins a core's components and | parts the cores.")
+            self.notes.append(PLACEMENT_NOTE)
         if failed := sum(not point.ok for point in points):
             self.notes.append(f"Not drawn: {count(failed, 'point')} without a result.")
         if self.has_intervals:
             self.notes.append("Error bars are 95% intervals of the mean over repeats.")
         if any(point.at_capacity for point in points):
             self.notes.append("Each point is measured at its own capacity.")
-        target = source_lines(
-            self.results,
-            points,
-            self.columns,
-            brief=self.narrow,
-            counts_unsteady=self.counts_unsteady,
-        )
-        if self.narrow:
-            above = [self._text(" ".join(target), 7, color=TARGET)]
+        if self.is_captioned:
+            sources = self.sources or [Source(self.results, points)]
+            self._write_caption(sources)
+            above = [self._text(tag(sources, self.beside), 7, color=TARGET)]
         else:
+            counts = self.counts_unsteady
+            target = source_lines(self.results, points, self.columns, counts_unsteady=counts)
             above = [
                 self._text(self.title, 11, fontweight="bold"),
                 self._text("\n".join(target), 8.5, color=TARGET),
                 self._text(setup_text(self.results, points), 8, color=INK),
             ]
-        notes = self._text(" ".join(self.notes), 7 if self.narrow else 8, color=INK)
-        below = [self._legend(), notes]
+        notes = "" if self.is_captioned else " ".join(self.notes)
+        below = [self._legend(), self._text(notes, 8, color=INK)]
         self._stack([a for a in above if a], [a for a in below if a])
         return self.figure
+
+    def _write_caption(self, sources: list[Source]) -> None:
+        self.caveats = [line for source in sources for line in source.caveats(self.columns)]
+        title, *notes = (self.title, *(note for note in self.notes if note != PLACEMENT_NOTE))
+        if self.rewords:
+            title, *notes = (in_words(self.results, text) for text in (title, *notes))
+        settings = [source.settings() for source in sources]
+        title += "." * (not title.endswith((".", "?", "!")))
+        self.caption = " ".join(
+            filter(None, [title, *self.caveats, *settings, *dict.fromkeys(notes)])
+        )
 
     def _text(self, text: str, size: float, **style: Any) -> Text | None:  # noqa: ANN401
         if not text:
@@ -159,12 +176,13 @@ class Sheet:
         handles = list(self.legend.values())
         if not handles:
             return None
-        most, size = min(len(handles), 8), rcParams["legend.fontsize"] if self.narrow else 9
+        most, size = min(len(handles), 8), rcParams["legend.fontsize"] if self.is_captioned else 9
+        names = [label_in_words(self.results, k) if self.rewords else k for k in self.legend]
         # Laying out a legend is slow, so those that even narrow letters would overflow are skipped.
-        widths = sorted(0.4 * size / 72 * min(len(label), 40) + 0.5 for label in self.legend)
+        widths = sorted(0.4 * size / 72 * min(len(label), 40) + 0.5 for label in names)
         most = max(1, sum(inches <= room for inches in accumulate(widths[:most])))
         for columns, share in (*((n, 1) for n in range(most, 0, -1)), (1, 0.75), (1, 0.5)):
-            labels = [wrapped(label, share * (room - 0.6), size) for label in self.legend]
+            labels = [wrapped(label, share * (room - 0.6), size) for label in names]
             legend = self.figure.legend(
                 handles, ["?"] * len(labels), ncols=columns, loc="upper center", borderaxespad=0
             )

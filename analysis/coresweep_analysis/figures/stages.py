@@ -8,8 +8,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from coresweep.store.record import Record
+from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, HOLLOW, ORANGE
+from coresweep_analysis.labels import capitalised, component_words
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View, curve_views
 from coresweep_analysis.wording import amount, bottleneck_text, x_text
@@ -18,6 +20,10 @@ COLUMNS = 3
 MAX_ROWS = 6
 PANEL_INCHES = 3.1
 NOT_SOFTWARE = ("switch and wire in", "NIC queue", "wire out", "off-board")
+NOTE = (
+    "A backlog shows in every stage that it has backed up into, so the longest stage need not be "
+    "the bottleneck."
+)
 
 Panel = tuple[str, Record, str]  # its series' title, its point and its client
 
@@ -47,7 +53,7 @@ def _rows(results: Results, view: View) -> list[list[Panel]]:
     ]
     if results.x_key:
         return rows
-    panels = [panel for row in rows for panel in row]
+    panels = [each for row in rows for each in row]
     return [panels[i : i + COLUMNS] for i in range(0, len(panels), COLUMNS)]
 
 
@@ -62,17 +68,34 @@ def draw(results: Results, view: View) -> Sheet:
     sheet.columns.append("rtt_mean_us")
     for panels, row in zip(sheet.panels(len(rows), columns), rows, strict=True):
         for axes, (label, point, client) in zip(panels, row, strict=False):
-            where = x_text(results, point) + (f"; client {client}" * (len(results.clients) > 1))
-            title = "\n".join(filter(None, [label, where, bottleneck_text(point, labelled=True)]))
+            title = "\n".join(_about(results, label, point, client))
             axes.set_title(wrapped(title, PANEL_INCHES), loc="left")
             _draw_path(sheet, axes, point, point.stages_of(client))
         for axes in panels[len(row) :]:
             axes.remove()
-    sheet.notes.append(
-        "Each panel has its own scale. A backlog shows in every stage that it has backed up "
-        "into, so the longest stage need not be the bottleneck."
-    )
+    sheet.notes.append(f"Each panel has its own scale. {NOTE}")
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    panels = (each for row in _rows(results, view) for each in row)
+    for n, (label, point, client) in enumerate(panels, start=1):
+        path = point.stages_of(client)
+        title = f"mean RTT by stage ({'; '.join(_about(results, label, point, client))})"
+        own = View(view.fixed, [Series(label, [point])])
+        sheet, axes = panel(results, own, title, 0.7 + 0.15 * len(path))
+        sheet.columns.append("rtt_mean_us")
+        _draw_path(sheet, axes, point, path)
+        names = [capitalised(component_words(results, name)) for name, _ in path]
+        axes.set_yticks(range(len(path)), names)
+        axes.set_xlabel(axes.get_xlabel().replace("; ", ";\n"))
+        sheet.notes.append(NOTE)
+        yield str(n), sheet
+
+
+def _about(results: Results, label: str, point: Record, client: str) -> list[str]:
+    where = x_text(results, point) + (f"; client {client}" * (len(results.clients) > 1))
+    return list(filter(None, [label, where, bottleneck_text(point, labelled=True)]))
 
 
 def _draw_path(sheet: Sheet, axes: Axes, point: Record, path: list[tuple[str, float]]) -> None:

@@ -36,7 +36,14 @@ RC: dict[Any, Any] = {
     "figure.dpi": 150,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
-COLUMN_RC: dict[Any, Any] = {"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7}
+COLUMN_RC: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.3,
+    "svg.hashsalt": "coresweep",  # or else its ids are random
+}
 
 Style = dict[str, Any]
 
@@ -57,6 +64,7 @@ def spans_decades(values: Iterable[float]) -> bool:
 def plain_log_ticks(axis: Axis) -> None:
     """Matplotlib's own labels for a logarithmic axis are math text, which is turned off."""
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high / low > 500 else (1, 3)))
+    subs = (1,) if high / low > 500 else (1, 3) if high / low > LOG_RATIO else (1, 2, 3, 5)
+    axis.set_major_locator(LogLocator(subs=subs))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(NullFormatter())

@@ -1,6 +1,7 @@
 """Throughput and CPU over load. Two panels, not two y axes on one, so that many series fit."""
 
 from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
+from coresweep_analysis.figures.column import Named, over_x, totals
 from coresweep_analysis.figures.curves import plot_demand, plot_view, scale_x, scale_y, views_over_x
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.results import Results
@@ -25,5 +26,13 @@ def draw(results: Results, view: View) -> Sheet:
     plot_view(sheet, cpu, CPU)
     scale_y([cpu], "CPU, all cores (% of a core)", at_least=100)
     scale_x(sheet, grid)
-    sheet.notes.append(f"Load and throughput count {payload_text(results, view.points)}.")
+    sheet.notes.append(payload_note(results, view))
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    return over_x(results, view, totals(results), payload_note(results, view))
+
+
+def payload_note(results: Results, view: View) -> str:
+    return f"Load and throughput count {payload_text(results, view.points)}."

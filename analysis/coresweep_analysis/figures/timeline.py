@@ -1,11 +1,15 @@
 """Throughput over time, with crashes, their outages and changes of policy marked."""
 
+import re
+
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from coresweep.store.record import Record
+from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import COLOURS, GREY, INK, Style
+from coresweep_analysis.labels import name_words
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View
 from coresweep_analysis.wording import payload_text, settings_text
@@ -31,10 +35,25 @@ def draw(results: Results, view: View) -> Sheet:
         draw_panel(sheet, axes, series.points[0])
         axes.set_title(wrapped(series.label, 8), loc="left")
     label_axes(panels)
-    sheet.notes.append(f"Throughput counts {payload_text(results, view.points)}.")
-    if any(point.intervals for point in view.points):
-        sheet.notes.append("It is the mean of the repeats, and every repeat's events are marked.")
+    sheet.notes += _notes(results, view)
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    for n, series in enumerate(view.series, start=1):
+        title = "throughput over time" + f", with {series.label}" * bool(series.label)
+        sheet, axes = panel(results, View((), [series]), title)
+        draw_panel(sheet, axes, series.points[0])
+        label_axes([axes])
+        sheet.notes += _notes(results, sheet.view)
+        yield str(n), sheet
+
+
+def _notes(results: Results, view: View) -> list[str]:
+    notes = [f"Throughput counts {payload_text(results, view.points)}."]
+    if any(point.intervals for point in view.points):
+        notes.append("It is the mean of the repeats, and every repeat's events are marked.")
+    return notes
 
 
 def label_axes(panels: list[Axes]) -> None:
@@ -67,4 +86,8 @@ def draw_panel(sheet: Sheet, axes: Axes, point: Record) -> None:
         if len(outages_ms) <= MOST_NAMED:
             axes.axvline(at_ms, color=INK, linewidth=0.8, linestyle=":")
             text = " " + name.replace(", ", "\n ")
+            if sheet.narrow:  # there is no room beside it
+                words = re.sub(r"\w+", lambda word: name_words(word[0]), name.replace(" =", ":"))
+                sheet.notes.append(f"The dotted line at {at_ms:g} ms marks: {words}.")
+                continue
             axes.text(at_ms, 0.98, text, va="top", fontsize=8, transform=axes.get_xaxis_transform())

@@ -1,9 +1,10 @@
 """A sweep with no quantity to put on an x axis: a row of bars for each variant and client."""
 
-from coresweep.model.columns import CPU, Column
+from coresweep.model.columns import CPU, P99, Column
 from coresweep_analysis.figures.bars import bar_column
+from coresweep_analysis.figures.column import Named, bars, of_each_client, totals
 from coresweep_analysis.figures.sheet import Sheet, wrapped
-from coresweep_analysis.figures.style import BLUE, GREEN, ORANGE
+from coresweep_analysis.figures.style import BLUE, GREEN, ORANGE, measured
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import View, curve_views
 from coresweep_analysis.wording import payload_text
@@ -54,8 +55,23 @@ def draw(results: Results, view: View) -> Sheet:
         axes.set_xticks([])  # each bar has its value, and there is no room for a scale
         for y in range(len(clients), len(rows), len(clients)):
             axes.axhline(y - 0.5, color="#cccccc", linewidth=0.6)
-    sheet.notes.append(
-        f"Demand is the replies that the load asks for, in {payload_text(results, points)}. "
+    sheet.notes.append(_note(results, view))
+    return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    rows = [(series.label, series.points[0]) for series in view.series]
+    shown = totals(results) | {P99.name: P99}
+    own = (name for name in COLUMNS if len(results.clients) > 1 or name not in shown)
+    for word, column in (shown | of_each_client(results, *own)).items():
+        if measured(column(point) for _, point in rows):
+            sheet = bars(results, view, column, rows)
+            sheet.notes.append(_note(results, view))
+            yield word, sheet
+
+
+def _note(results: Results, view: View) -> str:
+    return (
+        f"Demand is the replies that the load asks for, in {payload_text(results, view.points)}. "
         "CPU is the whole system's."
     )
-    return sheet

@@ -1,9 +1,10 @@
 """From a study's folder to its figures, findings and report. See docs/reference/studies.md."""
 
+import re
 from pathlib import Path
 
 from coresweep.model.study import CONFIGURED
-from coresweep.store.layout import STUDY
+from coresweep.store.layout import COLUMN_FILE, STUDY
 from coresweep.support.files import write_whole
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.study import findings, summary
@@ -22,14 +23,15 @@ def read_summary(folder: Path) -> list[str]:
     return summary_of(read_study(folder))
 
 
-def write_study(folder: Path) -> list[str]:
-    """Redraw figures/, findings.csv and report.html, and return a summary for a terminal."""
+def write_study(folder: Path, *, column_width: bool = False) -> list[str]:
+    """Redraw figures/, findings.csv and report.html, and return a summary for a terminal.
+    With `column_width`, figures/ also gets figures for one column of a paper."""
     import matplotlib.style  # here, since it is slow to import
 
-    from coresweep_analysis.figures import save
+    from coresweep_analysis.figures import save, save_columns
     from coresweep_analysis.figures.style import RC
     from coresweep_analysis.report import template
-    from coresweep_analysis.study.drawing import draw
+    from coresweep_analysis.study.drawing import columns, draw
 
     experiments = read_study(folder)
     runs = list(experiments[0].runs)
@@ -39,13 +41,22 @@ def write_study(folder: Path) -> list[str]:
     figures = {
         run: folder / "figures" if run == CONFIGURED else folder / "figures" / run for run in runs
     }
+    stale = re.compile(f"({'|'.join(re.escape(each.name) for each in experiments)}){COLUMN_FILE}")
     for path in figures.values():
         path.mkdir(exist_ok=True)
+        for file in [file for file in path.iterdir() if stale.fullmatch(file.name)]:
+            file.unlink()
     with matplotlib.style.context(["default", RC]):
         drawn = {
             (each.name, run): save(draw(each, run), figures[run], each.name, few_colours=True)
             for each in experiments
             for run in runs
+        }
+        narrow = {
+            (each.name, run): save_columns(columns(each, run), figures[run], each.name)
+            for each in experiments
+            for run in runs
+            if column_width
         }
     page = template("study/report.html.j2").render(
         name=folder.resolve().name,
@@ -53,6 +64,7 @@ def write_study(folder: Path) -> list[str]:
         rows=rows,
         every_row=every_row,
         drawn=drawn,
+        narrow=narrow,
         runs=runs,
         starvation_lines=starvation_lines,
         findings=findings,

@@ -9,11 +9,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from coresweep.model.columns import Column
+from coresweep.model.keys import VARIANT
 from coresweep.model.study import CONFIGURED, TUNED, Panel
+from coresweep.store.record import Record
 from coresweep_analysis.figures import curves
-from coresweep_analysis.figures.sheet import Sheet, grid_of, legend_under, wrapped
+from coresweep_analysis.figures.column import HEIGHT, Named
+from coresweep_analysis.figures.sheet import COLUMN_WIDTH, Sheet, grid_of, legend_under, wrapped
 from coresweep_analysis.figures.style import COLOURS, INK, Style, measured, series_style
 from coresweep_analysis.labels import name_words
+from coresweep_analysis.results import Results
 from coresweep_analysis.study import numbers
 from coresweep_analysis.study.findings import rows_of
 from coresweep_analysis.study.published import (
@@ -76,6 +80,10 @@ def draw(experiment: Experiment, run: str) -> Sheet:
     return _Drawing(experiment, run).whole()
 
 
+def columns(experiment: Experiment, run: str) -> Named:
+    return _Drawing(experiment, run).columns()
+
+
 def lettered(titles: list[str]) -> list[str]:
     """Letters that were typed stand only if every panel has one of its own."""
     typed = {found[1] for title in titles if (found := LETTER.match(title))}
@@ -121,6 +129,23 @@ class _Drawing:
         self._annotate(sheet, plots, titles, claims=bool(self.claims))
         return sheet
 
+    def columns(self) -> Named:
+        """Each panel by its place in the alphabet, and then the bars."""
+        titles = lettered([plot.panel.title for plot in self.plots])
+        for letter, plot, title in zip(ascii_lowercase, self.plots, titles, strict=False):
+            sheet = self._sheet([plot], COLUMN_WIDTH, HEIGHT, claims=False)
+            self._draw(sheet, [plot], sheet.tiles(1), 1)
+            self._annotate(sheet, [plot], [title], claims=False)
+            sheet.title += f". {title}" * bool(title)
+            yield letter, sheet
+        if self.claims:
+            bars = numbers.Numbers(self.claims, self.name, COLUMN_WIDTH, narrow=True)
+            sheet = self._sheet([], COLUMN_WIDTH, bars.inches - 0.25, claims=True)
+            bars.draw(sheet, sheet.tiles(1)[0])
+            self._annotate(sheet, [], [], claims=True)
+            sheet.title += f". {numbers.TITLE}"
+            yield "numbers", sheet
+
     def _sheet(self, plots: list[Plot], width: float, height: float, *, claims: bool) -> Sheet:
         """Its caveats are those of the points that it shows."""
         shown = [(line.variant, line.measure, plot) for plot in plots for line in plot.lines]
@@ -129,8 +154,8 @@ class _Drawing:
         for row in self.claims if claims else ():
             points += row.verdicts[self.name].points
             columns.append(row.measure.name)
-        view = View((), [Series("", list(dict.fromkeys(points)))])
-        sheet = Sheet(self.run.results, view, "", width, height)
+        view = View((), [Series("", list(dict.fromkeys(points)) or self.run.results.points)])
+        sheet = Sheet(_of_only(self.run.results, view.points), view, "", width, height)
         sheet.title, sheet.columns, sheet.counts_unsteady = self.title, columns, True
         return sheet
 
@@ -139,6 +164,7 @@ class _Drawing:
     ) -> None:
         sources = [quoted.source for plot in plots for quoted in plot.quoted]
         notes = [OURS] * bool(sources)
+        sheet.beside = "published values" * bool(sources or claims)
         sources += [row.source for row in self.claims if claims]
         if not sources:
             notes.append(NONE_PUBLISHED)
@@ -201,7 +227,7 @@ class _Drawing:
         for same in alike.values():
             _scale_y(sheet, [axes for axes, _ in same], same[0][1])
         for axes, plot in zip(cells, plots, strict=True):
-            self._say_which_overlap(axes, plot)
+            self._say_which_overlap(sheet, axes, plot)
         # The sheet's legend is below the bars, which is too far from several panels.
         shared = all(list(plot.legend) == list(plots[0].legend) for plot in plots)
         if len(plots) == 1 or (shared and not self.claims):
@@ -257,7 +283,7 @@ class _Drawing:
             axes.set_xticks([], minor=True)
             axes.tick_params("x", labelsize=7)
 
-    def _say_which_overlap(self, axes: Axes, plot: Plot) -> None:
+    def _say_which_overlap(self, sheet: Sheet, axes: Axes, plot: Plot) -> None:
         """Otherwise a line that is hidden looks missing."""
         near = OVERLAP * axes.get_ylim()[1] * (axes.get_yscale() == "linear")
         groups: list[tuple[list[float], list[str]]] = []
@@ -279,10 +305,27 @@ class _Drawing:
         matched = [each for each in plot.quoted if each.joined and each.variant]
         if matched and all(is_near(each, self.run, near) for each in matched):
             texts.append("The matching measured curves lie on ours.")
-        if texts:
+        if sheet.narrow:
+            sheet.notes += texts
+        elif texts:
             style = {"size": 7.5, "color": INK, "va": "top", "in_layout": False}
             text = wrapped(" ".join(texts), 1.9, 7.5)
             axes.text(0.02, 0.99, text, transform=axes.transAxes, **style)  # type: ignore[arg-type]
+
+
+def _of_only(results: Results, points: list[Record]) -> Results:
+    """So that a setting is named even though a variant that is not drawn changes it."""
+    names = {point.swept.get(VARIANT) for point in points}
+    variants = {name: own for name, own in results.variants.items() if name in names}
+    varied = {
+        key
+        for own in variants.values()
+        for key, value in own.items()
+        if key.startswith("components.") or value != results.setting("experiment", *key.split("."))
+    }
+    variants = {n: {k: v for k, v in own.items() if k in varied} for n, own in variants.items()}
+    experiment = results.manifest["experiment"] | {"variants": variants}
+    return replace(results, manifest=results.manifest | {"experiment": experiment})
 
 
 def _scale_y(sheet: Sheet, panels: list[Axes], plot: Plot) -> None:
@@ -290,7 +333,7 @@ def _scale_y(sheet: Sheet, panels: list[Axes], plot: Plot) -> None:
     column = Column(plot.lines[0].measure.name)
     unit = column.metric.unit
     at_least = 100 * ("%" in unit and not plot.panel.zoom)
-    label = wrapped(column.label(), 2.3, 8 if sheet.narrow else 9)
+    label = wrapped(column.label(), *((HEIGHT - 0.3, 8) if sheet.narrow else (2.3, 9)))
     curves.scale_y(panels, label, may_be_log=unit == "µs", at_least=at_least)
     for axes in panels[1:]:
         axes.set_ylabel(panels[0].get_ylabel())

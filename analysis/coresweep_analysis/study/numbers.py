@@ -18,7 +18,7 @@ LINE_INCHES = 0.15
 GAP_LINES = 0.6
 # In inches. In a column, the claim and its verdict go above the bars.
 CLAIM_INCHES, BARS_START, BAR_INCHES, VERDICT_START = 3.8, 3.9, 1.8, 7.75
-NARROW_BAR_INCHES = 1.3
+NARROW_BAR_INCHES = 1.1
 
 
 class Numbers:
@@ -67,3 +67,4 @@ class Numbers:
         axes.set(xlim=(0, self.width), ylim=(self.lines, 0))
         axes.set_axis_off()
         sheet.notes.append(NOTE)
+        sheet.has_hollow |= any(row.verdicts[self.run].unsteady for row, _ in self.rows)

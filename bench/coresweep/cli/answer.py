@@ -11,7 +11,7 @@ from coresweep.model.objective import Objective
 from coresweep.model.result import Result
 from coresweep.store.layout import JOURNAL, STUDY
 from coresweep.support.console import messages, shown
-from coresweep.support.errors import InputError, writing_to
+from coresweep.support.errors import writing_to
 from coresweep.support.locking import locked
 from coresweep_analysis import FolderError, read_answer, write_report
 from coresweep_analysis.study import read_summary, write_study
@@ -50,12 +50,10 @@ def print_report(
     folder: Path, *, column_width: bool = False, objective: Objective | None = None
 ) -> None:
     is_study = (folder / STUDY).is_file()
-    if is_study and column_width:
-        raise InputError(f"--column-width: {folder} is a study; give one of its result folders")
     journal = folder / JOURNAL
     with locked(journal) if journal.exists() else nullcontext(), writing_to(folder):
         answer = (
-            write_study(folder)
+            write_study(folder, column_width=column_width)
             if is_study
             else write_report(folder, column_width=column_width, objective=objective)
         )

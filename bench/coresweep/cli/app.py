@@ -34,6 +34,7 @@ from coresweep.cli.options import (
     jobs_or_cores,
     reruns_asked,
 )
+from coresweep.cli.plot import plot
 from coresweep.cli.search import search
 from coresweep.cli.shortlist import shortlist
 from coresweep.cli.targets import board_of, chosen_target, hosts_in
@@ -218,6 +219,7 @@ def report(
     print_report(folder, column_width=column_width, objective=objective)
 
 
+app.command()(plot)
 for _command in (search, shortlist, calibrate, derive, compare, trace, bottleneck, boot, doctor):
     app.command()(_command)
 

@@ -92,7 +92,7 @@ def clear(path: Path) -> None:
     for file in [file for pattern in (REPORT, *DATA) for file in path.glob(pattern)]:
         file.unlink()
     for file in [file for pattern in DRAWN for file in path.glob(pattern)]:
-        if file.stem in LATEX_TABLES if file.suffix == ".tex" else OWN_FIGURE.fullmatch(file.name):
+        if OWN_FIGURE.fullmatch(file.name) or (file.suffix == ".tex" and file.stem in LATEX_TABLES):
             file.unlink()
 
 

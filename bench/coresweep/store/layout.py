@@ -12,7 +12,9 @@ DATA = (
     *(f"{name}.csv" for name in TABLES),
     *(IMPORTED, "best/placement.*", "best/point_*", "consoles/*.txt"),
 )
-DRAWN = ("figures/*.png", "figures/*.pdf", "tables/*.tex")
+CAPTION = ".caption.tex"  # in place of a figure's suffix, so that paper.pdf spares paper.tex
+COLUMN_FILE = rf"-column-[\w-]+(\.pdf|{re.escape(CAPTION)})"  # follows the wide figure's stem
+DRAWN = ("figures/*.png", "figures/*.pdf", f"figures/*{CAPTION}", "tables/*.tex")
 WRITTEN = (*DATA, REPORT, *DRAWN)
 
 # In the report's order. Each is drawn by the module of its name in coresweep_analysis.figures.
@@ -21,7 +23,7 @@ FIGURES = (
     *("scaling", "policies"),
     *("variants", "throughput", "clients", "latency", "rtt", "stages", "cores", "components"),
 )
-OWN_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(-\d+)?(\.png|\.pdf|-column-[\w-]+\.pdf)")
+OWN_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(-\d+)?(\.png|\.pdf|{COLUMN_FILE})")
 LATEX_TABLES = (
     "objective",
     "search",

@@ -1,6 +1,7 @@
 """A study's folder: one journal for all its points, and a result folder for each sweep."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,16 @@ from coresweep.model.result import Result
 from coresweep.model.study import CONFIGURED, TUNED
 from coresweep.store import replaced
 from coresweep.store.folder import clear, open_folder, refuse_if_it_holds, refuse_other_kinds
-from coresweep.store.layout import DATA, FORMAT, JOURNAL, MANIFEST, REPORT, STUDY, WRITTEN
+from coresweep.store.layout import (
+    COLUMN_FILE,
+    DATA,
+    FORMAT,
+    JOURNAL,
+    MANIFEST,
+    REPORT,
+    STUDY,
+    WRITTEN,
+)
 from coresweep.targets.protocol import Target
 
 FINDINGS = "findings.csv"
@@ -83,8 +93,10 @@ def _check_folder(out: Path) -> dict[str, Any]:
 
 def _clear(out: Path, held: dict[str, Any]) -> None:
     """An earlier study's files must not pass for this one's."""
-    figures = [*out.glob("figures/*.p[nd][gf]"), *out.glob(f"figures/{TUNED}/*.p[nd][gf]")]
-    drawn = [path for path in figures if path.stem in held.get("experiments", ())]
+    figures = [*out.glob("figures/*"), *out.glob(f"figures/{TUNED}/*")]
+    names = "|".join(map(re.escape, held.get("experiments", ())))
+    own = re.compile(rf"({names})(\.png|\.pdf|{COLUMN_FILE})")
+    drawn = [path for path in figures if own.fullmatch(path.name)]
     for path in (out / REPORT, out / FINDINGS, *drawn):
         path.unlink(missing_ok=True)
     for run in RUNS:
