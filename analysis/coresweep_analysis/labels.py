@@ -143,12 +143,16 @@ def setting_words(results: Results, key: str, value: str, points: Sequence[Recor
     return f"{words}: {FLAGS.get(value) or name_words(value)}"
 
 
-def lettered_placements(placements: Sequence[str]) -> dict[str, str]:
-    """A letter for each long one, if they are few and recur, so that a row has room for more."""
-    long = [name for name in placements if len(name) > LONG_PLACEMENT and "|" in name]
-    distinct = dict.fromkeys(long)
-    pays = len(distinct) <= len(LETTERS) and len(long) > len(distinct)
-    return dict(zip(distinct, LETTERS, strict=False)) if pays else {}
+def lettered_placements(results: Results, shown: Sequence[str]) -> dict[str, str]:
+    """A letter for each long one, if they are few and recur, so that a row has room for more.
+    They are in the sweep's order, so that a letter means the same in every table and figure."""
+    every = dict.fromkeys(p.swept.get(PLACEMENT) or p.placement_by_core for p in results.points)
+    long = [name for name in every if len(name) > LONG_PLACEMENT and "|" in name]
+    if len(long) > len(LETTERS):
+        return {}
+    used = [name for name in shown if name in long]
+    letters = {name: letter for name, letter in zip(long, LETTERS, strict=False) if name in used}
+    return letters if len(used) > len(letters) else {}
 
 
 @lru_cache(maxsize=1)

@@ -58,7 +58,7 @@ def paragraph(text: str) -> str:
     """Escaped, with places at which a long word, such as a key or a path, may break."""
 
     def breakable(word: str) -> str:
-        pieces = re.findall(r"[^|+_/]{0,15}.", word) if len(word) > 20 else [word]
+        pieces = re.findall(r"[^|+_/.]{0,15}.", word) if len(word) > 20 else [word]
         return r"\allowbreak{}".join(map(escaped, pieces))
 
     return " ".join(map(breakable, _printable(text).split()))
@@ -84,7 +84,7 @@ def write_latex(results: Results, listings: list[Listing], folder: Path) -> None
         fields, key = [], ""
         for cells in listing.columns:
             heading, texts = cells.heading, cells.texts
-            if heading.kind == "placement" and (letters := lettered_placements(texts)):
+            if heading.kind == "placement" and (letters := lettered_placements(results, texts)):
                 texts = [letters.get(text, text) for text in texts]
                 key = "".join(f" Placement {n} is {name}." for name, n in letters.items())
             label = labels.get(heading.label, heading.label) if heading.swept else heading.label

@@ -25,7 +25,7 @@ from coresweep_analysis.figures.column import each_panel, sheets_of
 from coresweep_analysis.figures.sheet import Sheet
 from coresweep_analysis.figures.style import COLUMN_RC, RC
 from coresweep_analysis.folder import read_folder
-from coresweep_analysis.labels import in_words, key_label
+from coresweep_analysis.labels import in_words, key_label, lettered_placements
 from coresweep_analysis.plot import Request, write_plot
 from coresweep_analysis.study import write_study
 from coresweep_analysis.views import whole_view
@@ -112,6 +112,13 @@ def test_a_kind_with_no_columns_of_its_own_is_cut_into_panels_that_keep_their_la
     assert f"Only the first {len(rows)} of 40 rows are drawn." in sheet.caption
 
 
+def test_a_placement_has_the_same_letter_wherever_it_is_shown(tmp_path):
+    other = "a+a_copier|driver+rx_mux+tx_mux"
+    results = read_folder(write_folder(tmp_path, {PLACEMENT: ["a|b", SPREAD, other]}))
+    assert lettered_placements(results, [other, other, "a|b"]) == {other: "B"}
+    assert lettered_placements(results, [other, SPREAD]) == {}
+
+
 def swept(folder):
     def model(swept):
         broken = {"status": "failed", "reason": f"{ODD} 测试 " * 3} if swept[LOAD] == 7 else {}
@@ -130,10 +137,14 @@ def swept(folder):
     not shutil.which("pdflatex"), reason="NO PAPER WAS COMPILED: no pdflatex on PATH"
 )
 def test_tables_figures_and_captions_fit_in_a_two_column_paper(tmp_path, monkeypatch):
+    pairs = [(0, "cpu_percent", 28, 30), (1, "cpu_percent", 12, 10)]
+    searched(tmp_path / "front", best=(1, 3), bound=999, aims=("cpu_percent", "rtt_p99_us.a"))
+    write_table(tmp_path / "front", "predicted", "point,column,predicted,measured", pairs)
     kinds = {
+        tmp_path / "front": ("front", "predicted"),
         swept(tmp_path / "sweep"): ("throughput", "stages", "components"),
         searched(tmp_path / "search"): ("progress", "variants"),
-        shutil.copytree(SAVED / "sweep", tmp_path / "ranked"): ("ranking", "rtt"),
+        shutil.copytree(SAVED / "sweep", tmp_path / "ranked"): ("ranking", "rtt", "scaling"),
     }
     for folder, own in kinds.items():
         monkeypatch.setattr(figures, "KINDS", own)

@@ -153,7 +153,7 @@ def _name_rows(sheet: Sheet, axes: Axes, named: Axes) -> float:
     """Of a panel with a row of bars for each name. Returns its height in inches."""
     results = sheet.results
     texts = [re.sub(r"(?<=[+|])\n", "", label.get_text()) for label in named.get_yticklabels()]
-    letters = lettered_placements([word for text in texts for word in SPELT.findall(text)])
+    letters = lettered_placements(results, [word for text in texts for word in SPELT.findall(text)])
     sheet.notes += (f"Placement {letter} is {name}." for name, letter in letters.items())
 
     def short(found: re.Match[str]) -> str:

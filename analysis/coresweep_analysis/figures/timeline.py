@@ -9,7 +9,7 @@ from coresweep.store.record import Record
 from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.sheet import Sheet, wrapped
 from coresweep_analysis.figures.style import COLOURS, GREY, INK, Style
-from coresweep_analysis.labels import name_words
+from coresweep_analysis.labels import in_words, name_words
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View
 from coresweep_analysis.wording import payload_text, settings_text
@@ -87,7 +87,9 @@ def draw_panel(sheet: Sheet, axes: Axes, point: Record) -> None:
             axes.axvline(at_ms, color=INK, linewidth=0.8, linestyle=":")
             text = " " + name.replace(", ", "\n ")
             if sheet.narrow:  # there is no room beside it
-                words = re.sub(r"\w+", lambda word: name_words(word[0]), name.replace(" =", ":"))
-                sheet.notes.append(f"The dotted line at {at_ms:g} ms marks: {words}.")
+                words = re.sub(
+                    r"\w+", lambda word: name_words(word[0]), in_words(sheet.results, name)
+                )
+                sheet.notes.append(f"The dotted line at {at_ms:.4g} ms marks this: {words}.")
                 continue
             axes.text(at_ms, 0.98, text, va="top", fontsize=8, transform=axes.get_xaxis_transform())
