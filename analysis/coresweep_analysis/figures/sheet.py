@@ -79,6 +79,7 @@ class Sheet:
         At COLUMN_WIDTH its labels are put in words, and all else but a tag goes in `caption`."""
         self.narrow = self.is_captioned = self.rewords = width == COLUMN_WIDTH
         self.sources: list[Source] = []  # by default, the view's points
+        self.title_style: Style = {"size": 11, "fontweight": "bold"}
         self.beside = ""  # what it shows besides its points, for the tag
         self.caption, self.caveats = "", list[str]()
         self.results, self.view = results, view
@@ -140,7 +141,7 @@ class Sheet:
             counts = self.counts_unsteady
             target = source_lines(self.results, points, self.columns, counts_unsteady=counts)
             above = [
-                self._text(self.title, 11, fontweight="bold"),
+                self._text(self.title, **self.title_style),
                 self._text("\n".join(target), 8.5, color=TARGET),
                 self._text(setup_text(self.results, points), 8, color=INK),
             ]

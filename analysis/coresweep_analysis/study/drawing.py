@@ -157,6 +157,7 @@ class _Drawing:
         view = View((), [Series("", list(dict.fromkeys(points)) or self.run.results.points)])
         sheet = Sheet(_of_only(self.run.results, view.points), view, "", width, height)
         sheet.title, sheet.columns, sheet.counts_unsteady = self.title, columns, True
+        sheet.title_style = {"size": 13}  # a bold font in each PDF takes a tenth of the time
         return sheet
 
     def _annotate(
