@@ -8,16 +8,9 @@ from coresweep.model.roles import WITH_THE_DRIVER
 from coresweep.store.record import Record
 from coresweep_analysis.labels import capitalised, component_words, in_words
 from coresweep_analysis.results import Results
-from coresweep_analysis.wording import ON_BOARD_RTT, listed, setup_text, target_lines, target_name
+from coresweep_analysis.wording import listed, setup_text, target_lines, target_name
 
 MOST_CHARACTERS = 800  # of caveats. With more, a figure and its caption may not fit in a column
-OFF_BOARD_RTT = "A simulated RTT includes an estimate for the lab's switch and hosts."
-
-
-def with_true_rtt(line: str, results: Results, points: Sequence[Record]) -> str:
-    """The reader of a figure can't tell whether traffic.off_board_rtt was set."""
-    is_set = all(results.value_at(p, "traffic.off_board_rtt") in (True, "true") for p in points)
-    return line.replace(ON_BOARD_RTT, OFF_BOARD_RTT) if is_set else line
 
 
 def source_lines(
@@ -33,8 +26,7 @@ def source_lines(
     if counts_unsteady and (unsteady := sum(point.unsteady for point in points)):
         counted = [f"Not steady at {unsteady} of {len(points)} points; points.csv says why."]
         points = [replace(p, point=p.point | {"caveat": ""}) if p.unsteady else p for p in points]
-    lines = target_lines(results, points, columns, brief=brief)
-    return [with_true_rtt(line, results, points) for line in lines] + counted
+    return target_lines(results, points, columns, brief=brief) + counted
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,11 @@ NOUNS = {
     "max_window_packets": "longest window",
     "broadcasts_per_s": "broadcasts",
 }
-# By the end of a key's name, besides wording.UNITS.
-UNITS = wording.UNITS | {
+# By the end of a key's name.
+UNITS = {
+    **{"_mbps": "Mb/s", "_us": "µs", "_ns": "ns", "payload": "bytes", "_queue": "buffers"},
+    **{"work": "extra passes over each packet", "replies": "frames for each request"},
+    "tx_inflight": "frames",
     **{"_per_s": "a second", "_ms": "ms", "_s": "s", "_percent": "%", "_bytes": "bytes"},
     **{"_frames": "frames", "batch": "frames", "_pool": "buffers", "_ring": "descriptors"},
     "_packets": "packets",
@@ -94,7 +97,7 @@ def _key_parts(results: Results, key: str) -> tuple[str, str]:
 def key_label(results: Results, key: str) -> str:
     """For an axis, such as "Driver budget (µs)"."""
     if key == results.load_key == results.x_key:
-        return wording.x_label(results)
+        return f"Offered load{wording.load_scope(results)} (Mb/s)"
     words, unit = _key_parts(results, key)
     return capitalised(f"{words} ({unit})" if unit else words)
 

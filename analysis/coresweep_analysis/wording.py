@@ -19,22 +19,12 @@ UNFITTED_RTT = "RTT is not fitted, so its error is unknown."
 ON_BOARD_RTT = (
     "A simulated RTT leaves out the lab's switch and hosts, unless traffic.off_board_rtt is set."
 )
+OFF_BOARD_RTT = "A simulated RTT includes an estimate for the lab's switch and hosts."
 EARLIER_MODEL = (
     "The profile was fitted to an earlier model of the core, so its error is unknown; refit it "
     "with coresweep calibrate."
 )
 RTT_FITTED_FROM_MODEL = 2
-# By the end of a swept key's name.
-UNITS = {
-    "_mbps": "Mb/s",
-    "_us": "µs",
-    "_ns": "ns",
-    "payload": "bytes",
-    "_queue": "buffers",
-    "tx_inflight": "frames",
-    "work": "extra passes over each packet",
-    "replies": "frames for each request",
-}
 
 
 def count(n: int, noun: str) -> str:
@@ -143,14 +133,6 @@ def load_scope(results: Results) -> str:
     return f" to each of {', '.join(following)}" if following else f" as {results.load_key}"
 
 
-def x_label(results: Results) -> str:
-    key = results.x_key or ""
-    if key == results.load_key:
-        return f"Offered load{load_scope(results)} (Mb/s)"
-    unit = next((unit for end, unit in UNITS.items() if key.endswith(end)), None)
-    return f"{key} ({unit})" if unit else key
-
-
 def x_text(results: Results, point: Record) -> str:
     """Where a point is on the x axis."""
     if results.x_key and results.x_key != results.load_key:
@@ -188,10 +170,13 @@ def _checked(results: Results, profile: str) -> dict[str, Any]:
     return {"model": 1, "engines": ["fast"]} | checked if isinstance(checked, dict) else {}
 
 
-def rtt_text(results: Results) -> str:
+def rtt_text(results: Results, points: Sequence[Record]) -> str:
     profiles = results.setting("machine_profiles") or ()
     oldest = min((_checked(results, name).get("model", 1) for name in profiles), default=1)
-    return ON_BOARD_RTT if oldest >= RTT_FITTED_FROM_MODEL else UNFITTED_RTT
+    if oldest < RTT_FITTED_FROM_MODEL:
+        return UNFITTED_RTT
+    is_set = all(results.value_at(p, "traffic.off_board_rtt") in (True, "true") for p in points)
+    return OFF_BOARD_RTT if is_set else ON_BOARD_RTT
 
 
 def _profile_of(results: Results, point: Record) -> str:
@@ -259,7 +244,7 @@ def target_lines(
             elif error and (has_cpu or not has_rtt) and applies:
                 lines[-1] += f" {error}"
         if has_rtt:
-            lines[-1] += f" {rtt_text(results)}"
+            lines[-1] += f" {rtt_text(results, points)}"
         lines += _extrapolation_lines(points)
     board = str(results.setting("board") or "")
     labels = {

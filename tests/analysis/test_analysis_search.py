@@ -68,7 +68,8 @@ def test_a_rerun_is_judged_by_the_goal_and_the_constraints(best, rival, said, tm
 @pytest.mark.slow
 def test_the_report_names_the_cost_at_which_the_best_point_is_ruled_out(tmp_path):
     write_report(rerun(tmp_path, (20, False), (30, False)))
-    assert "Breaks the constraints with sgi_cycles = 600" in (tmp_path / "report.html").read_text()
+    page = " ".join((tmp_path / "report.html").read_text().split())
+    assert "Breaks the constraints in 1 of 2 reruns: with sgi_cycles = 600" in page
 
 
 def test_a_front_is_not_rerun_and_says_so(tmp_path):

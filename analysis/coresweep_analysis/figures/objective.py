@@ -12,7 +12,7 @@ from coresweep.model.columns import ACHIEVED, CPU, Column
 from coresweep.store.record import Settings
 from coresweep_analysis.effects import costs_of, parts_of
 from coresweep_analysis.figures.bars import bar_column
-from coresweep_analysis.figures.sheet import Sheet, wrapped
+from coresweep_analysis.figures.sheet import PLACEMENT_NOTE, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREY, INK, ORANGE
 from coresweep_analysis.objective_answer import (
     aim_text,
@@ -171,7 +171,7 @@ def _add_notes(sheet: Sheet, standings: Standings, drawn: int) -> None:
     sheet.notes.append(f"The rank is in brackets, and “=” marks a tie, which is {rule}.")
     sheet.notes += starvation_lines(results, results.points)
     if any("|" in name_of(choice) for choice in standings.overall):
-        sheet.notes.append("In a placement, + joins a core's components and | parts the cores.")
+        sheet.notes.append(PLACEMENT_NOTE)
     if left := len(standings.overall) - drawn:
         sheet.notes.append(f"Not drawn: {count(left, 'setting')} before the last {LAST_ROWS}.")
     if left := len(standings.each) - len(standings.shown):

@@ -40,7 +40,10 @@ def draw(results: Results, view: View) -> Sheet:
 
 def draw_panel(sheet: Sheet, axes: Axes, name: str) -> None:
     results, column = sheet.results, Column(name)
-    if name.startswith("rtt_") and (note := rtt_text(results)) not in sheet.notes:
+    if (
+        name.startswith("rtt_")
+        and (note := rtt_text(results, sheet.view.points)) not in sheet.notes
+    ):
         sheet.notes.append(note)
     every = [(p, *p.predictions[name]) for p in sheet.view.points if name in p.predictions]
     marks = [mark for mark in every if not math.isnan(mark[2])]

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, Column
 from coresweep.store.record import Settings
 from coresweep_analysis.figures import curves
-from coresweep_analysis.figures.sheet import Sheet, wrapped
+from coresweep_analysis.figures.column import Named, panel
+from coresweep_analysis.figures.sheet import PLACEMENT_NOTE, Sheet, wrapped
 from coresweep_analysis.figures.style import HOLLOW, INK, Style
 from coresweep_analysis.results import Results
 from coresweep_analysis.scaling import Step, scaling_curves
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import MAX_SERIES, Series, View
-from coresweep_analysis.wording import amount, load_scope, settings_text
+from coresweep_analysis.wording import amount, count, load_scope, settings_text
 
 WIDTH, HEIGHT = 10, 3.2
 TABLE_POINTS, LINE_INCHES = 8, 0.15
@@ -46,16 +47,31 @@ def draw(results: Results, view: View) -> Sheet:
     drawn = _curves_in(results, view)
     rows = _table_rows(drawn)
     table_inches = LINE_INCHES * sum(map(_lines_in, rows))
-    title = f"the best placement {'tried ' * bool(results.search)}for each number of cores"
-    sheet = Sheet(results, view, title, WIDTH, HEIGHT + table_inches)
+    sheet = Sheet(results, view, _title(results), WIDTH, HEIGHT + table_inches)
     grid = sheet.figure.subplot_mosaic(
         [["rate", "cpu"], ["table", "table"]], height_ratios=[HEIGHT - 0.7, table_inches]
     )
     _draw_rate(sheet, grid["rate"], drawn)
     _draw_cpu(sheet, grid["cpu"], drawn)
     _draw_table(grid["table"], rows)
-    sheet.notes.append("In a placement, + joins a core's components and | parts the cores.")
+    sheet.notes.append(PLACEMENT_NOTE)
     return sheet
+
+
+def columns(results: Results, view: View) -> Named:
+    """The table goes into the caption, if there is one curve."""
+    drawn = _curves_in(results, view)
+    for word, draw_panel in (("capacity", _draw_rate), ("cpu", _draw_cpu)):
+        sheet, axes = panel(results, view, _title(results))
+        draw_panel(sheet, axes, drawn)
+        for step in next(iter(drawn.values())) if len(drawn) == 1 else ():
+            stop = f" What stops it: {step.stopped_by}." * bool(step.stopped_by)
+            sheet.notes.append(f"The best on {count(step.cores, 'core')} is {step.name}.{stop}")
+        yield word, sheet
+
+
+def _title(results: Results) -> str:
+    return f"the best placement {'tried ' * bool(results.search)}for each number of cores"
 
 
 def _draw_rate(sheet: Sheet, axes: Axes, drawn: Curves) -> None:
@@ -85,7 +101,7 @@ def _draw_rate(sheet: Sheet, axes: Axes, drawn: Curves) -> None:
 
 def _draw_cpu(sheet: Sheet, axes: Axes, drawn: Curves) -> None:
     _plot(sheet, axes, drawn, CPU, lambda step: CPU(step.point) if step.mbps else math.nan)
-    curves.scale_y([axes], "CPU at that load (% of a core)", at_least=100)
+    curves.scale_y([axes], "CPU at that load\n(% of a core)", at_least=100)
 
 
 def _plot(

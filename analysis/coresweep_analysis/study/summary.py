@@ -2,7 +2,6 @@
 
 from coresweep.model.study import CONFIGURED, TUNED, Declaration
 from coresweep_analysis.answer import wrapped
-from coresweep_analysis.captions import with_true_rtt
 from coresweep_analysis.starvation import starved_at
 from coresweep_analysis.study.findings import breakdown, rows_of, tally
 from coresweep_analysis.study.reading import Experiment
@@ -38,7 +37,7 @@ def starvation_of(experiments: list[Experiment]) -> list[str]:
 
 def targets_of(experiments: list[Experiment]) -> list[str]:
     results = (run.results for each in experiments for run in each.runs.values())
-    lines = (with_true_rtt(report_target_lines(each)[0], each, each.points) for each in results)
+    lines = (report_target_lines(each)[0] for each in results)
     return list(dict.fromkeys(lines))
 
 
