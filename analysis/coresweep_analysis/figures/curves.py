@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,9 +23,10 @@ from coresweep_analysis.figures.style import (
     series_style,
     spans_decades,
 )
+from coresweep_analysis.labels import key_label
 from coresweep_analysis.results import Results
 from coresweep_analysis.views import Series, View, curve_views
-from coresweep_analysis.wording import count, x_label
+from coresweep_analysis.wording import count
 
 Measure = Callable[[Record], float]
 
@@ -45,27 +47,36 @@ def x_of(results: Results, point: Record) -> float:
 
 
 def plot(
-    sheet: Sheet, axes: Axes, series: Iterable[Series], measure: Measure, style: Style
+    sheet: Sheet,
+    axes: Axes,
+    series: Iterable[Series],
+    measure: Measure,
+    style: Style,
+    x: Measure | None = None,
 ) -> None:
-    """A point with no value leaves a gap in its line, and one that is not steady is hollow."""
+    """A point with no value leaves a gap in its line, and one that is not steady is hollow.
+    `x` is by default the sweep's own."""
+    x_at = x or partial(x_of, sheet.results)
     xs: list[float] = []
     ys: list[float] = []
     unsteady: list[bool] = []
     points: list[Record] = []
     for one in series:
         points += one.points
-        xs += [*(x_of(sheet.results, point) for point in one.points), math.nan]
+        xs += [*map(x_at, one.points), math.nan]
         ys += [*map(measure, one.points), math.nan]
         unsteady += [*(point.unsteady for point in one.points), False]
     axes.plot(xs, ys, **style, **WHOLE_MARKERS, markevery=[not flag for flag in unsteady])
-    hollow = [(x, y) for x, y, flag in zip(xs, ys, unsteady, strict=True) if flag and measured([y])]
+    hollow = [
+        (at, y) for at, y, flag in zip(xs, ys, unsteady, strict=True) if flag and measured([y])
+    ]
     if hollow and "marker" in style:
-        size = max(style.get("markersize", 5), 3.5)
+        size = max(style.get("markersize", 5), 7 if style["marker"] in "PX" else 3.5)
         look: Style = style | {"linestyle": "", "markerfacecolor": HOLLOW, "markersize": size}
         axes.plot(*zip(*hollow, strict=True), **look, **WHOLE_MARKERS)
         sheet.has_hollow = True
     if isinstance(measure, Column) and style["color"] != GREY:
-        spans = [(x_of(sheet.results, p), measure.interval(p)) for p in points]
+        spans = [(x_at(p), measure.interval(p)) for p in points]
         error_bars(sheet, axes, spans, style["color"])
 
 
@@ -121,18 +132,25 @@ def plot_demand(
 
 
 def scale_y(
-    panels: Sequence[Axes], label: str, *, may_be_log: bool = False, at_least: float = 0
+    panels: Sequence[Axes],
+    label: str,
+    *,
+    may_be_log: bool = False,
+    log: bool = False,
+    at_least: float = 0,
 ) -> None:
     """One scale for these panels, from zero unless it is logarithmic."""
     drawn = [
         measured(y for line in axes.lines for y in np.asarray(line.get_ydata())) for axes in panels
     ]
     values = [y for ys in drawn for y in ys]
-    log = may_be_log and spans_decades(values)
+    log = log or (may_be_log and spans_decades(values))
     bars = (
         each for axes in panels for each in axes.collections if isinstance(each, LineCollection)
     )
-    values += [segment[:, 1].max() for each in bars for segment in each.get_segments()]
+    values += [
+        segment[:, 1].max() for each in bars for segment in each.get_segments() if len(segment)
+    ]
     for axes, ys in zip(panels, drawn, strict=True):
         if log:
             axes.set_yscale("log")
@@ -145,12 +163,16 @@ def scale_y(
     panels[0].set_ylabel(label + ("\nlogarithmic" if log else ""))
 
 
-def scale_x(sheet: Sheet, grid: Sequence[Sequence[Axes]]) -> None:
-    """The whole sweep's range on every panel, so that figures compare."""
+def scale_x(
+    sheet: Sheet, grid: Sequence[Sequence[Axes]], *, across: int = 0, values: Sequence[float] = ()
+) -> None:
+    """The whole sweep's range on every panel, so that figures compare, or else that of `values`.
+    `across` is how many panels the sheet has in a row, if the grid is only some of them."""
     results = sheet.results
-    values = sorted({x_of(results, point) for point in results.points})
+    from_zero = results.x_key == results.load_key and not values
+    values = values or sorted({x_of(results, point) for point in results.points})
     span = values[-1] - values[0]
-    inches = sheet.figure.get_figwidth() / len(grid[0])
+    inches = sheet.figure.get_figwidth() / (across or len(grid[0]))
     log = spans_decades(values) and values[len(values) // 2] < values[-1] / 4
     for row in grid:
         for axes in row:
@@ -161,10 +183,11 @@ def scale_x(sheet: Sheet, grid: Sequence[Sequence[Axes]]) -> None:
                 if len(values) <= MAX_TICKS and inches > 3 and min(np.diff(np.log2(values))) > 0.9:
                     axes.set_xticks(values)
                     axes.xaxis.set_minor_locator(NullLocator())
-            elif results.x_key == results.load_key:
+            elif from_zero:
                 axes.set_xlim(0, 1.04 * values[-1])
             else:
                 axes.set_xlim(values[0] - span / 25, values[-1] + span / 25)
                 axes.locator_params("x", integer=all(value.is_integer() for value in values))
+    label = key_label(results, results.x_key or "")
     for axes in grid[-1]:
-        axes.set_xlabel(wrapped(x_label(results) + (", logarithmic" if log else ""), inches - 0.3))
+        axes.set_xlabel(wrapped(label + (", logarithmic" if log else ""), inches - 0.3))

@@ -22,6 +22,7 @@ RC: dict[Any, Any] = {
     "text.parse_math": False,  # names come from the user, and may hold $
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # finding a place for a title is slow, and nothing is ever in its way
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -35,7 +36,14 @@ RC: dict[Any, Any] = {
     "figure.dpi": 150,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
-COLUMN_RC: dict[Any, Any] = {"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7}
+COLUMN_RC: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.3,
+    "svg.hashsalt": "coresweep",  # or else its ids are random
+}
 
 Style = dict[str, Any]
 
@@ -56,6 +64,7 @@ def spans_decades(values: Iterable[float]) -> bool:
 def plain_log_ticks(axis: Axis) -> None:
     """Matplotlib's own labels for a logarithmic axis are math text, which is turned off."""
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high / low > 500 else (1, 3)))
+    subs = (1,) if high / low > 500 else (1, 3) if high / low > LOG_RATIO else (1, 2, 3, 5)
+    axis.set_major_locator(LogLocator(subs=subs))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(NullFormatter())
