@@ -76,7 +76,7 @@ thesis: setup
 	for name in thesis split; do \
 	    cp results/$$name/findings.csv results/$$name/figures/*.png results/shown/$$name || exit; \
 	done
-	$(TABULATE) thesis_verdicts thesis_findings thesis_budget split_findings
+	$(TABULATE) thesis_verdicts thesis_findings thesis_budget thesis_linux split_findings
 
 # Each fit carries on from the one before it.
 profiles: setup

@@ -118,7 +118,9 @@ def test_all_21_figures_have_the_thesis_settings_and_tuned_has_our_defaults(thes
     for plan in thesis:
         assert plan.declaration.findings
         for before, after in zip(*(sweep.points for sweep in plan.sweeps.values()), strict=True):
-            if not before.swept["variant"].startswith("follow-up"):
+            if before.experiment.runs_linux:
+                assert before.experiment == after.experiment
+            elif not before.swept["variant"].startswith("follow-up"):
                 system, tuned = before.experiment.system, after.experiment.system
                 assert (system.signalling, system.tx_inflight) == ("on_demand", 0)
                 assert bool(system.rx_pool) == (plan.name == "7.07")
