@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from coresweep.support.errors import FolderError
-from coresweep.support.files import write_whole
 from coresweep_analysis.answer import answer_of
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.latex import write_latex
@@ -43,13 +42,12 @@ def write_report(folder: Path, *, column_width: bool = False) -> list[str]:
     """Redraw figures/, tables/ and report.html, and return the answer as lines for a terminal.
     With `column_width`, figures/ also gets figures for one column of a paper."""
     from coresweep_analysis.figures import redraw  # here, since matplotlib is slow to import
-    from coresweep_analysis.report import render
+    from coresweep_analysis.report import write_page
 
     results = read_folder(folder)
     answer = answer_of(results)
     gallery = redraw(results, folder / "figures", column_width=column_width)
     listings = listings_of(results)
     write_latex(results, listings, folder / "tables")
-    page = render(results, answer, gallery, listings, folder)
-    write_whole(folder / "report.html", page)
+    write_page(results, answer, gallery, listings, folder)
     return answer.for_terminal()

@@ -15,6 +15,7 @@ from coresweep.model.result import Outcome, Result
 from coresweep.store import replaced
 from coresweep.store.layout import (
     CALIBRATION,
+    CHART_LIBRARY,
     DATA,
     DRAWN,
     FORMAT,
@@ -89,7 +90,7 @@ class ResultFolder:
 
 def clear(path: Path) -> None:
     """Of all that a run and its report write. A figure or a table of the user's own stays."""
-    for file in [file for pattern in (REPORT, *DATA) for file in path.glob(pattern)]:
+    for file in [file for pattern in (REPORT, CHART_LIBRARY, *DATA) for file in path.glob(pattern)]:
         file.unlink()
     for file in [file for pattern in DRAWN for file in path.glob(pattern)]:
         if file.stem in LATEX_TABLES if file.suffix == ".tex" else OWN_FIGURE.fullmatch(file.name):

@@ -6,6 +6,7 @@ from coresweep.model.metrics import TABLES
 
 FORMAT = 1
 JOURNAL, MANIFEST, REPORT = "journal.jsonl", "manifest.json", "report.html"
+CHART_LIBRARY = "plotly.min.js"  # which the report loads
 IMPORTED = "imported.csv"
 STUDY, CALIBRATION = "study.json", "residuals.csv"  # by which the other kinds of folder are known
 DATA = (
@@ -13,7 +14,7 @@ DATA = (
     *(IMPORTED, "best/placement.*", "best/point_*", "consoles/*.txt"),
 )
 DRAWN = ("figures/*.png", "figures/*.pdf", "tables/*.tex")
-WRITTEN = (*DATA, REPORT, *DRAWN)
+WRITTEN = (*DATA, REPORT, CHART_LIBRARY, *DRAWN)
 
 # In the report's order. Each is drawn by the module of its name in coresweep_analysis.figures.
 FIGURES = (

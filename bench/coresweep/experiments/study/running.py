@@ -15,7 +15,16 @@ from coresweep.model.result import Result
 from coresweep.model.study import CONFIGURED, TUNED
 from coresweep.store import replaced
 from coresweep.store.folder import clear, open_folder, refuse_if_it_holds, refuse_other_kinds
-from coresweep.store.layout import DATA, FORMAT, JOURNAL, MANIFEST, REPORT, STUDY, WRITTEN
+from coresweep.store.layout import (
+    CHART_LIBRARY,
+    DATA,
+    FORMAT,
+    JOURNAL,
+    MANIFEST,
+    REPORT,
+    STUDY,
+    WRITTEN,
+)
 from coresweep.targets.protocol import Target
 
 FINDINGS = "findings.csv"
@@ -85,7 +94,7 @@ def _clear(out: Path, held: dict[str, Any]) -> None:
     """An earlier study's files must not pass for this one's."""
     figures = [*out.glob("figures/*.p[nd][gf]"), *out.glob(f"figures/{TUNED}/*.p[nd][gf]")]
     drawn = [path for path in figures if path.stem in held.get("experiments", ())]
-    for path in (out / REPORT, out / FINDINGS, *drawn):
+    for path in (out / REPORT, out / CHART_LIBRARY, out / FINDINGS, *drawn):
         path.unlink(missing_ok=True)
     for run in RUNS:
         for inner in filter(Path.is_dir, list(out.glob(f"{run}/*"))):
