@@ -5,6 +5,7 @@ from dataclasses import replace
 from coresweep.model.columns import ACHIEVED, CAPACITY, CPU, JAIN, P99, Column
 from coresweep.model.keys import PLACEMENT
 from coresweep.store.record import Record
+from coresweep_analysis.effects import costs_of
 from coresweep_analysis.listing import (
     Cells,
     Heading,
@@ -17,8 +18,10 @@ from coresweep_analysis.listing import (
     numbers,
     words,
 )
+from coresweep_analysis.objective_answer import aim_text, objective_tie_rule, shortcoming
 from coresweep_analysis.ranking import TIE_MARK, Capacity, Ranked, rank_placements, ranking_tie_rule
 from coresweep_analysis.results import Results, Search, Trial
+from coresweep_analysis.scaling import scaling_curves
 from coresweep_analysis.search import (
     eligible_in_order,
     miss_text,
@@ -26,9 +29,10 @@ from coresweep_analysis.search import (
     search_tie_rule,
     tied_with_best,
 )
+from coresweep_analysis.standings import standings_of
 from coresweep_analysis.starvation import starved_at, starves_text
 from coresweep_analysis.views import ranking_views
-from coresweep_analysis.wording import bottleneck_text, load_scope, target_name
+from coresweep_analysis.wording import bottleneck_text, listed, load_scope, short_key, target_name
 
 __all__ = ["Heading", "Listing", "listings_of"]
 
@@ -47,8 +51,50 @@ LIMITS = (
 
 
 def listings_of(results: Results) -> list[Listing]:
-    makers = (_search, _predicted, _ranking, _points, _clients, _failures)
+    makers = (_objective, _search, _predicted, _ranking, _scaling, _points, _clients, _failures)
     return [made for make in makers if (made := make(results)) and made.rows]
+
+
+def _objective(results: Results) -> Listing | None:
+    if not (standings := standings_of(results)):
+        return None
+    rows = [(standing, entry) for standing in standings.each for entry in standing.entries]
+    points, column = [entry.point for _, entry in rows], standings.column
+    texts = [standing.rank_texts[entry] for standing, entry in rows]
+    ranks, ties = (s.ranks[e] for s, e in rows), ("tied" * ("=" in text) for text in texts)
+    shown = dict.fromkeys([column, *(cost.column for cost in costs_of(standings)), ACHIEVED, CPU])
+    columns = [
+        numbers("Rank", ranks, texts, ties),
+        *identity(results, points),
+        *(measured(results, each, points) for each in shown),
+        words("Ranked lower since", (shortcoming(results, [entry]) for _, entry in rows)),
+        *explained(results, points)[1:],
+    ]
+    note = (
+        "Any setting that starves a client comes last"
+        + ", after those that do not carry their load" * standings.objective.must_carry
+        + f". {TIE_MARK}: {objective_tie_rule(standings)}."
+    )
+    if keys := [short_key(key) for key, _ in standings.each[0].condition]:
+        note += f" Each value of {listed(keys)} has its own ranking."
+    return listing("objective", f"Every setting, by the {aim_text(standings)}", note, columns)
+
+
+def _scaling(results: Results) -> Listing | None:
+    if not (steps := [step for each in scaling_curves(results).values() for step in each]):
+        return None
+    points, capacities = [step.point for step in steps], [step.capacity for step in steps]
+    is_closed = all(capacity.is_closed_loop for capacity in capacities)
+    columns = [
+        numbers("Cores", (step.cores for step in steps), (str(step.cores) for step in steps)),
+        *identity(results, points, results.load_key),
+        measured(results, ACHIEVED, points) if is_closed else _load_carried(results, capacities),
+        measured(results, CPU, [c.carried for c in capacities], "CPU there (% of a core)"),
+        words("What stops it", (step.stopped_by for step in steps)),
+        numbers("Placements tried", (s.tried for s in steps), (str(s.tried) for s in steps)),
+    ]
+    note = "Each row is the best of the placements that were tried on exactly that many cores."
+    return listing("scaling", "The best placement for each number of cores", note, columns)
 
 
 def _search(results: Results) -> Listing | None:

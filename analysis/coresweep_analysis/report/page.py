@@ -16,14 +16,16 @@ from coresweep_analysis.answer import Answer, answer_of
 from coresweep_analysis.figures import MAX_FIGURES, Drawn, Gallery
 from coresweep_analysis.listing import Listing
 from coresweep_analysis.listings import listings_of
-from coresweep_analysis.ranking import Ranked, rank_placements
+from coresweep_analysis.ranking import rank_placements
 from coresweep_analysis.report.page_data import listing_data, page_data
 from coresweep_analysis.report.templates import template
 from coresweep_analysis.rerun_commands import rerun_commands
 from coresweep_analysis.results import Results
-from coresweep_analysis.robustness import contenders, robustness_of, search_contenders
+from coresweep_analysis.robustness import contests_of, judged_by, robustness_of
 from coresweep_analysis.search import leaders
 from coresweep_analysis.search_answer import WINNER_FORMS, winner_stem
+from coresweep_analysis.standings import standings_of
+from coresweep_analysis.ties import tolerance
 from coresweep_analysis.views import ranking_views
 
 PAGE_ROWS = 15  # of a table. The others wait as JSON: a browser lays out few rows quickly
@@ -65,22 +67,17 @@ def _render(
     folder: Path,
     up_to_study: str = "",
 ) -> str:
-    rankings = [
-        (view.fixed, rank_placements(results, view.points)) for view in ranking_views(results)
-    ]
     tuned, search = _is_tuned(folder), results.search
     commands = {} if tuned else rerun_commands(results)
     winners = [winner_stem(search, trial) for trial in search.best] if search else []
     best_files = [f"{stem}.{form}" for stem in winners for form in WINNER_FORMS]
     simulated = any(point.target == "sim" for point in results.points)
-    contests = [(fixed, contenders(results, ranking)) for fixed, ranking in rankings]
-    if rivals := search_contenders(results):
-        contests.append(((), rivals))
+    contests, aim = contests_of(results), judged_by(results)
     return template("report/report.html.j2").render(
         results=results,
         answer=answer,
         answer_lines=ANSWER_LINES,
-        featured=_featured(results, [ranking for _, ranking in rankings]),
+        featured=_featured(results),
         gallery=gallery,
         kinds=_by_kind(gallery.figures[1:]),
         max_figures=MAX_FIGURES,
@@ -92,11 +89,11 @@ def _render(
         study_page=up_to_study and up_to_study + REPORT,
         tuned=tuned,
         has_commands=bool(commands),
-        tie=f"{TIE:.0%}",
+        tie=f"{tolerance(aim.column) if aim else TIE:.0%}",
         setup=wording.setup_text(results, results.points),
         load_scope=wording.load_scope(results),
         may_be_rerun=contests and simulated,
-        reruns=[(fixed, robustness_of(among, search)) for fixed, among in contests],
+        reruns=[(fixed, robustness_of(among, aim)) for fixed, among in contests.items()],
         files=[
             name
             for name in (*(f"{t}.csv" for t in TABLES), MANIFEST, *best_files)
@@ -112,11 +109,16 @@ def _by_kind(figures: list[Drawn]) -> dict[str, list[Drawn]]:
     return kinds
 
 
-def _featured(results: Results, rankings: list[list[Ranked]]) -> list[tuple[str, Record]]:
+def _featured(results: Results) -> list[tuple[str, Record]]:
     """The points that the answer names first, to be drawn under it."""
+    if standings := standings_of(results):
+        tie = standings.deciding.best
+        role = "tied for best" if len(tie) > 1 else "best"
+        return [(f"point {each.point.number}, {role}", each.point) for each in tie[:1]]
     if search := results.search:
         shown = leaders(search) if search.has_front else leaders(search)[:1]
         return [(role, trial.point) for role, trial in shown]
+    rankings = [rank_placements(results, view.points) for view in ranking_views(results)]
     best = rankings[0][0].capacity.deciding if len(rankings) == 1 else None
     if not best or results.is_emulated(best):
         return []

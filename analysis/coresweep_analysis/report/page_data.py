@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from coresweep.model.columns import ACHIEVED, CAPACITY, CORES_USED, NUMERIC, Column
+from coresweep.model.columns import ACHIEVED, CAPACITY, NUMERIC, Column
 from coresweep.model.keys import SEED
 from coresweep.model.metrics import METRICS
 from coresweep.model.result import number_in
@@ -81,6 +81,8 @@ def _first_axes(results: Results) -> tuple[Column | str, Column]:
         first, *second = (aim.column for aim in search.objectives)
         return (first, second[0]) if second else (POINT_NUMBER, first)
     x = results.x_key or next(iter(results.axes), POINT_NUMBER)
+    if results.objective:
+        return x, results.objective.column
     return x, CAPACITY if results.finds_capacity else ACHIEVED
 
 
@@ -115,9 +117,6 @@ def _metrics(results: Results, points: Sequence[Record], first: list[Any]) -> It
     main = {*(column.name for column in OF_A_POINT), *OF_A_CLIENT, "jain_index", "busy_percent"}
     for column in dict.fromkeys([*asked, *_columns(results, points)]):
         values = _known(map(column, points))
-        if search and column == CORES_USED and column in search.columns:  # only search.csv has it
-            used = {trial.point: trial.values[column] for trial in search.trials}
-            values = _known(used.get(point, math.nan) for point in points)
         if column in asked or values.count(None) < len(values):
             spans = [
                 column.interval(point) if point.intervals and value is not None else None
