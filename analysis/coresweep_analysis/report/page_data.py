@@ -101,6 +101,12 @@ def _columns(results: Results, points: Sequence[Record]) -> Iterator[Column]:
     """Of the whole point, then of each client and of each core. A window's length and a margin
     are not results, and so have no interval."""
     metrics = [METRICS[name] for name in NUMERIC if METRICS[name].interval]
+    flows = [row for point in points for row in point.flows]
+    metrics = [  # it is quicker to leave out an empty column here than for each client
+        each
+        for each in metrics
+        if each.table != "flows" or any(row.get(each.name) is not None for row in flows)
+    ]
     yield from (Column(each.name) for each in metrics if each.clients or not each.subject)
     of_a_client = [m.name for m in metrics if m.subject == "client" and m.clients != "least"]
     for client in results.clients if len(results.clients) > 1 else ():

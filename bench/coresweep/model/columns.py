@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from coresweep.model.metrics import METRICS, Metric
 from coresweep.model.result import Result, Row, number_in
@@ -36,7 +37,7 @@ class Column:
     def __str__(self) -> str:
         return f"{self.name}.{self.subject}" if self.subject else self.name
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
         return METRICS[self.name]
 
@@ -58,16 +59,21 @@ class Column:
         if metric.subject == "core":
             return result.core(int(self.subject), self.name)
         if metric.percent_of:
-            part, whole = (Column(name, self.subject) for name in (metric.of, metric.percent_of))
+            part, whole = Column(metric.of, self.subject), Column(metric.percent_of, self.subject)
             return 100 * part(result) / whole(result)
-        rows = [row for row in result.flows if self.subject in ("", row["client"])]
-        if metric.void_if and any(self._is_void(result, row) for row in rows):
-            return math.nan
-        values = [number_in(row, metric.of or self.name) for row in rows]
-        known = [value for value in values if not math.isnan(value)]
+        known, whole_is_known = [], True
+        for row in result.flows:  # in one pass, since a large report asks a million times
+            if self.subject and self.subject != row["client"]:
+                continue
+            if metric.void_if and self._is_void(result, row):
+                return math.nan
+            if math.isnan(value := number_in(row, metric.of or self.name)):
+                whole_is_known = False
+            else:
+                known.append(value)
         if metric.clients == "most":  # a client that is seldom answered by design has no RTT
             return max(known, default=math.nan)
-        if not known or len(known) < len(values):  # a part would pass for the whole
+        if not known or not whole_is_known:  # a part would pass for the whole
             return math.nan
         return min(known) if metric.clients == "least" else math.fsum(known)
 

@@ -1,6 +1,7 @@
 """What is measured. metrics.toml defines each table and column of a result folder, once."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -32,7 +33,7 @@ class Metric(Table):
     of: str = ""  # the column of flows.csv from which it is derived
     percent_of: str = ""
 
-    @property
+    @cached_property
     def subject(self) -> str:
         """What it can be asked of besides a whole point: a "client" or a "core"."""
         return "client" if self.of else {"flows": "client", "cores": "core"}.get(self.table, "")

@@ -1,8 +1,10 @@
 """The reader of result folders. It checks that their tables belong together."""
 
+import gc
 import json
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
@@ -122,9 +124,23 @@ def saved_tables(folder: Path) -> list[str]:
 
 
 def rows_in(frame: "DataFrame") -> list[Row]:
-    return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
+    names = frame.columns.tolist()  # pandas is slow to iterate over
+    return [dict(zip(names, row, strict=True)) for row in frame.to_numpy().tolist()]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A large folder has a million rows and no cycles. The search for some would be slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_uncollected()
 def read_records(folder: Path, manifest: dict[str, Any]) -> dict[int, Record]:
     """By number. A point that is not ok gets no figures, so that nothing can use them."""
     axes, path = axis_parsers(manifest), folder / "points.csv"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from coresweep.model.metrics import TABLES
@@ -40,6 +41,11 @@ class Record(Result):
     @property
     def placement(self) -> str:
         return self.text("placement")
+
+    @cached_property
+    def starved(self) -> list[str]:
+        """Every RTT asks, and a saved point does not change."""
+        return super().starved
 
     @property
     def at_capacity(self) -> bool:

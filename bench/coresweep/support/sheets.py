@@ -89,7 +89,7 @@ def read_sheet(
         commas = not (ours or pointed) and any(map(DECIMAL_COMMA.fullmatch, cells))
         for name in filter(parsers.__contains__, header):
             values = _parsed(name, sheet[name].drop_duplicates().to_dict(), parsers[name], commas)
-            sheet[name] = pd.Series([values[cell] for cell in sheet[name]], sheet.index, object)
+            sheet[name] = pd.Series([*map(values.get, sheet[name].tolist())], sheet.index, object)
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
     return sheet
