@@ -59,7 +59,8 @@ class Listing:
 
 
 def listing(stem: str, title: str, note: str, columns: Iterable[Cells]) -> Listing:
-    """A column with nothing in it is left out. `stem` must be one of layout.LATEX_TABLES."""
+    """`columns` include those of `identity`, and one with nothing in it is left out. `stem` is one
+    of layout.LATEX_TABLES."""
     blank = {"", amount(math.nan)}
     kept = [cells for cells in columns if cells.heading.swept or not blank.issuperset(cells.texts)]
     if any(any(cells.intervals) for cells in kept):

@@ -101,7 +101,7 @@ function drawDifferences(id, rows, hasOneUnit) {
 function card(point, pair) {
   const settings = keysOf(point).map((key) => {
     const differs = pair.some(({ index }) => key.texts[index] !== key.texts[point.index]);
-    return element("li", {}, `${key.label} = `, element(differs ? "mark" : "span", {}, key.texts[point.index]));
+    return element("li", {}, `${key.label} = `, element(differs ? "mark" : "span", {}, ...breakable(key.texts[point.index])));
   });
   const title = element("h3", {}, element("span", { className: "letter" }, picks.letterOf(point)), ` Point ${point.number}, ${point.target}`);
   return element("div", { className: "card" }, title, element("ul", {}, ...settings), panel(point));

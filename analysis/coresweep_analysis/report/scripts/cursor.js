@@ -70,7 +70,7 @@ class Cursor {
     reading.replaceChildren(
       element("div", { className: "why" }, [`Point ${point.number}`, point.target, verdict, picked].filter(Boolean).join(", ")),
       ...[view.y, view.x].filter((axis) => metrics.has(axis.name)).map((axis) => readingOf(axis, point)),
-      ...keysOf(point).map((key) => element("div", {}, `${key.label} = ${key.texts[point.index]}`)),
+      ...keysOf(point).map((key) => element("div", {}, ...breakable(`${key.label} = ${key.texts[point.index]}`))),
       element("div", { className: "caveat" }, caveatsOf(point).join(" ")),
     );
     ring.hidden = !pixel;

@@ -13,6 +13,9 @@ const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const range = (length) => Array.from({ length }, (_, n) => n);
 
+// A placement has no spaces, so a line may also end after a + or a |.
+const breakable = (text) => text.split(/(?<=[+|])/).flatMap((part) => [part, element("wbr", {})]);
+
 // Twelve digits are more than the tables have, and hide the dust that adding floats leaves.
 const exact = (value) => String(Number(value.toPrecision(12)));
 

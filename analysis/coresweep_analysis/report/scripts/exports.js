@@ -37,7 +37,7 @@ function csvOf(table, rows) {
 const latexText = (text) =>
   [...text.replace(/[\x00-\x20\x7f]+/g, " ")].map((each) => data.latexEscapes[each] ?? each).join("");
 
-// A placement has no spaces, so a line may also end after a + or a |.
+// Into lines, which may end where `breakable` lets them.
 function wrapped(text, characters) {
   const lines = [""];
   for (const word of text.split(/(?<=[\s+|])/)) {

@@ -34,7 +34,7 @@ class Legend {
     list.replaceChildren(...this.listed.map((one) => {
       const box = element("input", { type: "checkbox", value: one.label, checked: one.ticked });
       box.onchange = () => this.tick([one], box.checked);
-      const words = one.label.split(/(?<=[+|])/).flatMap((part) => [part, element("wbr", {})]);
+      const words = breakable(one.label);
       const starved = [...new Set(one.points.flatMap((point) => point.starved ?? []))].join(", ");
       if (starved && !data.verdicts) words.push(element("span", { className: "caveat" }, ` (starves ${starved})`));
       return element("label", {}, box, swatch(one.style, view.hasLines), element("span", {}, ...words));

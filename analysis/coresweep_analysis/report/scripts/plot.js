@@ -12,6 +12,7 @@ const SYMBOLS = {
   "<": ["triangle-left", "polygon(0 50%, 90% 0, 90% 100%)"],
   ">": ["triangle-right", "polygon(10% 0, 100% 50%, 10% 100%)"],
 };
+const CROWD = 200; // a series of more points has small markers
 const MOST_GREY_MARKERS = 2000; // more are slow to draw, so a line's steady points then have none
 
 // Plotly reads tags and entities in its labels.
@@ -94,13 +95,14 @@ class Plot {
     const { series, hasLines, hasGrey, x } = this.view;
     const ticked = series.filter((one) => one.ticked);
     const behind = (nth) => (ticked.length > 1 ? 1 - nth / (ticked.length - 1) : 0.5);
+    const size = (one, nth) => (one.points.length > CROWD ? 4 : hasLines ? 7 + 4 * behind(nth) : 9);
     this.shifts = new Map(x.names ? ticked.flatMap((one, nth) => one.points.map((point) => [point, 0.3 - 0.6 * behind(nth)])) : []);
     const picked = picks.points.filter((point) => series.some((one) => (one.ticked || hasGrey) && one.points.includes(point)));
     return [
       ...this.greyTraces(hasGrey ? series.filter((one) => !one.ticked) : []),
       // Later lines are thinner, so that one which coincides with another doesn't hide it.
       ...ticked.map((one, nth) => ({
-        ...this.trace(one.points, one.style, hasLines ? 7 + 4 * behind(nth) : 9, hasLines ? "lines+markers" : "markers"),
+        ...this.trace(one.points, one.style, size(one, nth), hasLines ? "lines+markers" : "markers"),
         ...this.errorBars(one.points, one.style.colour),
       })),
       {

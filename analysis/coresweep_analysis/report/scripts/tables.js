@@ -12,7 +12,7 @@ class Table {
     }
     this.stem = root.id;
     this.rows = range(this.columns[0].texts.length);
-    this.numbers = this.columns.find((column) => column.kind === "point")?.values;
+    this.numbers = this.columns.find((column) => column.kind === "point").values;
     this.equipHead(root.querySelector("thead"));
     this.equipFoot(root);
     this.body = root.querySelector("tbody");
