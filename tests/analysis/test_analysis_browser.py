@@ -28,6 +28,7 @@ FOLDERS = {
     "front": lambda folder: searched(folder, (3, 4), aims=("cpu_percent", "rtt_p99_us.a")),
 }
 POINTS = "points.open=true"
+WHOLE_CPU = "the whole point", "CPU (% of a core)"
 
 
 def write_without_figures(folder):
@@ -132,12 +133,12 @@ def test_two_points_differ_by_metric_core_component_and_stage(page, report):
     assert "2 points with a starved client" in page.text("#chart-notes")
     page.find("#frame").send_keys(Keys.ENTER)
     page.pick("objective", 7)
-    assert page.text("#picked-names") == "A is point 0. B is point 7."
+    assert page.text("#picked-names") == "A: point 0, B: point 7"
     assert page.traces()[-1]["customdata"] == [0, 7]
     assert page.texts(".card:last-child mark") == ["priority", "b|c", "600"]
-    assert page.differences("by-metric")["", "CPU (% of a core)"] == ["20", "60", "+40", "+200.0%"]
+    assert page.differences("by-metric")[WHOLE_CPU] == ["20", "60", "+40", "+200.0%"]
     assert list(page.differences("by-core").values()) == [
-        ["20", "10", "−10", "−50.0%"],
+        ["20", "10", "-10", "-50.0%"],
         ["n/a", "10", "n/a", ""],
     ]
     assert page.differences("by-component")["", "c (core 0 → 1)"] == ["10", "10", "0", "0.0%"]
@@ -148,7 +149,7 @@ def test_two_points_differ_by_metric_core_component_and_stage(page, report):
     ]
 
     page.pick("objective", 1)
-    assert page.text("#picked-names") == "A is point 0. B is point 1."
+    assert page.text("#picked-names") == "A: point 0, B: point 1"
     assert page.text(".card .caveat") == "Starves ctl."
     assert page.differences("by-metric")["client ctl", "p99 RTT (µs)"][:3] == ["201", "n/a", "n/a"]
     assert page.differences("by-stage")["client ctl", "driver"][:3] == ["10", "n/a", "n/a"]
@@ -157,15 +158,14 @@ def test_two_points_differ_by_metric_core_component_and_stage(page, report):
 @slow
 def test_picks_swap_and_clear_and_overlapping_intervals_are_marked(page, report):
     page.open(report("sweep"), "pick=0&pick=1")
-    cpu = "", "CPU (% of a core)"
-    assert page.differences("by-metric")[cpu] == ["1 ± 0.75", "2 ± 0.5", "+1", "+100.0% ≈"]
+    assert page.differences("by-metric")[WHOLE_CPU] == ["1 ± 0.75", "2 ± 0.5", "+1", "+100.0% ≈"]
     page.press("picked", "Swap")
-    assert page.differences("by-metric")[cpu][2] == "−1"
+    assert page.differences("by-metric")[WHOLE_CPU][2] == "-1"
     page.pick("failures", 5)
-    assert page.differences("by-metric")[cpu] == ["2 ± 0.5", "n/a", "n/a", ""]
-    assert ("", "Corrupt") not in page.differences("by-metric")
+    assert page.differences("by-metric")[WHOLE_CPU] == ["2 ± 0.5", "n/a", "n/a", ""]
+    assert ("the whole point", "Corrupt") not in page.differences("by-metric")
     page.find("#every-metric").send_keys(Keys.SPACE)
-    assert ("", "Corrupt") in page.differences("by-metric")
+    assert ("the whole point", "Corrupt") in page.differences("by-metric")
     page.press("picked", "Compare")
     assert page.js("return document.activeElement.id") == "compare"
     page.press("picked", "Clear")
@@ -261,7 +261,7 @@ def test_the_pointer_reads_picks_and_zooms(page, report):
     for start, size in (("x", "width"), ("y", "height")):
         assert ring[start] + ring[size] / 2 == pytest.approx(mark[start] + mark[size] / 2, abs=2)
     ActionChains(page.browser).click().perform()
-    assert page.until(lambda: page.text("#picked-names")) == "A is point 29."
+    assert page.until(lambda: page.text("#picked-names")) == "A: point 29"
 
     whole = page.axis("x")["range"]
     ActionChains(page.browser).move_by_offset(-90, -90).click_and_hold().move_by_offset(
@@ -300,7 +300,7 @@ def test_a_search_is_a_scatter_of_its_verdicts(page, report):
     page.pick("search", 3)
     page.find("#frame").send_keys(Keys.ENTER)
     assert "ruled out, picked as B" in page.text("#reading")
-    assert page.differences("by-metric")["", "CPU (% of a core)"] == ["20", "10", "−10", "−50.0%"]
+    assert page.differences("by-metric")[WHOLE_CPU] == ["20", "10", "-10", "-50.0%"]
     assert page.filter("search", "Verdict", "best, tied") == [3, 2]
     assert [row["CPU (% of a core)"] for row in page.export("search", "CSV")] == ["20", "20.2"]
     front = page.open(report("front")).series()[-1]
@@ -446,7 +446,7 @@ def test_without_its_library_the_page_says_so_and_its_tables_work(page, report, 
     page.browser.get((tmp_path / "report.html").as_uri())
     assert CHART_LIBRARY in page.until(lambda: page.find(".chart .warning")).text
     page.pick("failures", 5)
-    assert page.text("#picked-names") == "A is point 5."
+    assert page.text("#picked-names") == "A: point 5"
     assert all(CHART_LIBRARY in error["message"] for error in page.errors())
 
 

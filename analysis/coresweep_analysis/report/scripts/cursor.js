@@ -26,14 +26,25 @@ class Cursor {
     const { chart, point } = this;
     const pick = () => point && picks.toggle(point);
     const zoom = (factor) => () => chart.choose({ zoom: chart.plot.zoomed(factor, point) });
-    const steps = [["ArrowLeft", "ArrowRight"], ["ArrowUp", "ArrowDown"]];
+    const steps = [
+      ["ArrowLeft", "ArrowRight"],
+      ["ArrowUp", "ArrowDown"],
+    ];
     const [[back, on], [above, below]] = chart.view.x.names ? steps.reverse() : steps;
     return {
-      [back]: () => this.move(0, -1), [on]: () => this.move(0, 1),
-      [above]: () => this.move(-1, 0), [below]: () => this.move(1, 0),
-      Home: () => this.move(0, -Infinity), End: () => this.move(0, Infinity),
-      Enter: pick, " ": pick, Escape: () => this.hide(),
-      "+": zoom(0.5), "=": zoom(0.5), "-": zoom(2), 0: () => chart.choose({ zoom: null }),
+      [back]: () => this.move(0, -1),
+      [on]: () => this.move(0, 1),
+      [above]: () => this.move(-1, 0),
+      [below]: () => this.move(1, 0),
+      Home: () => this.move(0, -Infinity),
+      End: () => this.move(0, Infinity),
+      Enter: pick,
+      " ": pick,
+      Escape: () => this.hide(),
+      "+": zoom(0.5),
+      "=": zoom(0.5),
+      "-": zoom(2),
+      0: () => chart.choose({ zoom: null }),
     };
   }
 
@@ -47,7 +58,8 @@ class Cursor {
     const some = within(shown, now + bySeries).points;
     if (!bySeries) return this.show(within(some, some.indexOf(this.point) + byPoints));
     const distance = (point) => Math.abs(x.values[point.index] - x.values[this.point.index]);
-    if (!some.includes(this.point)) this.show(some.reduce((best, point) => (distance(point) < distance(best) ? point : best)));
+    if (!some.includes(this.point))
+      this.show(some.reduce((best, point) => (distance(point) < distance(best) ? point : best)));
   }
 
   hide() {
@@ -68,9 +80,17 @@ class Cursor {
     const verdict = data.verdicts?.find(({ numbers }) => numbers.includes(point.number))?.label;
     const picked = picks.letterOf(point) && `picked as ${picks.letterOf(point)}`;
     reading.replaceChildren(
-      element("div", { className: "why" }, [`Point ${point.number}`, point.target, verdict, picked].filter(Boolean).join(", ")),
-      ...[view.y, view.x].filter((axis) => metrics.has(axis.name)).map((axis) => readingOf(axis, point)),
-      ...keysOf(point).map((key) => element("div", {}, ...breakable(`${key.label} = ${key.texts[point.index]}`))),
+      element(
+        "div",
+        { className: "why" },
+        [`Point ${point.number}`, point.target, verdict, picked].filter(Boolean).join(", "),
+      ),
+      ...[view.y, view.x]
+        .filter((axis) => metrics.has(axis.name))
+        .map((axis) => readingOf(axis, point)),
+      ...keysOf(point).map((key) =>
+        element("div", {}, ...breakable(`${key.label} = ${key.texts[point.index]}`)),
+      ),
       element("div", { className: "caveat" }, caveatsOf(point).join(" ")),
     );
     ring.hidden = !pixel;

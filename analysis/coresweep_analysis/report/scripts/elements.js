@@ -8,7 +8,8 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const button = (text, onclick, more) => element("button", { type: "button", onclick, ...more }, text);
+const button = (text, onclick, more) =>
+  element("button", { type: "button", onclick, ...more }, text);
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const range = (length) => Array.from({ length }, (_, n) => n);

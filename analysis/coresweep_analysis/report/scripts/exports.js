@@ -16,10 +16,15 @@ function csvText(text) {
 function csvFields(column) {
   const { label, texts, values, intervals, remarks } = column;
   const number = (value) => (value === null ? "" : exact(value));
-  const fields = [[label, (row) => {
-    if (!isNumeric(column)) return csvText(texts[row]);
-    return column.isExact ? texts[row] : number(values[row]); // a seed has more digits than a float
-  }]];
+  const fields = [
+    [
+      label,
+      (row) => {
+        if (!isNumeric(column)) return csvText(texts[row]);
+        return column.isExact ? texts[row] : number(values[row]); // a seed has more digits than a float
+      },
+    ],
+  ];
   for (const [end, name] of intervals ? ["low", "high"].entries() : []) {
     fields.push([`${label}, 95% ${name}`, (row) => number(intervals[row]?.[end] ?? null)]);
   }
@@ -30,12 +35,17 @@ function csvFields(column) {
 function csvOf(table, rows) {
   const fields = table.columns.flatMap(csvFields);
   fields.push(["Target", (row) => csvText(table.pointOf(row).target)]);
-  const lines = [fields.map(([label]) => csvText(label)), ...rows.map((row) => fields.map(([, cell]) => cell(row)))];
+  const lines = [
+    fields.map(([label]) => csvText(label)),
+    ...rows.map((row) => fields.map(([, cell]) => cell(row))),
+  ];
   return lines.map((cells) => `${cells.join(",")}\r\n`).join("");
 }
 
 const latexText = (text) =>
-  [...text.replace(/[\x00-\x20\x7f]+/g, " ")].map((each) => data.latexEscapes[each] ?? each).join("");
+  [...text.replace(/[\x00-\x20\x7f]+/g, " ")]
+    .map((each) => data.latexEscapes[each] ?? each)
+    .join("");
 
 // Into lines, which may end where `breakable` lets them.
 function wrapped(text, characters) {
@@ -49,10 +59,15 @@ function wrapped(text, characters) {
 
 function latexOf(table, rows) {
   const aligns = table.columns.map((column) => (isNumeric(column) ? "r" : "l"));
-  const line = (cells, anchor) => cells.map((lines, n) => {
-    const text = lines.map(latexText).join(" \\\\ ");
-    return lines.length > 1 ? `\\begin{tabular}[${anchor}]{@{}${aligns[n]}@{}}${text}\\end{tabular}` : text;
-  }).join(" & ") + " \\\\";
+  const line = (cells, anchor) =>
+    cells
+      .map((lines, n) => {
+        const text = lines.map(latexText).join(" \\\\ ");
+        return lines.length > 1
+          ? `\\begin{tabular}[${anchor}]{@{}${aligns[n]}@{}}${text}\\end{tabular}`
+          : text;
+      })
+      .join(" & ") + " \\\\";
   const parts = [[]];
   let used = 0;
   for (const row of rows) {
@@ -66,20 +81,35 @@ function latexOf(table, rows) {
     parts.at(-1).push(line(cells, "t"));
   }
   const labels = table.columns.map((column) => column.label);
-  const caption = (nth) => [
-    `${data.name}: ${table.title}${parts.length > 1 ? `, part ${nth + 1} of ${parts.length}` : ""}.`,
-    targetOf(labels), table.note, table.selectionText(),
-  ].join(" ").trim();
-  const floats = parts.map((part, nth) => [
-    "\\begin{table*}",
-    "\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}",
-    `\\caption{${latexText(caption(nth))}}`,
-    "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%",
-    `\\begin{tabular}{${aligns.join("")}}`,
-    "\\toprule", line(labels.map((label) => wrapped(label, HEADING_CHARACTERS)), "b"), "\\midrule",
-    ...part,
-    "\\bottomrule", "\\end{tabular}}", "\\end{table*}", "",
-  ].join("\n"));
+  const caption = (nth) =>
+    [
+      `${data.name}: ${table.title}${parts.length > 1 ? `, part ${nth + 1} of ${parts.length}` : ""}.`,
+      targetOf(labels),
+      table.note,
+      table.selectionText(),
+    ]
+      .join(" ")
+      .trim();
+  const floats = parts.map((part, nth) =>
+    [
+      "\\begin{table*}",
+      "\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}",
+      `\\caption{${latexText(caption(nth))}}`,
+      "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%",
+      `\\begin{tabular}{${aligns.join("")}}`,
+      "\\toprule",
+      line(
+        labels.map((label) => wrapped(label, HEADING_CHARACTERS)),
+        "b",
+      ),
+      "\\midrule",
+      ...part,
+      "\\bottomrule",
+      "\\end{tabular}}",
+      "\\end{table*}",
+      "",
+    ].join("\n"),
+  );
   // LaTeX can hold back only so many floats.
   return `% Needs \\usepackage{booktabs,graphicx}.\n${floats.join("\\clearpage\n")}`;
 }

@@ -6,8 +6,10 @@ const NUMBER = String.raw`[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
 const BOUND = new RegExp(`^(<=|>=|!=|<|>|=)?(${NUMBER})$`);
 const RANGE = new RegExp(`^(${NUMBER})?\\.\\.(${NUMBER})?$`);
 
-const anyOfAll = (alternatives) => (...cell) =>
-  alternatives.some((terms) => terms.every((holds) => holds(...cell)));
+const anyOfAll =
+  (alternatives) =>
+  (...cell) =>
+    alternatives.some((terms) => terms.every((holds) => holds(...cell)));
 
 // Bounds judge the true value. A bare number also matches a cell that is shown as that number.
 function numberTerm(term) {
@@ -19,20 +21,34 @@ function numberTerm(term) {
     return (_, value) => value !== null && low <= value && value <= high;
   }
   const [isBound, relation, digits] = term.match(BOUND) ?? [];
-  if (!isBound) throw new UnreadableFilter(`“${term}” is not a number, a bound such as <500 or a range such as 100..500.`);
+  if (!isBound)
+    throw new UnreadableFilter(
+      `“${term}” is not a number, a bound such as <500 or a range such as 100..500.`,
+    );
   const bound = Number(digits);
-  if (!relation) return (text, value) => value === bound || parseFloat(text.replace(/^[=≥ ]+/, "")) === bound;
+  if (!relation)
+    return (text, value) => value === bound || parseFloat(text.replace(/^[=≥ ]+/, "")) === bound;
   const signs = relation === "!=" ? "<>" : relation;
-  return (_, value) => value !== null && signs.includes(value < bound ? "<" : value > bound ? ">" : "=");
+  return (_, value) =>
+    value !== null && signs.includes(value < bound ? "<" : value > bound ? ">" : "=");
 }
 
 function numberFilter(query) {
   if (/\d,\d/.test(query)) {
-    throw new UnreadableFilter("Write 1000 or 1.5 with no comma, and put a space after a comma between values.");
+    throw new UnreadableFilter(
+      "Write 1000 or 1.5 with no comma, and put a space after a comma between values.",
+    );
   }
-  const tidy = query.toLowerCase().replaceAll("≥", ">=").replaceAll("≤", "<=")
-    .replace(/([<>=])\s+/g, "$1").replace(/\s*\.\.\s*(?=[-+.\d])/g, "..");
-  const alternatives = tidy.split(",").map((part) => part.match(/\S+/g)).filter(Boolean);
+  const tidy = query
+    .toLowerCase()
+    .replaceAll("≥", ">=")
+    .replaceAll("≤", "<=")
+    .replace(/([<>=])\s+/g, "$1")
+    .replace(/\s*\.\.\s*(?=[-+.\d])/g, "..");
+  const alternatives = tidy
+    .split(",")
+    .map((part) => part.match(/\S+/g))
+    .filter(Boolean);
   if (alternatives.some((terms) => terms.filter((term) => !/^[<>!]/.test(term)).length > 1)) {
     alternatives.flat().forEach(numberTerm); // an unreadable term has the better message
     throw new UnreadableFilter("Put a comma between values, as in 100, 200.");
@@ -65,9 +81,17 @@ function textFilter(query) {
 class FilterBox {
   constructor(key, label, isNumeric, changed) {
     this.parse = isNumeric ? numberFilter : textFilter;
-    this.error = element("div", { className: "error", role: "alert", id: `error-${FilterBox.made++}` });
+    this.error = element("div", {
+      className: "error",
+      role: "alert",
+      id: `error-${FilterBox.made++}`,
+    });
     this.input = element("input", {
-      size: 1, ariaLabel: label, autocomplete: "off", spellcheck: false, value: state.get(key) ?? "",
+      size: 1,
+      ariaLabel: label,
+      autocomplete: "off",
+      spellcheck: false,
+      value: state.get(key) ?? "",
     });
     this.input.setAttribute("aria-describedby", this.error.id);
     this.input.oninput = () => {

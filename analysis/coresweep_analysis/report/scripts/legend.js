@@ -21,7 +21,11 @@ class Legend {
   }
 
   tick(series, ticked) {
-    setTicked(this.view, series.map((one) => one.label), ticked);
+    setTicked(
+      this.view,
+      series.map((one) => one.label),
+      ticked,
+    );
     this.changed();
   }
 
@@ -30,19 +34,32 @@ class Legend {
     const list = byId("series");
     const focused = list.contains(document.activeElement) ? document.activeElement.value : null;
     const found = view.series.filter((one) => this.finder.matches?.(one.label) ?? true);
-    this.listed = found.filter((one, nth) => nth < MOST_LISTED || one.ticked || one.label === focused);
-    list.replaceChildren(...this.listed.map((one) => {
-      const box = element("input", { type: "checkbox", value: one.label, checked: one.ticked });
-      box.onchange = () => this.tick([one], box.checked);
-      const words = breakable(one.label);
-      const starved = [...new Set(one.points.flatMap((point) => point.starved ?? []))].join(", ");
-      if (starved && !data.verdicts) words.push(element("span", { className: "caveat" }, ` (starves ${starved})`));
-      return element("label", {}, box, swatch(one.style, view.hasLines), element("span", {}, ...words));
-    }));
+    this.listed = found.filter(
+      (one, nth) => nth < MOST_LISTED || one.ticked || one.label === focused,
+    );
+    list.replaceChildren(
+      ...this.listed.map((one) => {
+        const box = element("input", { type: "checkbox", value: one.label, checked: one.ticked });
+        box.onchange = () => this.tick([one], box.checked);
+        const words = breakable(one.label);
+        const starved = [...new Set(one.points.flatMap((point) => point.starved ?? []))].join(", ");
+        if (starved && !data.verdicts)
+          words.push(element("span", { className: "caveat" }, ` (starves ${starved})`));
+        return element(
+          "label",
+          {},
+          box,
+          swatch(one.style, view.hasLines),
+          element("span", {}, ...words),
+        );
+      }),
+    );
     [...list.querySelectorAll("input")].find((box) => box.value === focused)?.focus();
     byId("finder").hidden = view.series.length <= FEW_SERIES && !this.finder.input.value;
     const ticked = view.series.filter((one) => one.ticked).length;
-    const rest = this.listed.length < view.series.length ? `, and ${this.listed.length} listed` : "";
-    byId("series-count").textContent = `${ticked} of ${view.series.length.toLocaleString("en")} ticked${rest}`;
+    const rest =
+      this.listed.length < view.series.length ? `, and ${this.listed.length} listed` : "";
+    byId("series-count").textContent =
+      `${ticked} of ${view.series.length.toLocaleString("en")} ticked${rest}`;
   }
 }

@@ -7,8 +7,14 @@ const SYMBOLS = {
   "^": ["triangle-up", "polygon(50% 0, 100% 90%, 0 90%)"],
   D: ["diamond", "polygon(50% 0, 100% 50%, 50% 100%, 0 50%)"],
   v: ["triangle-down", "polygon(0 10%, 100% 10%, 50% 100%)"],
-  P: ["cross", "polygon(33% 0, 67% 0, 67% 33%, 100% 33%, 100% 67%, 67% 67%, 67% 100%, 33% 100%, 33% 67%, 0 67%, 0 33%, 33% 33%)"],
-  X: ["x", "polygon(25% 0, 50% 25%, 75% 0, 100% 25%, 75% 50%, 100% 75%, 75% 100%, 50% 75%, 25% 100%, 0 75%, 25% 50%, 0 25%)"],
+  P: [
+    "cross",
+    "polygon(33% 0, 67% 0, 67% 33%, 100% 33%, 100% 67%, 67% 67%, 67% 100%, 33% 100%, 33% 67%, 0 67%, 0 33%, 33% 33%)",
+  ],
+  X: [
+    "x",
+    "polygon(25% 0, 50% 25%, 75% 0, 100% 25%, 75% 50%, 100% 75%, 75% 100%, 50% 75%, 25% 100%, 0 75%, 25% 50%, 0 25%)",
+  ],
   "<": ["triangle-left", "polygon(0 50%, 90% 0, 90% 100%)"],
   ">": ["triangle-right", "polygon(10% 0, 100% 50%, 10% 100%)"],
 };
@@ -17,7 +23,9 @@ const MOST_GREY_MARKERS = 2000; // more are slow to draw, so a line's steady poi
 
 // Plotly reads tags and entities in its labels.
 const plotlyText = (text, characters) =>
-  wrapped(text, characters).map((line) => line.replace(/[&<>]/g, (each) => `&#${each.charCodeAt(0)};`)).join("<br>");
+  wrapped(text, characters)
+    .map((line) => line.replace(/[&<>]/g, (each) => `&#${each.charCodeAt(0)};`))
+    .join("<br>");
 
 class Plot {
   // The library is loaded only now, so that the answer and the tables don't wait for it.
@@ -49,11 +57,18 @@ class Plot {
   pixelOf(point) {
     const place = this.placeOf(point);
     if (!place) return null;
-    const [across, up] = [this.root.layout.xaxis, this.root.layout.yaxis].map(({ type, range: [from, to] }, n) =>
-      ((type === "log" ? Math.log10(place[n]) : place[n]) - from) / (to - from));
+    const [across, up] = [this.root.layout.xaxis, this.root.layout.yaxis].map(
+      ({ type, range: [from, to] }, n) =>
+        ((type === "log" ? Math.log10(place[n]) : place[n]) - from) / (to - from),
+    );
     if ([across, up].some((share) => share < -0.001 || share > 1.001)) return null;
-    const [area, whole] = [this.root.querySelector(".nsewdrag"), this.root].map((each) => each.getBoundingClientRect());
-    return [area.left - whole.left + across * area.width, area.bottom - whole.top - up * area.height];
+    const [area, whole] = [this.root.querySelector(".nsewdrag"), this.root].map((each) =>
+      each.getBoundingClientRect(),
+    );
+    return [
+      area.left - whole.left + across * area.width,
+      area.bottom - whole.top - up * area.height,
+    ];
   }
 
   // A null among the points, or a point with no value, breaks the line.
@@ -67,17 +82,28 @@ class Plot {
       hoverinfo: "none",
       line: { color: colour, width: size / 4.5, dash },
       marker: {
-        symbol: SYMBOLS[marker][0], size, line: { color: colour, width: 1.5 },
-        color: some.some((point) => point?.unsteady) ? some.map((point) => (point?.unsteady ? "white" : colour)) : colour,
+        symbol: SYMBOLS[marker][0],
+        size,
+        line: { color: colour, width: 1.5 },
+        color: some.some((point) => point?.unsteady)
+          ? some.map((point) => (point?.unsteady ? "white" : colour))
+          : colour,
       },
     };
   }
 
   errorBars(some, color) {
-    const [error_x, error_y] = this.oriented(this.view.x, this.view.y).map(({ values, intervals }) => {
-      const reach = (end) => some.map(({ index }) => intervals[index] && Math.abs(intervals[index][end] - values[index]));
-      return intervals ? { array: reach(1), arrayminus: reach(0), color, thickness: 1.2, width: 3 } : { visible: false };
-    });
+    const [error_x, error_y] = this.oriented(this.view.x, this.view.y).map(
+      ({ values, intervals }) => {
+        const reach = (end) =>
+          some.map(
+            ({ index }) => intervals[index] && Math.abs(intervals[index][end] - values[index]),
+          );
+        return intervals
+          ? { array: reach(1), arrayminus: reach(0), color, thickness: 1.2, width: 3 }
+          : { visible: false };
+      },
+    );
     return { error_x, error_y };
   }
 
@@ -86,9 +112,13 @@ class Plot {
     const joined = series.flatMap((one) => [...one.points, null]);
     const isDrawn = (point) => point && this.placeOf(point);
     const crowded = this.view.hasLines && joined.length > MOST_GREY_MARKERS;
-    const needsMarker = (point, n) => point.unsteady || !(isDrawn(joined[n - 1]) || isDrawn(joined[n + 1]));
+    const needsMarker = (point, n) =>
+      point.unsteady || !(isDrawn(joined[n - 1]) || isDrawn(joined[n + 1]));
     const marked = joined.filter((point, n) => point && (!crowded || needsMarker(point, n)));
-    return [this.trace(this.view.hasLines ? joined : [], style, 3, "lines"), this.trace(marked, style, 4, "markers")];
+    return [
+      this.trace(this.view.hasLines ? joined : [], style, 3, "lines"),
+      this.trace(marked, style, 4, "markers"),
+    ];
   }
 
   traces() {
@@ -96,36 +126,66 @@ class Plot {
     const ticked = series.filter((one) => one.ticked);
     const behind = (nth) => (ticked.length > 1 ? 1 - nth / (ticked.length - 1) : 0.5);
     const size = (one, nth) => (one.points.length > CROWD ? 4 : hasLines ? 7 + 4 * behind(nth) : 9);
-    this.shifts = new Map(x.names ? ticked.flatMap((one, nth) => one.points.map((point) => [point, 0.3 - 0.6 * behind(nth)])) : []);
-    const picked = picks.points.filter((point) => series.some((one) => (one.ticked || hasGrey) && one.points.includes(point)));
+    this.shifts = new Map(
+      x.names
+        ? ticked.flatMap((one, nth) => one.points.map((point) => [point, 0.25 - 0.5 * behind(nth)]))
+        : [],
+    );
+    const picked = picks.points.filter((point) =>
+      series.some((one) => (one.ticked || hasGrey) && one.points.includes(point)),
+    );
     return [
       ...this.greyTraces(hasGrey ? series.filter((one) => !one.ticked) : []),
       // Later lines are thinner, so that one which coincides with another doesn't hide it.
       ...ticked.map((one, nth) => ({
-        ...this.trace(one.points, one.style, size(one, nth), hasLines ? "lines+markers" : "markers"),
+        ...this.trace(
+          one.points,
+          one.style,
+          size(one, nth),
+          hasLines ? "lines+markers" : "markers",
+        ),
         ...this.errorBars(one.points, one.style.colour),
       })),
       {
         ...this.trace(picked, { colour: "#222", marker: "o" }, 0, "markers+text"),
         marker: { symbol: "circle-open", size: 22, color: "#222", line: { width: 2 } },
         text: picked.map((point) => `<b>${picks.letterOf(point)}</b>`),
-        textposition: "top center", cliponaxis: false, hoverinfo: "skip",
+        textposition: "top center",
+        cliponaxis: false,
+        hoverinfo: "skip",
       },
     ];
   }
 
   axisLayout(axis, zoom, characters) {
     const usual = {
-      title: { text: plotlyText(axis.title + (axis.isLog ? ", logarithmic" : ""), characters), standoff: 10 },
+      title: {
+        text: plotlyText(axis.title + (axis.isLog ? ", logarithmic" : ""), characters),
+        standoff: 10,
+      },
       type: axis.isLog ? "log" : "linear",
-      automargin: true, gridcolor: "#e8e8e8", showline: true, linecolor: "#444", zeroline: false, exponentformat: "none",
+      automargin: true,
+      gridcolor: "#e8e8e8",
+      showline: true,
+      linecolor: "#444",
+      zeroline: false,
+      exponentformat: "none",
       // From zero, lest a small difference look large.
       rangemode: axis.isWhole ? "normal" : "tozero",
       ...(axis.isLog && { minorloglabels: "complete" }),
     };
     const names = axis.names && {
       tickvals: axis.names.length > FEW_NAMES ? [] : range(axis.names.length),
-      ticktext: axis.names.slice(0, FEW_NAMES).map((name) => plotlyText(name, Math.min(44, this.root.clientWidth / 22))),
+      ticktext: axis.names
+        .slice(0, FEW_NAMES)
+        .map((name) => plotlyText(name, Math.min(44, this.root.clientWidth / 22))),
+      showgrid: false, // its lines go between the names, to show which points are whose
+      minor: {
+        showgrid: axis.names.length <= FEW_NAMES,
+        tick0: 0.5,
+        dtick: 1,
+        gridcolor: data.style.grey,
+      },
       range: [axis.names.length - 0.5, -0.5],
     };
     return { ...usual, ...names, ...(zoom && { range: zoom }) };
@@ -134,7 +194,8 @@ class Plot {
   async draw(view) {
     this.view = view;
     const zoom = state.all("zoom").map(Number);
-    const zooms = zoom.length === 4 && zoom.every(Number.isFinite) ? [zoom.slice(0, 2), zoom.slice(2)] : [];
+    const zooms =
+      zoom.length === 4 && zoom.every(Number.isFinite) ? [zoom.slice(0, 2), zoom.slice(2)] : [];
     const [across, up] = this.oriented(view.x, view.y);
     const layout = {
       xaxis: this.axisLayout(across, zooms[0], this.root.clientWidth / (up.names ? 16 : 9)),
@@ -150,7 +211,12 @@ class Plot {
     layout.height = Math.max(460, 90 + labelled.length * (10 + 17 * lines));
     layout.width = this.root.clientWidth;
     const isFirst = !this.root.layout;
-    await Plotly.react(this.root, this.traces(), layout, { displayModeBar: false, showTips: false, doubleClick: false, showAxisRangeEntryBoxes: false });
+    await Plotly.react(this.root, this.traces(), layout, {
+      displayModeBar: false,
+      showTips: false,
+      doubleClick: false,
+      showAxisRangeEntryBoxes: false,
+    });
     if (isFirst) this.listen();
   }
 

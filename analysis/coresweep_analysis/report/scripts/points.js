@@ -1,12 +1,16 @@
 // The points, which two of them are picked, and the panel that shows one.
 
 const data = JSON.parse(byId("data").textContent);
-const points = new Map(data.points.map((point, index) => [point.number, Object.assign(point, { index })]));
+const points = new Map(
+  data.points.map((point, index) => [point.number, Object.assign(point, { index })]),
+);
 const metrics = new Map(data.metrics.map((metric) => [metric.name, metric]));
+const whoseText = (metric) => metric.whose || "the whole point";
 
 // An imported failure may lack a value.
 const keysOf = (point, keys = data.keys) => keys.filter((key) => key.texts[point.index]);
-const targetOf = (labels) => data.target[labels.some((label) => label.includes("RTT")) ? "rtt" : "usual"];
+const targetOf = (labels) =>
+  data.target[labels.some((label) => label.includes("RTT")) ? "rtt" : "usual"];
 
 // What a reader must know before trusting one of its numbers.
 function caveatsOf(point) {
@@ -15,7 +19,9 @@ function caveatsOf(point) {
     point.starved && `starves ${point.starved.join(", ")}`,
     point.overloaded && "the load is not carried",
     point.unsteady && "not steady",
-  ].filter(Boolean).map(sentence);
+  ]
+    .filter(Boolean)
+    .map(sentence);
 }
 
 const picks = {
@@ -23,7 +29,10 @@ const picks = {
 
   get points() {
     const numbers = new Set(state.all("pick").map((text) => parseInt(text)));
-    return [...numbers].map((number) => points.get(number)).filter(Boolean).slice(0, 2);
+    return [...numbers]
+      .map((number) => points.get(number))
+      .filter(Boolean)
+      .slice(0, 2);
   },
 
   letterOf(point) {
@@ -51,9 +60,17 @@ function loadBar(className, name, percent) {
 
 function drawCores(point) {
   const boxes = (point.cores ?? []).map(([core, components]) =>
-    element("div", { className: "core" },
-      loadBar("total", `core ${core}`, metrics.get(`busy_percent.${core}`)?.values[point.index] ?? null),
-      ...components.map(([name, share]) => loadBar("component", name, share))));
+    element(
+      "div",
+      { className: "core" },
+      loadBar(
+        "total",
+        `core ${core}`,
+        metrics.get(`busy_percent.${core}`)?.values[point.index] ?? null,
+      ),
+      ...components.map(([name, share]) => loadBar("component", name, share)),
+    ),
+  );
   return element("div", { className: "cores" }, ...boxes);
 }
 
@@ -70,7 +87,14 @@ function commandBox(point) {
     }
   };
   const more = { className: "copy", ariaLabel: `Copy command of point ${point.number}` };
-  return element("div", { className: "command" }, text, button("Copy command", copy, more), " ", outcome);
+  return element(
+    "div",
+    { className: "command" },
+    text,
+    button("Copy command", copy, more),
+    " ",
+    outcome,
+  );
 }
 
 function panel(point) {

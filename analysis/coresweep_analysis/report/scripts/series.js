@@ -4,7 +4,8 @@ const FEW_SERIES = 12; // up to this, all are drawn at first, and each keeps its
 const FEW_NAMES = 40; // up to this, an axis of names is labelled, and in the sweep's order
 
 const places = new Map(data.leaders.map((number, place) => [number, place]).reverse());
-const bestPlace = (some) => some.reduce((best, point) => Math.min(best, places.get(point.number) ?? Infinity), Infinity);
+const bestPlace = (some) =>
+  some.reduce((best, point) => Math.min(best, places.get(point.number) ?? Infinity), Infinity);
 
 // In the sweep's order if they are few, and otherwise with the leaders first.
 function ordered(groups, few) {
@@ -16,12 +17,16 @@ function ordered(groups, few) {
 // An axis has a `values` for each point. One of names has their places in `names`.
 function axisOf(name) {
   if (metrics.has(name)) return { ...metrics.get(name), title: metrics.get(name).label };
-  if (name === "point") return { name, label: "Point", title: "Point", values: [...points.keys()], isWhole: true };
+  if (name === "point")
+    return { name, label: "Point", title: "Point", values: [...points.keys()], isWhole: true };
   const key = data.keys.find((each) => each.name === name);
   if (!key) return null;
-  if (key.isQuantity) return { ...key, isKey: true, values: key.texts.map((text) => (text ? Number(text) : null)) };
+  if (key.isQuantity)
+    return { ...key, isKey: true, values: key.texts.map((text) => (text ? Number(text) : null)) };
   const textOf = (point) => key.texts[point.index];
-  const names = ordered([...grouped(data.points.filter(textOf), textOf).values()], FEW_NAMES).map(([first]) => textOf(first));
+  const names = ordered([...grouped(data.points.filter(textOf), textOf).values()], FEW_NAMES).map(
+    ([first]) => textOf(first),
+  );
   const place = new Map(names.map((each, n) => [each, n]));
   return { ...key, isKey: true, names, values: key.texts.map((text) => place.get(text) ?? null) };
 }
@@ -42,19 +47,38 @@ function paletteStyle(nth) {
 function currentView() {
   const x = axisOf(state.get("x")) ?? axisOf(data.first.x);
   const y = axisOf(metrics.has(state.get("y")) ? state.get("y") : data.first.y);
-  const held = data.keys.filter((key) => key.name !== x.name).map((key) => [key, heldValue(key)]).filter(([, value]) => value);
+  const held = data.keys
+    .filter((key) => key.name !== x.name)
+    .map((key) => [key, heldValue(key)])
+    .filter(([, value]) => value);
   const within = (point) => held.every(([key, value]) => key.texts[point.index] === value);
   const along = x.isKey ? x.name : data.first.along;
-  const free = data.keys.filter((key) => key.name !== along && !held.some(([other]) => other === key));
+  const free = data.keys.filter(
+    (key) => key.name !== along && !held.some(([other]) => other === key),
+  );
   const sameKeys = (point) => JSON.stringify(free.map((key) => key.texts[point.index]));
-  const labelOf = (point) => keysOf(point, free).map((key) => key.prefix + key.texts[point.index]).join(", ");
+  const labelOf = (point) =>
+    keysOf(point, free)
+      .map((key) => key.prefix + key.texts[point.index])
+      .join(", ");
   const series = data.verdicts
-    ? data.verdicts.map(({ label, style, numbers }) => ({ label, style, points: numbers.map((n) => points.get(n)).filter(within) }))
-    : ordered([...grouped(data.points.filter(within), sameKeys).values()], FEW_SERIES)
-      .map((same) => ({ label: labelOf(same[0]) || "every point", points: same }));
+    ? data.verdicts.map(({ label, style, numbers }) => ({
+        label,
+        style,
+        points: numbers.map((n) => points.get(n)).filter(within),
+      }))
+    : ordered([...grouped(data.points.filter(within), sameKeys).values()], FEW_SERIES).map(
+        (same) => ({ label: labelOf(same[0]) || "every point", points: same }),
+      );
   const at = (point) => x.values[point.index] ?? Infinity;
   for (const one of series) one.points.sort((a, b) => at(a) - at(b) || 0);
-  const view = { x, y, held, series: series.filter((one) => one.points.length), hasLines: Boolean(x.isQuantity && !data.verdicts) };
+  const view = {
+    x,
+    y,
+    held,
+    series: series.filter((one) => one.points.length),
+    hasLines: Boolean(x.isQuantity && !data.verdicts),
+  };
   return tick(view);
 }
 

@@ -7,8 +7,9 @@ class Table {
     Object.assign(this, JSON.parse(root.querySelector("script").textContent));
     for (const column of this.columns.filter(isNumeric)) {
       column.isExact = !column.values;
-      column.values = (column.values?.map((value) => value && Number(exact(value))))
-        ?? column.texts.map((text) => (text ? Number(text) : null));
+      column.values =
+        column.values?.map((value) => value && Number(exact(value))) ??
+        column.texts.map((text) => (text ? Number(text) : null));
     }
     this.stem = root.id;
     this.rows = range(this.columns[0].texts.length);
@@ -28,10 +29,15 @@ class Table {
     this.headings = [...head.rows[0].cells];
     this.filters = this.columns.map((column, n) => {
       this.headings[n].replaceChildren(button(column.label, () => this.turnOrder(column)));
-      return new FilterBox(`${this.stem}.filter.${column.label}`, `Filter ${column.label}`, isNumeric(column), () => {
-        state.set({ [`${this.stem}.page`]: null });
-        this.filter();
-      });
+      return new FilterBox(
+        `${this.stem}.filter.${column.label}`,
+        `Filter ${column.label}`,
+        isNumeric(column),
+        () => {
+          state.set({ [`${this.stem}.page`]: null });
+          this.filter();
+        },
+      );
     });
     head.rows[0].prepend(element("th", { scope: "col" }, "Pick"));
     const boxes = this.filters.map((box) => element("td", {}, box.input, box.error));
@@ -39,7 +45,8 @@ class Table {
   }
 
   equipFoot(root) {
-    const save = (form, textOf) => () => download(`${data.name}-${this.stem}.${form}`, textOf(this, this.kept));
+    const save = (form, textOf) => () =>
+      download(`${data.name}-${this.stem}.${form}`, textOf(this, this.kept));
     const clear = () => {
       for (const { input } of this.filters.filter((box) => box.input.value)) {
         input.value = "";
@@ -49,8 +56,18 @@ class Table {
     this.status = element("span", { role: "status" });
     this.previous = button("Previous", () => this.turnPage(-1));
     this.next = button("Next", () => this.turnPage(1));
-    root.append(element("p", { className: "pager" }, this.previous, this.next, this.status,
-      button("Clear filters", clear), button("Export CSV", save("csv", csvOf)), button("Export LaTeX", save("tex", latexOf))));
+    root.append(
+      element(
+        "p",
+        { className: "pager" },
+        this.previous,
+        this.next,
+        this.status,
+        button("Clear filters", clear),
+        button("Export CSV", save("csv", csvOf)),
+        button("Export LaTeX", save("tex", latexOf)),
+      ),
+    );
   }
 
   get order() {
@@ -95,12 +112,18 @@ class Table {
 
   // For a caption, whose reader can't see the filter boxes or the arrow.
   selectionText() {
-    const used = this.filters.flatMap(({ matches, input }, n) => (matches ? `${this.columns[n].label}: ${input.value}` : []));
+    const used = this.filters.flatMap(({ matches, input }, n) =>
+      matches ? `${this.columns[n].label}: ${input.value}` : [],
+    );
     const { column, falling } = this.order;
     return [
-      used.length && `${this.kept.length} of ${counted(this.rows.length, "row")}, filtered by ${used.join("; ")}`,
+      used.length &&
+        `${this.kept.length} of ${counted(this.rows.length, "row")}, filtered by ${used.join("; ")}`,
       column && `these rows are sorted by ${column.label}, ${falling ? "falling" : "rising"}`,
-    ].filter(Boolean).map(sentence).join(" ");
+    ]
+      .filter(Boolean)
+      .map(sentence)
+      .join(" ");
   }
 
   get pages() {
@@ -127,7 +150,9 @@ class Table {
     this.next.ariaDisabled = String(this.page === this.pages);
     this.previous.hidden = this.next.hidden = this.rows.length <= PAGE_ROWS;
     const all = this.kept.length < this.rows.length ? ` (filtered from ${this.rows.length})` : "";
-    const unread = this.filters.some((box) => box.error.textContent) ? ". A filter can't be read" : "";
+    const unread = this.filters.some((box) => box.error.textContent)
+      ? ". A filter can't be read"
+      : "";
     const rows = shown.length ? `Rows ${first + 1} to ${first + shown.length} of ` : "Rows: ";
     this.status.textContent = rows + this.kept.length + all + unread;
   }
@@ -149,13 +174,19 @@ class Table {
       under.hidden = !isOpen();
       under.firstChild.replaceChildren(...(isOpen() ? [panel(point)] : []));
     };
-    const opener = button(point.number, () => {
-      const others = state.all(key).filter((each) => each !== String(row));
-      state.set({ [key]: isOpen() ? others : [...others, row] });
-      fold();
-    }, { ariaLabel: `Point ${point.number}` });
+    const opener = button(
+      point.number,
+      () => {
+        const others = state.all(key).filter((each) => each !== String(row));
+        state.set({ [key]: isOpen() ? others : [...others, row] });
+        fold();
+      },
+      { ariaLabel: `Point ${point.number}` },
+    );
     fold();
-    const picker = button("", () => picks.toggle(point), { ariaLabel: `Pick point ${point.number}` });
+    const picker = button("", () => picks.toggle(point), {
+      ariaLabel: `Pick point ${point.number}`,
+    });
     this.pickers.set(picker, point);
     const cells = this.columns.map(({ kind, texts, values, isExact }) => {
       const cell = element("td", { className: kind }, kind === "point" ? opener : texts[row]);
