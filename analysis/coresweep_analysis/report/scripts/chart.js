@@ -72,7 +72,9 @@ class Chart {
         zoom: (zoom) => this.choose({ zoom }),
       });
     } catch {
-      const missing = `The chart needs the file ${root.dataset.library}, which is missing. “coresweep report” writes it again.`;
+      const missing =
+        `The chart needs the file ${root.dataset.library}, which is missing. ` +
+        "“coresweep report” writes it again.";
       byId("frame").replaceWith(element("p", { className: "warning" }, missing));
       return;
     }

@@ -8,89 +8,13 @@ const rounded = new Intl.NumberFormat("en", {
 });
 const signed = (text, value) => `${value > 0 ? "+" : value < 0 ? "-" : ""}${text}`;
 
-// A row has a `label`, perhaps a `group`, and a value and perhaps an interval for each picked point.
-function metricRows(pair, isOfCore) {
-  const every = state.flag("every-metric", false);
-  return data.metrics
-    .filter((metric) => metric.whose.startsWith("core ") === isOfCore && (every || metric.isMain))
-    .map((metric) => ({
-      label: isOfCore ? metric.label : metric.label.replace(`, ${whoseText(metric)}`, ""),
-      group: isOfCore ? "" : whoseText(metric),
-      values: pair.map(({ index }) => metric.values[index]),
-      intervals: pair.map(({ index }) => metric.intervals?.[index]),
-    }));
-}
-
-// Matches each point's [name, value] entries by name. What only B has goes where B has it.
-function matched(lists) {
-  const maps = lists.map((entries) => {
-    const seen = new Map();
-    return new Map(
-      entries.map(([name, value]) => {
-        seen.set(name, (seen.get(name) ?? 0) + 1);
-        return [seen.get(name) > 1 ? `${name} (${seen.get(name)})` : name, value];
-      }),
-    );
-  });
-  const names = [];
-  for (const map of maps) {
-    let at = -1;
-    for (const name of map.keys()) {
-      if (names.includes(name)) at = names.indexOf(name);
-      else names.splice(++at, 0, name);
-    }
-  }
-  return names.map((label) => ({ label, values: maps.map((map) => map.get(label) ?? null) }));
-}
-
-// One that ran on several cores counts once, with its time on all of them.
-function componentRows(pair) {
-  const parts = pair.map(({ cores = [] }) =>
-    grouped(
-      cores.flatMap(([core, held]) => held.map(([name, load]) => ({ core, name, load }))),
-      ({ name }) => name,
-    ),
-  );
-  const total = (some) =>
-    some.some(({ load }) => load === null) ? null : some.reduce((sum, { load }) => sum + load, 0);
-  return matched(parts.map((byName) => [...byName].map(([name, some]) => [name, total(some)]))).map(
-    (row) => {
-      const cores = parts
-        .map((byName) =>
-          byName
-            .get(row.label)
-            ?.map(({ core }) => core)
-            .join(", "),
-        )
-        .filter(Boolean);
-      return { ...row, label: `${row.label} (core ${[...new Set(cores)].join(" → ")})` };
-    },
-  );
-}
-
-function stageRows(pair) {
-  const byClient = pair.map(({ stages }) => new Map(stages));
-  const clients = [...new Set(byClient.flatMap((stages) => [...stages.keys()]))].sort();
-  return clients.flatMap((client) =>
-    matched(
-      byClient.map((stages) => {
-        const [path, times] = stages.get(client) ?? [];
-        return times?.map((time, step) => [data.paths[path][step], time]) ?? [];
-      }),
-    ).map((row) => ({ ...row, group: `client ${client}` })),
-  );
-}
+const numberCell = (text, title = "") => element("td", { className: "number", title }, text);
 
 function valueCell(value, interval) {
-  if (value === null) return element("td", { className: "number" }, "n/a");
-  const margin = interval
-    ? ` ± ${rounded.format(((interval[1] - interval[0]) / 2).toPrecision(2))}`
-    : "";
-  return element(
-    "td",
-    { className: "number", title: exact(value) },
-    rounded.format(value) + margin,
-  );
+  if (value === null) return numberCell("n/a");
+  const margin = interval && ((interval[1] - interval[0]) / 2).toPrecision(2);
+  const text = rounded.format(value) + (margin ? ` ± ${rounded.format(margin)}` : "");
+  return numberCell(text, exact(value));
 }
 
 // A bar is the difference as a share of `scale`. Rows of mixed units have none, and use the change.
@@ -107,74 +31,57 @@ function differenceCells({ values: [a, b], intervals: [one, other] = [] }, scale
     ? signed(`${Math.abs(100 * change).toFixed(1)}%`, change)
     : "";
   return [
-    element(
-      "td",
-      { className: "number" },
-      signed(rounded.format(Math.abs(difference)), difference),
-    ),
-    element("td", { className: "number" }, percent + (overlap ? " ≈" : "")),
+    numberCell(signed(rounded.format(Math.abs(difference)), difference)),
+    numberCell(percent + (overlap ? " ≈" : "")),
     element("td", { className: "bar" }, bar),
   ];
 }
 
+function drawGroup(group, rows, hasOneUnit) {
+  const sizes = rows.map(({ values: [a, b] }) => (a === null || b === null ? 0 : Math.abs(b - a)));
+  const scale = hasOneUnit && Math.max(...sizes);
+  const body = element("tbody", {});
+  if (group) body.insertRow().append(element("th", { scope: "rowgroup", colSpan: 6 }, group));
+  for (const row of rows) {
+    const cells = row.values.map((value, n) => valueCell(value, row.intervals?.[n]));
+    if (cells.length > 1) cells.push(...differenceCells(row, scale));
+    body.insertRow().append(element("th", { scope: "row" }, row.label), ...cells);
+  }
+  return body;
+}
+
 function drawDifferences(id, rows, hasOneUnit) {
   const known = rows.filter(({ values }) => values.some((value) => value !== null));
-  const isPair = picks.points.length > 1;
-  const headings = ["", "A", ...(isPair ? ["B", "B − A", "Change", ""] : [])];
-  const bodies = [...grouped(known, ({ group }) => group ?? "")].map(([group, some]) => {
-    const scale =
-      hasOneUnit &&
-      Math.max(
-        ...some.map(({ values: [a, b] }) => (a === null || b === null ? 0 : Math.abs(b - a))),
-      );
-    const heading = element(
-      "tr",
-      {},
-      element("th", { scope: "rowgroup", colSpan: headings.length }, group),
-    );
-    return element(
-      "tbody",
-      {},
-      ...(group ? [heading] : []),
-      ...some.map((row) =>
-        element(
-          "tr",
-          {},
-          element("th", { scope: "row" }, row.label),
-          ...row.values.map((value, n) => valueCell(value, row.intervals?.[n])),
-          ...(isPair ? differenceCells(row, scale) : []),
-        ),
-      ),
-    );
-  });
-  const head = element(
-    "tr",
-    {},
-    ...headings.map((text) => element(text ? "th" : "td", { className: "number" }, text)),
-  );
-  byId(id)
-    .querySelector("table")
-    .replaceChildren(element("thead", {}, head), ...bodies);
+  const head = element("tr", {});
+  for (const text of ["", "A", ...(picks.points.length > 1 ? ["B", "B − A", "Change", ""] : [])]) {
+    head.append(element(text ? "th" : "td", { className: "number" }, text));
+  }
+  const groups = [...grouped(known, ({ group }) => group)];
+  const bodies = groups.map(([group, some]) => drawGroup(group, some, hasOneUnit));
+  const table = byId(id).querySelector("table");
+  table.replaceChildren(element("thead", {}, head), ...bodies);
   byId(id).hidden = !known.length;
 }
 
 function card(point, pair) {
-  const settings = keysOf(point).map((key) => {
-    const differs = pair.some(({ index }) => key.texts[index] !== key.texts[point.index]);
-    return element(
-      "li",
-      {},
-      `${key.label} = `,
-      element(differs ? "mark" : "span", {}, ...breakable(key.texts[point.index])),
-    );
+  const settings = keysOf(point).map(({ label, texts }) => {
+    const differs = pair.some(({ index }) => texts[index] !== texts[point.index]);
+    const value = element(differs ? "mark" : "span", {}, ...breakable(texts[point.index]));
+    return element("li", {}, `${label} = `, value);
   });
-  const title = element(
-    "h3",
-    {},
-    element("span", { className: "letter" }, picks.letterOf(point)),
-    ` Point ${point.number}, ${point.target}`,
-  );
+  const letter = element("span", { className: "letter" }, picks.letterOf(point));
+  const title = element("h3", {}, letter, ` Point ${point.number}, ${point.target}`);
   return element("div", { className: "card" }, title, element("ul", {}, ...settings), panel(point));
+}
+
+function noiseText(pair) {
+  if (data.metrics.some(({ intervals }) => pair.every(({ index }) => intervals?.[index]))) {
+    return (
+      "“±” is the 95% interval of the mean over repeats. " +
+      "“≈” marks two intervals that overlap, so the difference may be chance."
+    );
+  }
+  return pair.length > 1 ? "Without repeats of both points, a small difference may be chance." : "";
 }
 
 function drawComparison() {
@@ -186,14 +93,7 @@ function drawComparison() {
     .map((point) => `${picks.letterOf(point)}: point ${point.number}`)
     .join(", ");
   byId("cards").replaceChildren(...pair.map((point) => card(point, pair)));
-  byId("noise").textContent =
-    pair.length < 2
-      ? ""
-      : data.metrics.some(
-            ({ intervals }) => intervals && pair.every(({ index }) => intervals[index]),
-          )
-        ? "“±” is the 95% interval of the mean over repeats. “≈” marks two intervals that overlap, so the difference may be chance."
-        : "These points do not both have repeats, so a small difference may be chance.";
+  byId("noise").textContent = noiseText(pair);
   drawDifferences("by-metric", metricRows(pair, false), false);
   drawDifferences("by-core", metricRows(pair, true), true);
   drawDifferences("by-component", componentRows(pair), true);

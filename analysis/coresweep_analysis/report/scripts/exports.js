@@ -21,7 +21,8 @@ function csvFields(column) {
       label,
       (row) => {
         if (!isNumeric(column)) return csvText(texts[row]);
-        return column.isExact ? texts[row] : number(values[row]); // a seed has more digits than a float
+        // A seed has more digits than a float.
+        return column.isExact ? texts[row] : number(values[row]);
       },
     ],
   ];
