@@ -1,8 +1,10 @@
 import re
 
 import pytest
-from synthetic_results import LOAD, PLACEMENT, edit, write_folder
+from synthetic_results import LOAD, PLACEMENT, POLICY, edit, listing, write_folder
 
+from coresweep.store.folder import clear
+from coresweep.store.layout import CHART_LIBRARY
 from coresweep_analysis import figures, write_report
 
 
@@ -51,6 +53,27 @@ def test_a_folder_with_no_ok_point_gets_a_report_and_no_figure(tmp_path):
     assert "  point 0: timeout: stuck" in write_report(folder)
     assert drawn(folder) == {}
     assert (folder / "report.html").read_text(encoding="utf-8").count("<td>stuck</td>") == 4
+
+
+def test_the_page_is_reproducible_and_its_library_keeps_its_licence(tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "KINDS", ())
+    for name in ("one", "two"):
+        write_report(write_folder(tmp_path / name, {LOAD: [100, 200]}, clients=("a", "b")))
+    assert (tmp_path / "one/report.html").read_bytes() == (
+        tmp_path / "two/report.html"
+    ).read_bytes()
+    library = tmp_path / "one" / CHART_LIBRARY
+    assert b"Licensed under the MIT license" in library.read_bytes()[:200]
+    clear(library.parent)
+    assert not library.exists()
+
+
+def test_the_table_of_clients_has_every_swept_key(tmp_path):
+    sweep = {PLACEMENT: ["a|b", "a+b"], POLICY: ["fifo", "priority"], LOAD: [100, 200]}
+    columns = listing(write_folder(tmp_path, sweep, clients=("a", "b")), "clients")
+    keys = (columns[label] for label in ("Placement", "tx_policy", "load_mbps", "Client"))
+    assert len(set(zip(*keys, strict=True))) == 16
+    assert "Placement" not in listing(write_folder(tmp_path, {}, clients=("a", "b")), "clients")
 
 
 def test_what_was_not_measured_gets_no_figure(tmp_path):

@@ -149,7 +149,8 @@ class Plot {
       {
         ...this.trace(picked, { colour: "#222", marker: "o" }, 0, "markers+text"),
         marker: { symbol: "circle-open", size: 22, color: "#222", line: { width: 2 } },
-        text: picked.map((point) => `<b>${picks.letterOf(point)}</b>`),
+        text: picked.map((point) => picks.letterOf(point)),
+        textfont: { weight: "bold" },
         textposition: "top center",
         cliponaxis: false,
         hoverinfo: "skip",
