@@ -158,11 +158,16 @@ def test_two_points_differ_by_metric_core_component_and_stage(page, report):
 @slow
 def test_picks_swap_and_clear_and_overlapping_intervals_are_marked(page, report):
     page.open(report("sweep"), "pick=0&pick=1")
-    assert page.differences("by-metric")[WHOLE_CPU] == ["1 ± 0.75", "2 ± 0.5", "+1", "+100.0% ≈"]
+    assert page.differences("by-metric")[WHOLE_CPU] == [
+        "1.00 ± 0.75",
+        "2.00 ± 0.50",
+        "+1",
+        "+100.0% ≈",
+    ]
     page.press("picked", "Swap")
     assert page.differences("by-metric")[WHOLE_CPU][2] == "-1"
     page.pick("failures", 5)
-    assert page.differences("by-metric")[WHOLE_CPU] == ["2 ± 0.5", "n/a", "n/a", ""]
+    assert page.differences("by-metric")[WHOLE_CPU] == ["2.00 ± 0.50", "n/a", "n/a", ""]
     assert ("the whole point", "Corrupt") not in page.differences("by-metric")
     page.find("#every-metric").send_keys(Keys.SPACE)
     assert ("the whole point", "Corrupt") in page.differences("by-metric")

@@ -12,9 +12,10 @@ const numberCell = (text, title = "") => element("td", { className: "number", ti
 
 function valueCell(value, interval) {
   if (value === null) return numberCell("n/a");
-  const margin = interval && ((interval[1] - interval[0]) / 2).toPrecision(2);
-  const text = rounded.format(value) + (margin ? ` ± ${rounded.format(margin)}` : "");
-  return numberCell(text, exact(value));
+  const margin = interval ? (interval[1] - interval[0]) / 2 : 0;
+  if (!margin) return numberCell(rounded.format(value) + (interval ? " ± 0" : ""), exact(value));
+  const places = Math.max(0, 1 - Math.floor(Math.log10(margin))); // for two digits of the margin
+  return numberCell(`${value.toFixed(places)} ± ${margin.toFixed(places)}`, exact(value));
 }
 
 // A bar is the difference as a share of `scale`. Rows of mixed units have none, and use the change.
@@ -78,7 +79,8 @@ function noiseText(pair) {
   if (data.metrics.some(({ intervals }) => pair.every(({ index }) => intervals?.[index]))) {
     return (
       "“±” is the 95% interval of the mean over repeats. " +
-      "“≈” marks two intervals that overlap, so the difference may be chance."
+      "“≈” marks two intervals that overlap, so the difference may be chance. " +
+      "Cores, components and stages have no intervals."
     );
   }
   return pair.length > 1 ? "Without repeats of both points, a small difference may be chance." : "";

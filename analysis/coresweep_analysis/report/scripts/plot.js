@@ -171,8 +171,8 @@ class Plot {
       linecolor: "#444",
       zeroline: false,
       exponentformat: "none",
-      // From zero, lest a small difference look large.
-      rangemode: axis.isWhole ? "normal" : "tozero",
+      // As in the figures, curves start from zero, and a scatter fills its frame.
+      rangemode: this.view.x.isKey && !data.verdicts ? "tozero" : "normal",
       ...(axis.isLog && { minorloglabels: "complete" }),
     };
     const names = axis.names && {
