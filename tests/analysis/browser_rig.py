@@ -17,7 +17,7 @@ from synthetic_results import (
     write_table,
 )
 
-MARKUP = "=1+</script><!--<script><img src=x onerror=document.title=1><b>&amp;\"'%{x}$_\\"
+MARKUP = "=1+</script><!--<script><img src=x onerror=document.title=1><b>&amp;\"'%{x}$_é核\\"
 ODD, BEST = f"a|{MARKUP}", "a|b+c"
 LOADS = list(range(10, 210, 10))
 BULK = "clients.bulk.load_mbps"

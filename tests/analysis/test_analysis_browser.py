@@ -14,12 +14,14 @@ import browser_rig
 import pytest
 from browser_rig import BULK, LOADS, MARKUP, ODD, Page
 from selenium.webdriver import ActionChains, Keys
-from synthetic_results import LOAD, PLACEMENT, POLICY
+from synthetic_results import LOAD, PLACEMENT, POLICY, add_to_manifest
 from test_analysis_search import CPU, P99, searched
+from test_analysis_study import study
 
 from coresweep.store.layout import CHART_LIBRARY
 from coresweep_analysis import figures, write_report
 from coresweep_analysis.figures.style import COLOURS
+from coresweep_analysis.study import write_study
 from harness_rig import COMMAND, coresweep, table
 
 slow = pytest.mark.slow
@@ -310,6 +312,27 @@ def test_a_search_is_a_scatter_of_its_verdicts(page, report):
     assert [row["CPU (% of a core)"] for row in page.export("search", "CSV")] == ["20", "20.2"]
     front = page.open(report("front")).series()[-1]
     assert (front["x"], front["y"]) == (CPU[3:5], P99[3:5])
+
+
+@slow
+def test_a_study_links_to_a_page_for_each_run_and_they_share_the_library(page, tmp_path):
+    study(tmp_path, [], runs=("configured", "tuned"))
+    for run in ("configured", "tuned"):
+        add_to_manifest(tmp_path / run / "fig", config="fig.toml")
+    write_study(tmp_path)
+    assert list(tmp_path.rglob(CHART_LIBRARY)) == [tmp_path / CHART_LIBRARY]
+    page.open(tmp_path)
+    for run, cheap, commands in (("configured", [10, 30], 2), ("tuned", [5, 15], 0)):
+        page.js("for (const each of document.querySelectorAll('details')) each.open = true")
+        page.find(f"a[href='{run}/fig/report.html']").click()
+        page.ready().choose("#y", "cpu_percent")
+        assert page.texts("#series label") == ["cheap", "dear"] and page.series()[0]["y"] == cheap
+        assert page.filter("points", "variant", "dear") == [2, 3]
+        page.pick("points", 3)
+        page.find("#frame").send_keys(Keys.END, Keys.ENTER)
+        assert page.differences("by-metric")[WHOLE_CPU][3] == "-16.7%"
+        assert len(page.texts(".card .copy")) == commands  # one would run the configured point
+        page.find("a[href='../../report.html']").click()
 
 
 @slow

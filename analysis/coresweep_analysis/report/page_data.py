@@ -10,25 +10,21 @@ from coresweep.model.keys import SEED
 from coresweep.model.metrics import METRICS
 from coresweep.model.result import number_in
 from coresweep.store.record import Record
+from coresweep_analysis.captions import source_lines
 from coresweep_analysis.figures.scatter import BEST, ELIGIBLE, RULED_OUT
 from coresweep_analysis.figures.style import COLOURS, GREY, LOG_RATIO, MARKERS
-from coresweep_analysis.latex import ESCAPES
+from coresweep_analysis.labels import key_label
+from coresweep_analysis.latex import ESCAPES, escaped
 from coresweep_analysis.listing import Listing
 from coresweep_analysis.listings import OF_A_CLIENT, OF_A_POINT
 from coresweep_analysis.results import Results, Search
 from coresweep_analysis.starvation import starved_at
-from coresweep_analysis.wording import (
-    bottleneck_text,
-    settings_text,
-    short_key,
-    target_lines,
-    target_name,
-    x_label,
-)
+from coresweep_analysis.wording import bottleneck_text, settings_text, short_key, target_name
 
 Json = dict[str, Any]
 
 POINT_NUMBER = "point"  # as an x axis
+LATIN = range(0x20, 0x180)
 
 
 def page_data(results: Results, listings: list[Listing], commands: Mapping[int, str]) -> Json:
@@ -38,7 +34,7 @@ def page_data(results: Results, listings: list[Listing], commands: Mapping[int, 
     return {
         "name": results.name,
         "target": {
-            kind: " ".join(target_lines(results, results.points, columns, brief=True))
+            kind: " ".join(source_lines(results, results.points, columns, brief=True))
             for kind, columns in (("usual", ()), ("rtt", ("rtt_mean_us",)))
         },
         "points": [_point(results, p, commands.get(p.number, ""), paths) for p in points],
@@ -49,7 +45,7 @@ def page_data(results: Results, listings: list[Listing], commands: Mapping[int, 
         "leaders": _leaders(listings),
         "verdicts": results.search and _verdicts(results.search),
         "style": {"colours": COLOURS, "markers": MARKERS, "grey": GREY, "logRatio": LOG_RATIO},
-        "latexEscapes": {chr(code): text for code, text in ESCAPES.items()},
+        "latexEscapes": {chr(code): escaped(chr(code)) for code in (*LATIN, *ESCAPES)},
     }
 
 
@@ -90,7 +86,7 @@ def _key(results: Results, key: str, points: Sequence[Record]) -> Json:
     return {
         "name": key,
         "label": short_key(key),
-        "title": x_label(results) if key == results.x_key else short_key(key),
+        "title": key_label(results, key),
         "prefix": settings_text(((key, ""),), bare=True),
         "isQuantity": key in results.numeric and key != SEED,
         "texts": [point.swept.get(key, "") for point in points],

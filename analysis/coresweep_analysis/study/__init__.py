@@ -28,7 +28,7 @@ def write_study(folder: Path) -> list[str]:
 
     from coresweep_analysis.figures import save
     from coresweep_analysis.figures.style import RC
-    from coresweep_analysis.report import template
+    from coresweep_analysis.report import template, write_explorers
     from coresweep_analysis.study.drawing import draw
 
     experiments = read_study(folder)
@@ -61,5 +61,7 @@ def write_study(folder: Path) -> list[str]:
         changed_settings=changed_settings,
         changes_of=changes_of,
     )
+    results = {folder / run / e.name: e.runs[run].results for e in experiments for run in runs}
+    write_explorers(folder, results)
     write_whole(folder / "report.html", page)
     return summary_of(experiments)

@@ -43,10 +43,12 @@ function csvOf(table, rows) {
   return lines.map((cells) => `${cells.join(",")}\r\n`).join("");
 }
 
-const latexText = (text) =>
-  [...text.replace(/[\x00-\x20\x7f]+/g, " ")]
-    .map((each) => data.latexEscapes[each] ?? each)
-    .join("");
+// pdflatex stops at a character that its fonts lack, so that goes by its number.
+function latexText(text) {
+  const code = (each) => each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0");
+  const escaped = (each) => data.latexEscapes[each] ?? latexText(`<U+${code(each)}>`);
+  return [...text.replace(/[\x00-\x20\x7f]+/g, " ")].map(escaped).join("");
+}
 
 // Into lines, which may end where `breakable` lets them.
 function wrapped(text, characters) {
