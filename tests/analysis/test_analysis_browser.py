@@ -232,7 +232,8 @@ def test_the_chart_takes_any_metric_axis_and_series(page, report):
     page.find("#series input").send_keys(Keys.SPACE, Keys.TAB, Keys.SPACE)
     assert [line["line"]["color"] for line in page.series()] == list(COLOURS[2:6])
     page.find("#grey").send_keys(Keys.SPACE)
-    assert page.traces()[0]["y"] == [200, 600, None, 200, 600, None]
+    assert page.traces()[1]["y"] == [200, 600, 200, 600]
+    assert page.js("return plot.layout.shapes[0].path") == "M200,200L600,600" * 2
     page.find("#tick-none").send_keys(Keys.ENTER)
     assert page.series() == []
     page.find("#tick-all").send_keys(Keys.ENTER)
@@ -291,6 +292,12 @@ def test_among_many_series_the_best_are_named_and_any_can_be_found(page, report)
     page.open(report("crowd"))
     assert page.texts("#series label:has(:checked)") == [f"a|p{n}" for n in range(49, 41, -1)]
     assert len(page.traces()[1]["x"]) == 42 * 3 and page.axis("x")["type"] == "log"
+    lines, dots = (
+        page.find(f"#plot {each}").rect for each in (".shapelayer path", ".trace .points")
+    )
+    assert lines == pytest.approx(
+        dots, abs=7
+    )  # the grey lines, on this axis too, join their points
     page.find("#series input").send_keys(Keys.SPACE)
     page.find("#finder input").send_keys("p00, p01", Keys.TAB, Keys.ENTER)
     colours = {line["customdata"][0] // 3: line["line"]["color"] for line in page.series()}

@@ -122,9 +122,13 @@ def _find_header(
 
 def _under(header: list[str], sheet: "DataFrame", ours: bool) -> "DataFrame":
     """The rows that are not blank, each of which must fit the header."""
-    lengths = sheet.notna().sum(axis=1)
-    sheet = sheet.fillna("").map(str.strip).astype(object)
-    sheet = sheet[(sheet != "").any(axis=1)]
+    import numpy as np
+    import pandas as pd
+
+    present = sheet.notna()
+    lengths = present.sum(axis=1)
+    cells = np.frompyfunc(str.strip, 1, 1)(np.where(present, sheet, ""))  # far quicker than pandas
+    sheet = pd.DataFrame(cells, sheet.index, dtype=object)[cells.astype(bool).any(axis=1)]
     named = max(nth for nth, name in enumerate(header, start=1) if name)
     lengths, spilt = lengths[sheet.index], (sheet.iloc[:, len(header) :] != "").any(axis=1)
     for line in sheet.index[(lengths > len(header) if ours else spilt) | (lengths < named)]:

@@ -28,7 +28,7 @@ const plotlyText = (text, characters) =>
     .join("<br>");
 
 class Plot {
-  // The library is loaded only now, so that the answer and the tables don't wait for it.
+  // The library is run only now, so that the answer and the tables don't wait for it.
   static load(root, handlers) {
     return new Promise((resolve, onerror) => {
       const onload = () => resolve(new Plot(root, handlers));
@@ -71,13 +71,13 @@ class Plot {
     ];
   }
 
-  // A null among the points, or a point with no value, breaks the line.
+  // A point with no value breaks the line.
   trace(some, { colour, marker, dash }, size, mode) {
-    const at = some.map((point) => point && this.placeOf(point));
+    const at = some.map((point) => this.placeOf(point));
     return {
       x: at.map((place) => place?.[0] ?? null),
       y: at.map((place) => place?.[1] ?? null),
-      customdata: some.map((point) => point?.number),
+      customdata: some.map((point) => point.number),
       mode,
       hoverinfo: "none",
       line: { color: colour, width: size / 4.5, dash },
@@ -85,8 +85,8 @@ class Plot {
         symbol: SYMBOLS[marker][0],
         size,
         line: { color: colour, width: 1.5 },
-        color: some.some((point) => point?.unsteady)
-          ? some.map((point) => (point?.unsteady ? "white" : colour))
+        color: some.some((point) => point.unsteady)
+          ? some.map((point) => (point.unsteady ? "white" : colour))
           : colour,
       },
     };
@@ -107,18 +107,32 @@ class Plot {
     return { error_x, error_y };
   }
 
-  greyTraces(series) {
+  // The grey series' points, with a null after each series.
+  get greyPoints() {
+    const { series, hasGrey } = this.view;
+    return series.flatMap((one) => (hasGrey && !one.ticked ? [...one.points, null] : []));
+  }
+
+  // One shape, since Plotly would give each of thousands of lines in a trace its own element.
+  greyLines() {
+    const places = this.view.hasLines ? this.greyPoints.map((p) => p && this.placeOf(p)) : [];
+    const path = places.map((at, n) => (at ? `${places[n - 1] ? "L" : "M"}${at}` : "")).join("");
+    const line = { color: data.style.grey, width: 0.7 };
+    return path ? [{ type: "path", path, line, layer: "between" }] : [];
+  }
+
+  // The first is invisible, and lets the pointer find the points that have no marker.
+  greyTraces() {
     const style = { colour: data.style.grey, marker: "o" };
-    const joined = series.flatMap((one) => [...one.points, null]);
+    const joined = this.greyPoints;
     const isDrawn = (point) => point && this.placeOf(point);
     const crowded = this.view.hasLines && joined.length > MOST_GREY_MARKERS;
-    const needsMarker = (point, n) =>
-      point.unsteady || !(isDrawn(joined[n - 1]) || isDrawn(joined[n + 1]));
-    const marked = joined.filter((point, n) => point && (!crowded || needsMarker(point, n)));
-    return [
-      this.trace(this.view.hasLines ? joined : [], style, 3, "lines"),
-      this.trace(marked, style, 4, "markers"),
-    ];
+    const isOnLine = (n) => isDrawn(joined[n - 1]) || isDrawn(joined[n + 1]);
+    const marked = joined.filter(
+      (point, n) => point && (!crowded || point.unsteady || !isOnLine(n)),
+    );
+    const unseen = crowded ? joined.filter(isDrawn) : [];
+    return [this.trace(unseen, style, 4, "none"), this.trace(marked, style, 4, "markers")];
   }
 
   traces() {
@@ -135,7 +149,7 @@ class Plot {
       series.some((one) => (one.ticked || hasGrey) && one.points.includes(point)),
     );
     return [
-      ...this.greyTraces(hasGrey ? series.filter((one) => !one.ticked) : []),
+      ...this.greyTraces(),
       // Later lines are thinner, so that one which coincides with another doesn't hide it.
       ...ticked.map((one, nth) => ({
         ...this.trace(
@@ -211,8 +225,10 @@ class Plot {
     const lines = Math.max(0, ...labelled.map((text) => text.split("<br>").length));
     layout.height = Math.max(460, 90 + labelled.length * (10 + 17 * lines));
     layout.width = this.root.clientWidth;
+    const traces = this.traces();
+    layout.shapes = this.greyLines();
     const isFirst = !this.root.layout;
-    await Plotly.react(this.root, this.traces(), layout, {
+    await Plotly.react(this.root, traces, layout, {
       displayModeBar: false,
       showTips: false,
       doubleClick: false,
