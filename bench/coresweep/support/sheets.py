@@ -127,8 +127,10 @@ def _under(header: list[str], sheet: "DataFrame", ours: bool) -> "DataFrame":
 
     present = sheet.notna()
     lengths = present.sum(axis=1)
-    cells = np.frompyfunc(str.strip, 1, 1)(np.where(present, sheet, ""))  # far quicker than pandas
-    sheet = pd.DataFrame(cells, sheet.index, dtype=object)[cells.astype(bool).any(axis=1)]
+    # NumPy is far quicker at this than pandas.
+    cells = np.asarray(np.frompyfunc(str.strip, 1, 1)(np.where(present, sheet, "")))
+    filled = np.flatnonzero(cells.astype(bool).any(axis=1))
+    sheet = pd.DataFrame(cells[filled], sheet.index[filled], dtype=object)
     named = max(nth for nth, name in enumerate(header, start=1) if name)
     lengths, spilt = lengths[sheet.index], (sheet.iloc[:, len(header) :] != "").any(axis=1)
     for line in sheet.index[(lengths > len(header) if ours else spilt) | (lengths < named)]:
