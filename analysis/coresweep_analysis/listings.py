@@ -58,7 +58,13 @@ def listings_of(results: Results) -> list[Listing]:
 def _objective(results: Results) -> Listing | None:
     if not (standings := standings_of(results)):
         return None
-    rows = [(standing, entry) for standing in standings.each for entry in standing.entries]
+    in_order = dict.fromkeys([standings.deciding, *standings.each])
+    rows = [(standing, entry) for standing in in_order for entry in standing.entries]
+    faults = (
+        shortcoming(results, [entry])
+        or "starves a client in another ranking" * (entry.choice in standings.starving)
+        for _, entry in rows
+    )
     points, column = [entry.point for _, entry in rows], standings.column
     texts = [standing.rank_texts[entry] for standing, entry in rows]
     ranks, ties = (s.ranks[e] for s, e in rows), ("tied" * ("=" in text) for text in texts)
@@ -67,7 +73,7 @@ def _objective(results: Results) -> Listing | None:
         numbers("Rank", ranks, texts, ties),
         *identity(results, points),
         *(measured(results, each, points) for each in shown),
-        words("Ranked lower since", (shortcoming(results, [entry]) for _, entry in rows)),
+        words("Shortcoming", faults),
         *explained(results, points)[1:],
     ]
     note = (
@@ -76,7 +82,7 @@ def _objective(results: Results) -> Listing | None:
         + f". {TIE_MARK}: {objective_tie_rule(standings)}."
     )
     if keys := [short_key(key) for key, _ in standings.each[0].condition]:
-        note += f" Each value of {listed(keys)} has its own ranking."
+        note += f" Each value of {listed(keys)} has its own ranking, and the answer's is first."
     return listing("objective", f"Every setting, by the {aim_text(standings)}", note, columns)
 
 

@@ -130,14 +130,18 @@ class Standings:
         return sorted(list(dict.fromkeys(chosen))[:SHOWN], key=self.each.index)
 
     @cached_property
+    def starving(self) -> set[Settings]:
+        """The choices that starve a client under some load."""
+        return {e.choice for s in self.each for e in s.entries if e.tier == Tier.STARVES}
+
+    @cached_property
     def overall(self) -> list[Settings]:
         """Every choice: those that ever starve a client last, and the rest by how often they are
         best, and then by their place in the deciding ranking."""
-        starving = {e.choice for s in self.each for e in s.entries if e.tier == Tier.STARVES}
         wins = dict.fromkeys((e.choice for s in (self.deciding, *self.each) for e in s.entries), 0)
         for entry in (entry for standing in self.each for entry in standing.best):
             wins[entry.choice] += 1
-        return sorted(wins, key=lambda choice: (choice in starving, -wins[choice]))
+        return sorted(wins, key=lambda choice: (choice in self.starving, -wins[choice]))
 
     def _standing(self, condition: Settings, points: Sequence[Record]) -> Standing:
         def order(entry: Entry) -> tuple[int, float]:

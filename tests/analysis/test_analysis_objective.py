@@ -66,6 +66,13 @@ def test_each_load_has_its_own_ranking_and_whatever_starves_a_client_is_last(tmp
     assert heavy == middle  # though fifo gives client a the lowest RTT of all
 
 
+def test_the_table_starts_at_the_deciding_load_and_warns_of_starvation_elsewhere(tmp_path):
+    rows = listing(policies(tmp_path, {"minimise": "rtt_p99_us.a"}), "objective")
+    assert (rows["load_mbps"][0], rows["tx_policy"][0]) == ("200", "pacer")
+    assert rows["Shortcoming"][7] == "starves a client in another ranking"
+    assert rows["Shortcoming"][-1] == "starves client b"
+
+
 def test_starvation_is_last_even_where_loss_is_allowed(tmp_path):
     *_, heavy = orders(policies(tmp_path, {"minimise": "cpu_percent", "allow_loss": True}))
     assert heavy[-2:] == [("=5", "pacer"), ("=7", "fifo")]
