@@ -89,7 +89,7 @@ def read_sheet(
         commas = not (ours or pointed) and any(map(DECIMAL_COMMA.fullmatch, cells))
         for name in filter(parsers.__contains__, header):
             values = _parsed(name, sheet[name].drop_duplicates().to_dict(), parsers[name], commas)
-            sheet[name] = pd.Series([values[cell] for cell in sheet[name]], sheet.index, object)
+            sheet[name] = pd.Series([*map(values.get, sheet[name].tolist())], sheet.index, object)
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
     return sheet
@@ -122,9 +122,15 @@ def _find_header(
 
 def _under(header: list[str], sheet: "DataFrame", ours: bool) -> "DataFrame":
     """The rows that are not blank, each of which must fit the header."""
-    lengths = sheet.notna().sum(axis=1)
-    sheet = sheet.fillna("").map(str.strip).astype(object)
-    sheet = sheet[(sheet != "").any(axis=1)]
+    import numpy as np
+    import pandas as pd
+
+    present = sheet.notna()
+    lengths = present.sum(axis=1)
+    # NumPy is far quicker at this than pandas.
+    cells = np.asarray(np.frompyfunc(str.strip, 1, 1)(np.where(present, sheet, "")))
+    filled = np.flatnonzero(cells.astype(bool).any(axis=1))
+    sheet = pd.DataFrame(cells[filled], sheet.index[filled], dtype=object)
     named = max(nth for nth, name in enumerate(header, start=1) if name)
     lengths, spilt = lengths[sheet.index], (sheet.iloc[:, len(header) :] != "").any(axis=1)
     for line in sheet.index[(lengths > len(header) if ours else spilt) | (lengths < named)]:

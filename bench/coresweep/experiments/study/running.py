@@ -17,6 +17,7 @@ from coresweep.model.study import CONFIGURED, TUNED
 from coresweep.store import replaced
 from coresweep.store.folder import clear, open_folder, refuse_if_it_holds, refuse_other_kinds
 from coresweep.store.layout import (
+    CHART_LIBRARY,
     COLUMN_FILE,
     DATA,
     FORMAT,
@@ -97,7 +98,7 @@ def _clear(out: Path, held: dict[str, Any]) -> None:
     names = "|".join(map(re.escape, held.get("experiments", ())))
     own = re.compile(rf"({names})(\.png|\.pdf|{COLUMN_FILE})")
     drawn = [path for path in figures if own.fullmatch(path.name)]
-    for path in (out / REPORT, out / FINDINGS, *drawn):
+    for path in (out / REPORT, out / CHART_LIBRARY, out / FINDINGS, *drawn):
         path.unlink(missing_ok=True)
     for run in RUNS:
         for inner in filter(Path.is_dir, list(out.glob(f"{run}/*"))):
