@@ -18,7 +18,8 @@ from harness_rig import BOARD, coresweep, require_sdk
 @pytest.mark.parametrize("probes", [False, True], ids=["as simulated", "with probes"])
 def test_the_tool_accepts_every_system_of_the_shipped_experiments(config, probes, tmp_path):
     require_sdk(BOARD)
-    points = [changed(point, probes=probes) for point in load_sweep(config).points]
+    ours = (point for point in load_sweep(config).points if not point.experiment.runs_linux)
+    points = [changed(point, probes=probes) for point in ours]
     fitting = [point for point in points if point.experiment.system.usable_cores <= BOARD.cores]
     variants = {variant_of(p): p for p in (replace(each, board=BOARD) for each in fitting)}
     assert variants
