@@ -26,7 +26,7 @@ from coresweep_analysis.ranking import (
 from coresweep_analysis.results import Results, grouped
 from coresweep_analysis.robustness import contenders, first_place_text
 from coresweep_analysis.scaling import scaling_text
-from coresweep_analysis.search_answer import search_answer
+from coresweep_analysis.search_answer import search_answer, search_terms
 from coresweep_analysis.standings import standings_of
 from coresweep_analysis.starvation import starvation_lines, starves_text
 from coresweep_analysis.ties import tie_rule
@@ -100,6 +100,12 @@ def answer_of(results: Results) -> Answer:
         sections = [Section("No point is ok, so there is no answer. The first:", [line])]
     elif standings:
         sections = [*_predictions(results), *starmap(Section, objective_sections(standings))]
+        sections += _incidents(results)
+        if results.search:
+            heading = (
+                "Only the points that the search tried and that met its constraints are ranked:"
+            )
+            sections.insert(0, Section(heading, list(search_terms(results.search))))
     elif results.search:
         sections = [Section(*search_answer(results, results.search))]
         remarks = [scaling_text(results)]

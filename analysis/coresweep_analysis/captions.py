@@ -10,6 +10,7 @@ from coresweep_analysis.labels import capitalised, component_words, in_words
 from coresweep_analysis.results import Results
 from coresweep_analysis.wording import listed, setup_text, target_lines, target_name
 
+DOUBTS = {"what_if": "what-if", "extrapolated": "extrapolated"}
 MOST_CHARACTERS = 800  # of caveats. With more, a figure and its caption may not fit in a column
 
 
@@ -62,15 +63,9 @@ class Source:
 
 def tag(sources: Sequence[Source], beside: str = "") -> str:
     """The least that a picture must say when it is parted from its caption."""
-    pairs = [(source.results, point) for source in sources for point in source.points]
-    targets = listed(dict.fromkeys(target_name(results, point) for results, point in pairs))
-    doubts = [
-        words
-        for column, words in (("what_if", "what-if"), ("extrapolated", "extrapolated"))
-        if any(point.text(column) for _, point in pairs)
-    ]
-    return (
-        capitalised(targets)
-        + (f" ({', '.join(doubts)})" if doubts else "")
-        + f", beside {beside}" * bool(beside)
-    )
+    doubts: dict[str, dict[str, None]] = {}
+    for results, point in ((each.results, point) for each in sources for point in each.points):
+        own = doubts.setdefault(target_name(results, point), {})
+        own |= {words: None for column, words in DOUBTS.items() if point.text(column)}
+    targets = (name + f" ({', '.join(own)})" * bool(own) for name, own in doubts.items())
+    return capitalised(listed(targets)) + f", beside {beside}" * bool(beside)

@@ -43,7 +43,8 @@ def effects_of(standings: Standings) -> list[Effect]:
     for key in standings.choices:
         gaps, pairs, tiers = [], [], []
         for first, *others in _alike_but_for(standings, key):
-            last = next((each for each in reversed(others) if each.tier == first.tier), first)
+            level = (each for each in others if each.tier == first.tier)
+            last = max(level, key=lambda each: gap(first.value, each.value), default=first)
             differs = first.is_measured and not is_alike(standings.column, first, last)
             pairs += [(first.value, last.value)] * differs
             worse = [each.tier for each in others if each.tier not in (first.tier, Tier.NO_VALUE)]
@@ -56,7 +57,7 @@ def effects_of(standings: Standings) -> list[Effect]:
 
 
 def _alike_but_for(standings: Standings, key: str) -> Iterator[list[Entry]]:
-    for standing in standings.each:
+    for standing in (each for each in standings.each if each.has_winner):
         groups: dict[Settings, list[Entry]] = {}
         for entry in standing.entries:
             others = tuple(pair for pair in entry.choice if pair[0] != key)
@@ -64,22 +65,30 @@ def _alike_but_for(standings: Standings, key: str) -> Iterator[list[Entry]]:
         yield from (group for group in groups.values() if len(group) > 1)
 
 
-def costs_of(standings: Standings) -> list[Cost]:
-    """Where a rival clearly beats the winner of the deciding ranking, by the most first."""
-    standing, clients = standings.deciding, standings.results.clients
-    winner = standing.winner
-    rivals = [entry for entry in standing.entries[1:] if entry.tier == winner.tier]
+def possible_costs(standings: Standings) -> list[Column]:
+    """Those that were measured, less the objective."""
+    own, clients = standings.column, standings.results.clients
     whose = clients if len(clients) > 1 else [""]
     columns = [*(Column(c.name, client) for c in (ACHIEVED, P99) for client in whose), CPU]
+    return [
+        column
+        for column in columns
+        if column.name != own.name or (len(clients) > 1 and column != own)
+        if not math.isnan(column(standings.deciding.winner.point))
+    ]
+
+
+def costs_of(standings: Standings) -> list[Cost]:
+    """Where a rival clearly beats the winner of the deciding ranking, by the most first."""
+    standing = standings.deciding
+    winner = standing.winner
+    rivals = [entry for entry in standing.entries[1:] if entry.tier == winner.tier]
     costs = []
-    for column in columns:
+    for column in possible_costs(standings):
         sign, own = 1 if column.metric.better == "less" else -1, column(winner.point)
         values = {entry: column(entry.point) for entry in rivals}
         better = {entry: value for entry, value in values.items() if sign * (own - value) > 0}
-        is_objective = column.name == standings.column.name and (
-            len(clients) == 1 or column == standings.column
-        )
-        if better and not is_objective and not math.isnan(own):
+        if better:
             clear = [
                 entry
                 for entry in sorted(better, key=lambda entry: sign * better[entry])

@@ -170,7 +170,7 @@ def _glossary(results: Results) -> tuple[re.Pattern[str], dict[str, str]]:
         for name in {point.placement, point.placement_by_core, str(given)}:
             placed.setdefault(name, []).append(point)
     swept = [pair for key in results.axes for (pair,) in grouped(results.points, [key])]
-    for key, value in (*non_default_settings(results), *swept):
+    for key, value in (*non_default_settings(results, results.points), *swept):
         if key != PLACEMENT:
             phrase = "Tx policy " * (key == POLICY) + setting_words(results, key, value, [])
             words[f"{wording.short_key(key)} = {value}"] = phrase

@@ -1,71 +1,66 @@
 """The settings that an experiment changed from their defaults, and did not sweep."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel
-
 from coresweep.model.client_table import Client
+from coresweep.model.keys import VARIANT
 from coresweep.model.roles import ROLES
 from coresweep.model.system_table import System
 from coresweep.model.traffic_table import Traffic
 from coresweep.model.wire import Wire
-from coresweep.store.record import Settings
+from coresweep.store.record import Record, Settings
 from coresweep.support.files import flattened
 from coresweep_analysis.results import Results
 
 SCHEDULING = ("priority", "budget_us", "period_us")
 # A figure already names these in words, or they say only how a point is measured.
-OF_THE_SYSTEM = System.model_fields.keys() - {
-    *("os", "engine", "image", "machine", "board", "kernel", "link_mbps", "pipeline", "driver"),
-    *("muxes", "tx_policy", "placement", "search_path", "leave_out", "stub", "data_path"),
+NOT_LISTED = {
+    "system": {
+        *("os", "engine", "image", "machine", "board", "kernel", "link_mbps", "pipeline", "driver"),
+        *("muxes", "tx_policy", "placement", "search_path", "leave_out", "stub", "data_path"),
+    },
+    "traffic": {
+        *("load_mbps", "payload", "payload_mix", "protocol", "port", "arrivals", "on_us", "off_us"),
+        *("packets", "seed", "generators", "max_warmup_packets", "max_window_packets", "repeats"),
+        *("off_board_rtt", "find_capacity", "tool", "warmup_s", "min_window_s"),
+    },
+    "clients": {
+        *("app", "pd", "replies", "reply_payload", "work", "work_mix", "params", "tx_priority"),
+        *("tx_limit_mbps", "load_mbps", "payload", "protocol", "port", "outstanding", "think_us"),
+    },
 }
-OF_THE_TRAFFIC = ("wire_loss_percent", "connections", "tcp_nodelay", "max_loss_percent")
-OF_A_CLIENT = ("rx_queue", "tx_queue", "rx_mux_queue", "tx_mux_queue", "tx_copier")
 
 
-def non_default_settings(results: Results) -> Settings:
-    tables = [
-        ("system", System(), OF_THE_SYSTEM),
-        ("traffic", Traffic(), OF_THE_TRAFFIC),
-        ("wire", Wire(), Wire.model_fields),
-        *((f"clients.{name}", Client(), OF_A_CLIENT) for name in results.clients),
+def non_default_settings(results: Results, points: Sequence[Record]) -> Settings:
+    """A key that variants set is listed if none of these points' variants has its default."""
+    defaults = _defaults(results)
+    given = dict(flattened({"components": results.setting("component_settings") or {}}))
+    variants = [
+        results.variants.get(name, {})
+        for name in dict.fromkeys(point.swept.get(VARIANT, "") for point in points)
     ]
-    changed = dict(flattened({"components": _components(results)}))
-    for path, defaults, keys in tables:
-        changed |= _changed(results, path, defaults, keys)
-    return tuple(
-        (key, _text(value))
-        for key, value in changed.items()
-        if not isinstance(value, dict) and not results.varies(key)
-    )
+    by_variant = (key for each in variants for key in each if key.startswith("components."))
+    changed = []
+    for key in dict.fromkeys([*given, *defaults, *by_variant]):
+        usual = given.get(key, results.setting("experiment", *key.split(".")))
+        values = [variant.get(key, usual) for variant in variants]
+        is_plain = all(isinstance(value, str | int | float) for value in values)
+        if is_plain and key not in results.axes and defaults.get(key) not in values:
+            changed.append((key, " or ".join(dict.fromkeys(map(_text, values)))))
+    return tuple(changed)
 
 
-def _changed(results: Results, path: str, defaults: BaseModel, keys: Any) -> dict[str, Any]:  # noqa: ANN401
-    saved = results.setting("experiment", *path.split(".")) or {}
-    return {
-        f"{path}.{key}": value
-        for key, value in saved.items()
-        if key in keys and value is not None and value != getattr(defaults, key)
-    }
-
-
-def _components(results: Results) -> dict[str, Any]:
-    """An older manifest has only each component's resolved scheduling."""
-    given: dict[str, Any] | None = results.setting("component_settings")
-    return dict(_rescheduled(results)) if given is None else given
-
-
-def _rescheduled(results: Results) -> Iterator[tuple[str, dict[str, int]]]:
-    if results.setting("experiment", "system", "external"):
-        return
-    for role in ROLES.values():
-        for name in dict.fromkeys(role.name.replace("{client}", each) for each in results.clients):
-            saved = results.setting("experiment", "components", name) or {}
-            if own := {
-                k: saved[k] for k in SCHEDULING if k in saved and saved[k] != getattr(role, k)
-            }:
-                yield name, own
+def _defaults(results: Results) -> dict[str, Any]:
+    defaults: dict[str, Any] = {}
+    for role in () if results.setting("experiment", "system", "external") else ROLES.values():
+        for name in (role.name.replace("{client}", client) for client in results.clients):
+            defaults |= {f"components.{name}.{key}": getattr(role, key) for key in SCHEDULING}
+    tables = {"system": System(), "traffic": Traffic(), "wire": Wire()}
+    for path, table in (tables | {f"clients.{n}": Client() for n in results.clients}).items():
+        left_out = NOT_LISTED.get(path.partition(".")[0], ())
+        defaults |= {f"{path}.{key}": value for key, value in table if key not in left_out}
+    return defaults
 
 
 def _text(value: object) -> str:

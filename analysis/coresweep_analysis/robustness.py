@@ -14,7 +14,7 @@ from coresweep_analysis.ranking import Ranked, rank_placements
 from coresweep_analysis.results import Results, Trial
 from coresweep_analysis.search import eligible_in_order, nearest_misses, trial_name
 from coresweep_analysis.standings import Standings, standings_of
-from coresweep_analysis.ties import tolerance
+from coresweep_analysis.ties import are_tied_again
 from coresweep_analysis.views import ranking_views
 from coresweep_analysis.wording import count, name_of
 
@@ -37,6 +37,7 @@ class Verdict:
     unknown: list[str]  # changes under which it, or a rival, had no verdict
     reruns: int
     behind: list[str]  # rivals that beat it with no cost changed, so that no cost is to blame
+    ties: int  # of its wins
 
     @property
     def wins(self) -> int:
@@ -99,12 +100,14 @@ def search_contenders(results: Results) -> list[Contender]:
 def objective_contenders(standings: Standings) -> list[Contender]:
     """Of the deciding ranking. Clear losers take turns with those that tie with the winner."""
     standing = standings.deciding
-    in_turn = chain(*zip_longest(standing.best[:1], standing.beaten[:1]))
-    in_turn = chain(in_turn, *zip_longest(standing.best[1:], standing.beaten[1:]))
+    losers = [each for each in standing.entries[len(standing.best) :] if each.is_measured]
+    ranks = {
+        e: r if e.tier == standing.winner.tier else RULED_OUT for e, r in standing.ranks.items()
+    }
     return [
-        Contender(name_of(each.choice), standing.ranks[each], standing.rank_texts[each], each.point)
-        for each in in_turn
-        if each and each.point.target == "sim"
+        Contender(name_of(each.choice), ranks[each], standing.rank_texts[each], each.point)
+        for each in chain(*zip_longest(standing.best, losers))
+        if standing.has_winner and each and each.point.target == "sim"
     ]
 
 
@@ -147,15 +150,16 @@ def first_place_text(among: Sequence[Contender], aim: Aim | None = None) -> str:
     is_search = aim and not isinstance(aim, Objective)
     failing = "broke the constraints" if is_search else "missed its load"
     text += f" It {failing} in {len(first.ruled_out)}." if first.ruled_out else ""
-    return text + (f" No verdict came of {len(first.unknown)}." if first.unknown else "")
+    text += f" There was no verdict in {len(first.unknown)}." if first.unknown else ""
+    return text + (f" It only tied with a rival in {first.ties}." if first.ties else "")
 
 
 def _verdict(entry: Contender, rerun: list[Contender], aim: Aim | None) -> Verdict:
-    is_closed, usual = entry.point.is_closed_loop, _unchanged(entry, aim)
+    usual = _unchanged(entry, aim)
     rivals = [each for each in rerun if each.rank >= entry.rank and each is not entry]
-    behind = [each for each in rivals if _beats(_unchanged(each, aim), usual, aim, is_closed)]
+    behind = [each for each in rivals if _lead(entry, usual, each, _unchanged(each, aim), aim) < 0]
     overtaken: dict[str, list[str]] = {}
-    ruled_out, unknown = [], []
+    ruled_out, unknown, level = [], [], set()
     needed = "eligible" if aim else "carried"
     for change, own in _reruns(entry.point).items():
         if own["status"] != "ok" or (own.get("undecided") and not own.get(needed)):
@@ -169,10 +173,13 @@ def _verdict(entry: Contender, rerun: list[Contender], aim: Aim | None) -> Verdi
             other = _reruns(rival.point).get(change)
             if not other or other["status"] != "ok":
                 unknown.append(change)
-            elif _beats(other, own, aim, is_closed):
+            elif (lead := _lead(entry, own, rival, other, aim)) < 0:
                 overtaken.setdefault(rival.name, []).append(change)
+            elif lead == 0:
+                level.add(change)
     unknown, names = list(dict.fromkeys(unknown)), [each.name for each in behind]
-    return Verdict(entry, overtaken, ruled_out, unknown, len(entry.point.reruns), names)
+    ties = len(level.difference(ruled_out, unknown, *overtaken.values()))
+    return Verdict(entry, overtaken, ruled_out, unknown, len(entry.point.reruns), names, ties)
 
 
 def _reruns(point: Record) -> dict[str, Row]:
@@ -189,16 +196,20 @@ def _unchanged(entry: Contender, aim: Aim | None) -> Row:
     }
 
 
-def _beats(rival: Row, own: Row, aim: Aim | None, is_closed_loop: bool) -> bool:
-    """By the objective or the ranking's rule, and by more than a tie."""
+def _lead(entry: Contender, own: Row, rival: Contender, other: Row, aim: Aim | None) -> int:
+    """1 if the entry wins this run, -1 if it loses and 0 for a tie."""
     needed, name = "eligible", "objective"
     if not aim:
         if own.get(CAPACITY.name) is not None:
             aim = Aim(CAPACITY, -1)
+        elif own["carried"] and not entry.point.is_closed_loop:
+            aim = Aim(CPU, 1)
         else:
-            aim = Aim(CPU, 1) if own["carried"] and not is_closed_loop else Aim(ACHIEVED, -1)
+            aim = Aim(ACHIEVED, -1)
         needed, name = "carried", aim.column.name
-    if bool(rival.get(needed)) != bool(own.get(needed)):
-        return bool(rival.get(needed))
-    theirs, ours = (aim.sign * number_in(row, name) for row in (rival, own))
-    return theirs < ours and not math.isclose(theirs, ours, rel_tol=tolerance(aim.column))
+    if lead := bool(own.get(needed)) - bool(other.get(needed)):
+        return lead
+    ours, theirs = number_in(own, name), number_in(other, name)
+    if are_tied_again(aim.column, (entry.point, ours), (rival.point, theirs)):
+        return 0
+    return (aim.sign * ours < aim.sign * theirs) - (aim.sign * theirs < aim.sign * ours)

@@ -87,6 +87,11 @@ def _steps(results: Results, points: list[Record]) -> list[Step]:
     ]
 
 
+def best_words(results: Results) -> str:
+    tried_all = results.setting("experiment", "sweep", PLACEMENT) == ["all"] and not results.search
+    return "best placement" if tried_all else "best of the placements tried"
+
+
 def scaling_text(results: Results) -> str:
     """Empty unless there is one curve."""
     curves = list(scaling_curves(results).values())
@@ -100,4 +105,4 @@ def scaling_text(results: Results) -> str:
         for step in steps
     )
     verb = "achieves" if steps[0].capacity.is_closed_loop else "carries"
-    return f"The best placement{' tried' * bool(results.search)} {verb} {rates}."
+    return f"The {best_words(results)} {verb} {rates}."

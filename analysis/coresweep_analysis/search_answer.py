@@ -30,7 +30,7 @@ def search_answer(results: Results, search: Search) -> tuple[str, list[str]]:
         f"{'lowest' if aim.sign > 0 else 'highest'} {aim.column}" for aim in search.objectives
     )
     if not search.best:
-        lines = [*_terms(search), *_misses(results, search)]
+        lines = [*search_terms(search), *_misses(results, search)]
         return f"Search for the {aims}: no point that was tried meets the constraints.", lines
     if search.has_front:
         front = count(len(search.best), "point")
@@ -50,7 +50,7 @@ def _entry(results: Results, trial: Trial) -> str:
     return "; ".join(filter(None, [text, starves_text(results, [trial.point])]))
 
 
-def _terms(search: Search) -> Iterator[str]:
+def search_terms(search: Search) -> Iterator[str]:
     yield f"Constraints: {'; '.join(search.constraints) or 'none'}."
     eligible = sum(trial.eligible for trial in search.trials)
     tried = (
@@ -81,7 +81,7 @@ def _winner(results: Results, search: Search) -> Iterator[str]:
     yield "; ".join(filter(None, [f"Point {best.point.number}: {_values(best)}", *remarks]))
     if reruns := first_place_text(search_contenders(results), search.objectives[0]):
         yield reruns
-    yield from _terms(search)
+    yield from search_terms(search)
     yield f"Its placement is in {winner_stem(search, best)}.{{{','.join(WINNER_FORMS)}}}."
     for trial in list(tied)[: LEADERS - 1]:
         yield f"Tied with it: {_entry(results, trial)}"
@@ -92,7 +92,7 @@ def _winner(results: Results, search: Search) -> Iterator[str]:
 
 
 def _front(results: Results, search: Search) -> Iterator[str]:
-    yield from _terms(search)
+    yield from search_terms(search)
     if search.best[0].point.target == "sim":
         yield "A Pareto front is not rerun with other hardware costs."
     yield f"Point N's placement is in best/point_N.{{{','.join(WINNER_FORMS)}}}."

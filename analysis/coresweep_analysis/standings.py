@@ -8,6 +8,7 @@ from enum import IntEnum
 from functools import cached_property, lru_cache
 
 from coresweep.model.columns import Column
+from coresweep.model.keys import SEED
 from coresweep.model.objective import Objective
 from coresweep.store.record import Record, Settings
 from coresweep_analysis.results import Results, grouped
@@ -19,6 +20,12 @@ LOADS = re.compile(r".*\.(load_mbps|outstanding)")
 CIRCUMSTANCES = re.compile(
     r"(traffic|wire|crashes|timeline)\..*|system\.(machine|engine|link_mbps)|target|repeat"
     r"|clients\.[^.]*\.(payload|reply_payload|replies|work|work_mix|think_us|protocol)"
+)
+CHANCE = (SEED, "repeat")  # never ranked
+# These say how well a system copes with overload. Any other can be improved by dropping packets.
+COPING = (
+    *("achieved_mbps", "least_mbps", "delivered_percent", "answered_per_s"),
+    *("loss_percent", "timeouts", "jain_index"),
 )
 SHOWN = 4  # rankings in the answer and in the figure
 
@@ -46,8 +53,9 @@ class Standing:
     """The points that differ only in what a designer chooses."""
 
     condition: Settings
-    ties: list[list[Entry]]  # best first, and so is each tie
+    ties: list[list[Entry]]  # best first
     failed: list[Record]
+    has_winner: bool
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -68,8 +76,11 @@ class Standing:
 
     @property
     def best(self) -> list[Entry]:
-        """Empty if every setting starves a client or has no value."""
-        return self.ties[0] if self.winner.is_measured else []
+        return self.ties[0] if self.has_winner else []
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self.winner.tier == Tier.NOT_CARRIED
 
     @property
     def beaten(self) -> list[Entry]:
@@ -77,9 +88,13 @@ class Standing:
         others = self.entries[len(self.ties[0]) :] if self.best else []
         return [entry for entry in others if entry.tier == self.winner.tier]
 
+    @cached_property
+    def worst(self) -> Entry | None:
+        return max(self.beaten, key=lambda each: gap(self.winner.value, each.value), default=None)
+
     @property
     def spread(self) -> float:
-        return gap(self.winner.value, self.beaten[-1].value) if self.beaten else 0
+        return gap(self.winner.value, self.worst.value) if self.worst else 0
 
 
 def gap(one: float, other: float) -> float:
@@ -94,17 +109,20 @@ def is_alike(column: Column, one: Entry, other: Entry) -> bool:
 class Standings:
     def __init__(self, results: Results, objective: Objective) -> None:
         self.results, self.objective, self.column = results, objective, objective.column
-        axes = list(results.axes)
+        axes = results.axes_but(*CHANCE)
         others = [key for key in axes if not LOADS.fullmatch(key)]
         self.choices = [key for key in others if not CIRCUMSTANCES.fullmatch(key)] or others or axes
         points = results.points
         if search := results.search:
             points = [trial.point for trial in search.trials if trial.eligible]
+        self.starving = {p.settings(self.choices) for p in points if starved_at(results, p)}
+        groups = grouped(points, results.axes_but(*self.choices))
         self.each = [
             self._standing(condition, same)
-            for condition, same in grouped(points, results.axes_but(*self.choices)).items()
+            for condition, same in groups.items()
             if any(point.ok for point in same)
         ]
+        self.without_result = len(groups) - len(self.each)  # how many loads
 
     @property
     def has_values(self) -> bool:
@@ -115,9 +133,12 @@ class Standings:
         """Where the choice matters most, among the loads that the winner copes with."""
 
         def weight(standing: Standing) -> tuple[bool, bool, float, bool]:
-            point, client = standing.winner.point, self.column.client
-            copes = self.results.is_carried(point, client) if client else _is_carried(point)
-            return bool(standing.best), copes, standing.spread, len(standing.ties) > 1
+            return (
+                standing.has_winner,
+                self._copes(standing.winner.point),
+                standing.spread,
+                len(standing.ties) > 1,
+            )
 
         return max(reversed(self.each), key=weight)
 
@@ -128,11 +149,6 @@ class Standings:
             return self.each
         chosen = (self.deciding, self.each[-1], self.each[0], *self.each[len(self.each) // 2 :])
         return sorted(list(dict.fromkeys(chosen))[:SHOWN], key=self.each.index)
-
-    @cached_property
-    def starving(self) -> set[Settings]:
-        """The choices that starve a client under some load."""
-        return {e.choice for s in self.each for e in s.entries if e.tier == Tier.STARVES}
 
     @cached_property
     def overall(self) -> list[Settings]:
@@ -159,7 +175,16 @@ class Standings:
         ties: dict[int, list[Entry]] = {}
         for entry, rank in zip(entries, shared_ranks(entries, is_level, is_near), strict=True):
             ties.setdefault(rank, []).append(entry)
-        return Standing(condition, list(ties.values()), [p for p in points if not p.ok])
+        # Among equals, one that starves a client at another load must not be named the winner.
+        lists = [sorted(tie, key=lambda e: e.choice in self.starving) for tie in ties.values()]
+        first = lists[0][0]
+        is_fair = self.column.name in COPING or self._copes(first.point)
+        has_winner = first.tier == Tier.FINE or (first.tier == Tier.NOT_CARRIED and is_fair)
+        return Standing(condition, lists, [p for p in points if not p.ok], has_winner)
+
+    def _copes(self, point: Record) -> bool:
+        client = self.column.client
+        return is_carried(point) or bool(client and self.results.is_carried(point, client))
 
     def _entry(self, point: Record) -> Entry:
         value, tier = self.column(point), Tier.FINE
@@ -167,12 +192,12 @@ class Standings:
             tier = Tier.STARVES
         elif math.isnan(value):
             tier = Tier.NO_VALUE
-        elif self.objective.must_carry and not _is_carried(point):
+        elif self.objective.must_carry and not is_carried(point):
             tier = Tier.NOT_CARRIED
         return Entry(point, value, tier, point.settings(self.choices))
 
 
-def _is_carried(point: Record) -> bool:
+def is_carried(point: Record) -> bool:
     """It has the benefit of a doubt that comes only of noise, or of a table that does not say."""
     return point.carried is not False or point.undecided
 

@@ -1,11 +1,11 @@
 """Which clients get nothing, or next to nothing, of their demand, and where."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from coresweep.store.record import Record
 from coresweep_analysis.incidents import rogues_of
 from coresweep_analysis.results import Results
-from coresweep_analysis.wording import amount, count, listed, settings_text, short_key
+from coresweep_analysis.wording import amount, clients_text, count, listed, settings_text, short_key
 
 MOST_LINES = 3
 MOST_VALUES_WIDTH = 60
@@ -14,10 +14,6 @@ MOST_VALUES_WIDTH = 60
 def starved_at(results: Results, point: Record) -> list[str]:
     """A client that is meant to misbehave has only itself to blame."""
     return [client for client in point.starved if client not in rogues_of(results, point)]
-
-
-def clients_text(clients: Collection[str]) -> str:
-    return f"client{'s' * (len(clients) > 1)} {listed(clients)}"
 
 
 def starves_text(results: Results, points: Sequence[Record]) -> str:

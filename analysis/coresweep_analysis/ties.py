@@ -57,6 +57,16 @@ def are_tied(column: Column, first: Valued, second: Valued) -> bool:
     return one[0] <= two[1] and two[0] <= one[1]
 
 
+def are_tied_again(column: Column, first: Valued, second: Valued) -> bool:
+    """Of other runs of these two points, which are taken to be as noisy as they were."""
+    one, two = (column.interval(point) for point, _ in (first, second))
+    if not (one and two):
+        return math.isclose(first[1], second[1], rel_tol=tolerance(column))
+    margins = (one[1] - one[0] + two[1] - two[0]) / 2
+    step = CAPACITY_STEP * (column == CAPACITY)
+    return math.isclose(first[1], second[1], rel_tol=step, abs_tol=margins)
+
+
 def within_noise(column: Column, first: Valued, second: Valued) -> bool:
     """Whether another seed may well put the two in the other order."""
     (point, value), (other, other_value) = first, second
@@ -78,7 +88,7 @@ def tie_rule(what: str, column: Column, points: Iterable[Record]) -> str:
     if True not in repeated:
         noisy = column == CPU and any(point.value("cpu_margin_percent") > 0 for point in points)
         why = " or within the windows' noise" * noisy
-        why += ", by which two seeds can differ" * (tolerance(column) > TIE)
+        why += ", by which two runs can differ" * (tolerance(column) > TIE)
         return f"{what} within {within}{why}"
     rule = f"an overlap of the 95% intervals of {what}"
     rule += f", or capacity within {CAPACITY_STEP:.0%}" if column == CAPACITY else ""

@@ -13,7 +13,7 @@ from coresweep.store.record import LINUX, Record, Settings
 from coresweep_analysis.non_default import non_default_settings
 from coresweep_analysis.results import Results
 
-CLIENTS_DESCRIBED = 4
+CLIENTS_DESCRIBED = 4  # kinds of client, or names of one kind
 CAVEATS_SHOWN = 4
 UNFITTED_RTT = "RTT is not fitted, so its error is unknown."
 ON_BOARD_RTT = (
@@ -34,6 +34,10 @@ def count(n: int, noun: str) -> str:
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
     *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def clients_text(clients: Collection[str]) -> str:
+    return f"client{'s' * (len(clients) > 1)} {listed(clients)}"
 
 
 def amount(value: float) -> str:
@@ -79,13 +83,13 @@ def settings_text(settings: Settings, *, bare: bool = False) -> str:
 
 
 def name_of(choice: Settings) -> str:
-    """Such as "fifo on single_core with batch = 8"."""
+    """Such as "fifo on single_core (batch = 8)"."""
     placement = dict(choice).get(PLACEMENT, "")
     words = {pair: settings_text((pair,), bare=True) for pair in choice if pair[0] != PLACEMENT}
     names = ", ".join(text for pair, text in words.items() if text == pair[1])
     others = " and ".join(text for pair, text in words.items() if text != pair[1])
     head = " on ".join(filter(None, [names, placement]))
-    return " with ".join(filter(None, [head, others])) or "the only setting"
+    return f"{head} ({others})" if head and others else head or others or "the only setting"
 
 
 def limit_name(kind: str, where: str) -> str:
@@ -355,13 +359,8 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
     if all(point.target in ("qemu", "board", "host") for point in points):
         tools = {"builtin": "load from the built-in generator", "ipbench": "load from ipbench"}
         parts.append(tools.get(str(constant("traffic", "tool")), ""))
-    parts.append(settings_text(() if only_linux else non_default_settings(results)))
-    if len(results.clients) > CLIENTS_DESCRIBED:
-        mix = constant("traffic", "payload_mix")
-        parts += [count(len(results.clients), "client"), phrases(("payload mix {}", mix))]
-        if (payload := payload_text(results, points)) != "UDP payload":
-            parts.append(f"load counts {payload}")
-        return "; ".join(filter(None, parts))
+    parts.append(settings_text(() if only_linux else non_default_settings(results, points)))
+    alike: dict[str, list[str]] = {}
     for client in results.clients:
         replies, limit, priority = (
             constant("clients", client, key) for key in ("replies", "tx_limit_mbps", "tx_priority")
@@ -387,5 +386,10 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
             ("limit {} Mb/s under bandwidth", "bandwidth" in policies and limit),
             ("Tx priority {} under priority", "priority" in policies and priority),
         )
-        parts.append(details and f"client {client}: {details}")
+        alike.setdefault(details, []).append(client)
+    for details, names in list(alike.items())[:CLIENTS_DESCRIBED]:
+        who = count(len(names), "client") if len(names) > CLIENTS_DESCRIBED else clients_text(names)
+        parts.append(f"{who}: {details}" if details else who * (len(names) > CLIENTS_DESCRIBED))
+    if others := sum(map(len, list(alike.values())[CLIENTS_DESCRIBED:])):
+        parts.append(f"{count(others, 'more client')}, whose settings are in manifest.json")
     return "; ".join(filter(None, parts))

@@ -38,7 +38,7 @@ def test_load_ranks_before_cpu_and_the_answer_says_so(tmp_path):
         "  Worst: a|d: 100 Mb/s at 20.0% CPU, peak 120 Mb/s",
         "  Highest peak: a|b: 200 Mb/s at 90.0% CPU, peak 290 Mb/s",
         "  2 placements carry 200 Mb/s, so only CPU orders them; CPU within 2% is a tie.",
-        "The best placement carries 100 Mb/s on 1 core and 200 Mb/s on 2 cores.",
+        "The best of the placements tried carries 100 Mb/s on 1 core and 200 Mb/s on 2 cores.",
     ]
 
 

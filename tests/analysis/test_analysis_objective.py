@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from matplotlib.colors import to_hex
 from synthetic_results import (
     LOAD,
     PLACEMENT,
@@ -25,10 +26,12 @@ from coresweep.model.objective import Objective
 from coresweep.model.sweep import load_sweep
 from coresweep.support.errors import InputError
 from coresweep_analysis import points_to_rerun
+from coresweep_analysis.figures.objective import LOSSY
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.standings import standings_of
 from harness_rig import coresweep, table
 
+RERUNS = "point,constant,value,status,carried,achieved_mbps,cpu_percent,objective,eligible"
 P99_US = {"fifo": 3000, "round_robin": 1000, "priority": 1100, "pacer": 500}
 
 
@@ -82,14 +85,14 @@ def test_the_answer_has_the_winner_its_margin_its_cost_and_the_key(tmp_path):
     text = answer_text(policies(tmp_path, {"minimise": "rtt_p99_us.a"}))
     for sentence in (
         "Which tx_policy and placement give the lowest p99 RTT of client a?",
-        "Best or tied for best at all 3 loads: the 2 settings with tx_policy = pacer.",
+        "Best or tied for best at each of the 3 loads: the 2 settings with tx_policy = pacer.",
         "At 200 Mb/s to each client, the winner is pacer on a|b, with 500 µs.",
         "The best of the rest has 1000 µs (2.0 times as much), and the worst has 3030 µs (6.1 ",
         "the CPU use is 70.0% of a core, against 50.0% of a core with round_robin on a|b.",
-        "The key that matters most is tx_policy: alone, it changes the result by up to 6.0 times "
-        "and decides whether a client starves. Alone, placement makes no clear difference.",
+        "The key that matters most is tx_policy: alone, it can change the result from 500 to 3000 "
+        "µs and decides whether a client starves. Alone, placement makes no clear difference.",
         "A tie is p99 RTT within 25%",
-        "=7. starves client b: the 2 settings with tx_policy = fifo",
+        "=7. the 2 settings with tx_policy = fifo. Each starves client b.",
     ):
         assert sentence in text
 
@@ -115,7 +118,7 @@ def test_more_can_be_better_and_a_failed_point_is_not_ranked(tmp_path):
     values = {1: {"achieved_mbps": 50}, 8: {"achieved_mbps": 100}, 32: {"status": "failed"}}
     text = answer_text(batches(tmp_path, values, {"maximise": "achieved_mbps"}))
     assert "The winner is batch = 8, with 100 Mb/s. The runner-up has 50.0 Mb/s (50% less)." in text
-    assert "Not ranked: 1 setting with no result." in text
+    assert "No result: batch = 32" in text
 
 
 @pytest.mark.parametrize(("margin", "ranks"), [(10, ["1", "2"]), (80, ["=1", "=1"])])
@@ -132,7 +135,59 @@ def test_a_winner_that_changes_with_the_load_is_not_called_best(tmp_path):
     cpu = {(1, 100): 10, (8, 100): 20, (1, 200): 40, (8, 200): 30}
     write_folder(tmp_path, sweep, lambda swept: {"cpu_percent": cpu[tuple(swept.values())]})
     add_to_manifest(tmp_path, objective={"minimise": "cpu_percent"})
-    assert "No setting is best at all 2 loads." in answer_text(tmp_path)
+    assert "No setting is best at each of the 2 loads." in answer_text(tmp_path)
+
+
+def overloaded(folder, objective):
+    """One core drops what is over 150 Mb/s, and so takes less CPU. Two drop what is over 250."""
+
+    def model(swept):
+        capacity = 150 if swept[PLACEMENT] == "a+b" else 250
+        return {"capacity": capacity, "cpu_percent": min(swept[LOAD], capacity) / 2}
+
+    write_folder(folder, {PLACEMENT: ["a+b", "a|b"], LOAD: [100, 200, 300, 400]}, model)
+    add_to_manifest(folder, objective=objective)
+    return folder
+
+
+def test_dropping_packets_wins_nothing_even_where_no_setting_keeps_up(tmp_path):
+    folder = overloaded(tmp_path, {"minimise": "cpu_percent"})
+    text = answer_text(folder)
+    assert "Best or tied for best at each of the 2 loads that have a winner: a|b." in text
+    assert "There is no winner at 2 loads" in text
+    assert "the winner is a|b, with 100% of a core. Every other setting falls behind" in text
+    assert points_to_rerun(folder) == [[5, 1]]
+    *_, heaviest, _, _ = figure_of(folder, "objective").axes
+    assert "overload" in heaviest.get_title("left")
+    assert {to_hex(bar.get_facecolor()) for bar in heaviest.patches} == {LOSSY}
+
+
+def test_throughput_has_a_winner_in_overload(tmp_path):
+    text = answer_text(overloaded(tmp_path, {"maximise": "achieved_mbps"}))
+    assert "Best or tied for best at each of the 4 loads: a|b." in text
+
+
+def test_a_tie_names_no_winner_that_starves_a_client_at_another_load(tmp_path):
+    found = standings_of(read_folder(policies(tmp_path, {"minimise": "cores_used"})))
+    assert {standing.winner.point.swept[POLICY] for standing in found.each} == {"round_robin"}
+
+
+def test_settings_that_all_tie_have_no_winner_and_a_seed_is_never_one(tmp_path):
+    write_folder(tmp_path, {"system.batch": [1, 8], "traffic.seed": [1, 2]})
+    add_to_manifest(tmp_path, objective={"minimise": "cpu_percent"})
+    text = answer_text(tmp_path)
+    assert "the 2 settings can't be told apart" in text and "winner" not in text
+    assert "Each seed is ranked alone" in text
+
+
+def test_with_repeats_a_rerun_is_judged_as_finely_as_the_ranking(tmp_path):
+    values = {1: {"rtt_p99_us": 100}, 8: {"rtt_p99_us": 110}}
+    folder = batches(tmp_path, values, {"minimise": "rtt_p99_us"})
+    rows = [(n, "sgi_cycles", 10, "ok", True, 100, 50, us, True) for n, us in enumerate((120, 100))]
+    write_table(folder, "reruns", RERUNS, rows)
+    assert "robust: it won 1 of 1" in (text := answer_text(folder)) and "only tied" in text
+    add_intervals(folder, "rtt_p99_us", [100, 110], [1, 1], client="a")
+    assert "uncertain: it won 0 of 1" in answer_text(folder)
 
 
 def test_a_workload_is_ranked_only_if_nothing_else_is_swept(tmp_path):
@@ -143,6 +198,7 @@ def test_a_workload_is_ranked_only_if_nothing_else_is_swept(tmp_path):
     sizes = {"traffic.payload": [64, 1472], LOAD: [100, 200]}
     assert choices("x", sizes | {"system.batch": [1, 8]}) == ["system.batch"]
     assert choices("y", sizes) == ["traffic.payload"]
+    assert choices("w", sizes | {"traffic.seed": [1, 2]}) == ["traffic.payload"]
     assert choices("z", {LOAD: [100, 200]}) == [LOAD]
 
 
@@ -172,6 +228,8 @@ def test_with_no_objective_several_clients_still_have_their_latency_gaps(tmp_pat
     ) in text
     same = write_folder(tmp_path / "same", {POLICY: ["fifo", "priority"]}, clients=("a", "b"))
     assert "p99" not in answer_text(same)
+    slow = policies(tmp_path / "slow", priority={"carried": False, "rtt_p99_us": 30_000})
+    assert "(75 times as much) with priority on a+b in overload." in answer_text(slow)
 
 
 def test_the_figure_and_the_answer_name_the_stage_that_differs(tmp_path):
@@ -183,7 +241,7 @@ def test_the_figure_and_the_answer_name_the_stage_that_differs(tmp_path):
         for step, (stage, us) in enumerate((("driver", 500), ("tx_mux", wait)))
     ]
     write_table(folder, "stages", "point,client,step,stage,mean_us", rows)
-    assert "The widest gap is in tx_mux, which takes 300 µs on average" in answer_text(folder)
+    assert "In the mean RTT, the widest gap is in tx_mux. That takes 300 µs" in answer_text(folder)
     figure = figure_of(folder, "objective")
     first, middle, heavy, why, cost = figure.axes
     assert "pacer" in first.get_yticklabels()[0].get_text().lower()
@@ -203,8 +261,7 @@ def test_reruns_are_of_the_winner_and_a_clear_loser_first_and_of_one_objective(t
     ends = [(winner, 10, 500, True), (loser, 10, 450, True), (winner, 99, "", False)]
     ends += [(loser, 99, 1000, True)]
     rows = [(n, "sgi_cycles", end, "ok", ok, 100, 50, us, ok) for n, end, us, ok in ends]
-    header = "point,constant,value,status,carried,achieved_mbps,cpu_percent,objective,eligible"
-    write_table(folder, "reruns", header, rows)
+    write_table(folder, "reruns", RERUNS, rows)
     text = answer_text(folder)
     assert "it won 1 of 2 reruns" in text and "It missed its load in 1." in text
     assert not any(point.reruns for point in read_folder(folder, Objective(CPU, 1)).points)
@@ -217,6 +274,7 @@ def test_reruns_are_of_the_winner_and_a_clear_loser_first_and_of_one_objective(t
         ('objective.minimise = "rtt_p99_us.b"', "no such client"),
         ('objective.minimise = "busy_percent.a"', "a core goes by its number"),
         ('objective = {minimise = "cpu_percent", maximise = "achieved_mbps"}', "not both"),
+        ('objective.maximise = "capacity_mbps"', "needs traffic.find_capacity = true"),
         ('objective.minimize = "cpu_percent"', "minimise"),
         ('sweep."objective.minimise" = ["cpu_percent"]', "all points have one objective"),
     ],

@@ -159,7 +159,7 @@ def test_a_winner_that_misses_its_load_says_so_even_if_its_rival_does_too():
     among = [best, leader(2, (True, 40), (True, 40), (False, 40), (True, 40))]
     text = first_place_text(among)
     assert "uncertain: it won 1 of 3" in text
-    assert text.endswith("It missed its load in 1. No verdict came of 1.")
+    assert text.endswith("It missed its load in 1. There was no verdict in 1.")
 
 
 def test_closed_loops_are_judged_by_throughput():

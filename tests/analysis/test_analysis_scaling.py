@@ -29,7 +29,7 @@ def test_each_number_of_cores_has_its_best_and_a_top_load_is_only_a_bound(tmp_pa
     assert rows["Placements tried"] == ["1", "2", "1"]
     assert rows["What stops it"][-1] == "no higher load was tried"
     said = "100 Mb/s on 1 core, 200 Mb/s on 2 cores and at least 300 Mb/s on 3 cores."
-    assert f"The best placement carries {said}" in answer_text(folder)
+    assert f"The best of the placements tried carries {said}" in answer_text(folder)
     rate, cpu, _ = figure_of(folder, "scaling").axes
     assert points_of(rate.lines[0]) == [(1, 100), (2, 200), (3, 300)]
     assert points_of(cpu.lines[0]) == [(1, 10), (2, 20), (3, 30)]

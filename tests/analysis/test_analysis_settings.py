@@ -36,12 +36,32 @@ def test_a_changed_setting_is_named(tmp_path, text, said):
 
 
 def test_defaults_and_swept_keys_are_not(tmp_path):
-    assert non_default_settings(results_with(tmp_path, "system.batch = 1")) == ()
+    results = results_with(tmp_path, "system.batch = 1")
+    assert non_default_settings(results, results.points) == ()
+
+
+def test_a_key_that_variants_set_is_named_unless_one_has_its_default(tmp_path):
+    write_folder(tmp_path, {"variant": ["x", "y", "z"]})
+    budgets = {"x": 100, "y": 200, "z": 300}
+    variants = {name: {"components.driver.budget_us": us} for name, us in budgets.items()}
+    add_to_manifest(tmp_path, experiment={"sweep": {"variant": [*budgets]}, "variants": variants})
+    results = read_folder(tmp_path)
+    assert "budget" not in setup_text(results, results.points)
+    assert "driver.budget_us = 200 or 300" in setup_text(results, results.points[1:])
+
+
+def test_one_client_that_differs_from_many_is_described(tmp_path):
+    clients = {name: {"work": 100 * (name == "a")} for name in "abcdef"}
+    write_folder(tmp_path, {LOAD: [100]}, clients=tuple(clients))
+    add_to_manifest(tmp_path, experiment={"sweep": {LOAD: [100]}, "clients": clients})
+    results = read_folder(tmp_path)
+    assert setup_text(results, results.points).endswith("client a: work 100; 5 clients")
 
 
 def test_an_older_manifest_still_shows_a_changed_budget(tmp_path):
     text = "components = {driver.budget_us = 200, a_copier.priority = 121}"
-    assert dict(non_default_settings(results_with(tmp_path, text, "component_settings"))) == {
+    results = results_with(tmp_path, text, "component_settings")
+    assert dict(non_default_settings(results, results.points)) == {
         "components.driver.budget_us": "200",
         "components.a_copier.priority": "121",
     }

@@ -10,7 +10,7 @@ from coresweep.support.errors import InputError
 from coresweep.support.files import flattened
 from coresweep_analysis.compare.judging import WORSE, Difference, differences_of, judged
 from coresweep_analysis.compare.reading import Case, Side
-from coresweep_analysis.starvation import clients_text
+from coresweep_analysis.wording import clients_text
 
 BORDERLINE = 0.01
 SETTINGS_SHOWN = 8

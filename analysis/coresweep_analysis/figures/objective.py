@@ -12,6 +12,7 @@ from coresweep.model.columns import ACHIEVED, CPU, Column
 from coresweep.store.record import Settings
 from coresweep_analysis.effects import costs_of, parts_of
 from coresweep_analysis.figures.bars import bar_column
+from coresweep_analysis.figures.column import Named, each_panel
 from coresweep_analysis.figures.sheet import PLACEMENT_NOTE, Sheet, wrapped
 from coresweep_analysis.figures.style import BLUE, COLOURS, GREY, INK, ORANGE
 from coresweep_analysis.objective_answer import (
@@ -33,6 +34,9 @@ BEST, BEATEN, LOSSY = BLUE, "#8c8c8c", ORANGE
 LOOKS = {BEST: "best, or tied for best", BEATEN: "clearly worse", LOSSY: "load not carried"}
 PART_COLOURS = (*COLOURS[2:6], COLOURS[7])  # none that the ranking's bars have
 OTHER_PARTS = "#dddddd"
+MEANS = "Stages are measured only as means, so they do not add up to a percentile."
+RANKS = "The rank is in brackets"
+OVERLOAD = "“In overload” means that no setting is shown to carry every client's load."
 
 Rows = Sequence[Entry | None]
 
@@ -58,7 +62,8 @@ def draw(results: Results, view: View) -> Sheet:
     ranked = panels[: len(standings.shown)]
     for axes, standing in zip(ranked, standings.shown, strict=True):
         _draw_ranking(sheet, axes, standings, standing, _rows(standing, choices))
-        _title(axes, "The ranking", standings, standing, BAR_INCHES)
+        words = "The ranking, in overload," if standing.is_overloaded else "The ranking"
+        _title(axes, words, standings, standing, BAR_INCHES)
     ends = [axes.get_xlim()[1] for axes in ranked]
     if max(ends) < 10 * min(ends):
         for axes in ranked:
@@ -77,6 +82,22 @@ def draw(results: Results, view: View) -> Sheet:
     return sheet
 
 
+def columns(results: Results, view: View) -> Named:
+    """Each panel's caption keeps only the notes that are about it."""
+    for word, sheet in each_panel(lambda: draw(results, view)):
+        [axes] = sheet.figure.axes
+        heading, what = axes.get_title("left").replace("\n", " "), axes.get_xlabel()
+        sheet.title += f". {heading}: {what}".replace("\n", " ")
+        is_ranking = heading.startswith("The ranking")
+        about = {RANKS: is_ranking, OVERLOAD: "overload" in heading, MEANS: "by stage" in what}
+        sheet.notes = [
+            note
+            for note in sheet.notes
+            if all(applies or not note.startswith(start) for start, applies in about.items())
+        ]
+        yield word, sheet
+
+
 def _choices(standings: Standings) -> list[Settings]:
     every = standings.overall
     if len(every) <= FIRST_ROWS + LAST_ROWS:
@@ -91,7 +112,9 @@ def _rows(standing: Standing, choices: list[Settings]) -> Rows:
 
 def _title(axes: Axes, words: str, standings: Standings, standing: Standing, inches: float) -> None:
     where = condition_text(standings.results, standing)
-    axes.set_title(wrapped(f"{words}\nat {where}" if where else words, inches), loc="left")
+    axes.set_title(
+        wrapped(f"{words}\nat {where}" if where else words.rstrip(","), inches), loc="left"
+    )
 
 
 def _bars(
@@ -110,7 +133,8 @@ def _draw_ranking(
 ) -> None:
     best, colours, texts = set(standing.best), [], []
     for entry in rows:
-        is_lossy = entry and entry.tier == Tier.NOT_CARRIED != standing.winner.tier
+        is_overloaded = standing.is_overloaded and standing.has_winner
+        is_lossy = entry and entry.tier == Tier.NOT_CARRIED and not is_overloaded
         colours.append(BEST if entry in best else LOSSY if is_lossy else BEATEN)
         if entry and entry.is_measured:
             texts.append(f"{amount(entry.value)} ({standing.rank_texts[entry]})")
@@ -162,13 +186,16 @@ def _draw_why(sheet: Sheet, axes: Axes, standings: Standings, rows: Rows) -> Non
         sheet.legend[name] = Patch(color=colour)
     is_rtt = standings.column.name.startswith("rtt_")
     axes.set_xlabel("Mean RTT by stage (µs)" if is_rtt else "CPU by component (% of a core)")
+    sheet.notes += [MEANS] * is_rtt
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.spines["left"].set_color(INK)
 
 
 def _add_notes(sheet: Sheet, standings: Standings, drawn: int) -> None:
     results, rule = sheet.results, objective_tie_rule(standings)
-    sheet.notes.append(f"The rank is in brackets, and “=” marks a tie, which is {rule}.")
+    sheet.notes.append(f"{RANKS}, and “=” marks a tie, which is {rule}.")
+    if any(standing.is_overloaded for standing in standings.shown):
+        sheet.notes.append(OVERLOAD)
     sheet.notes += starvation_lines(results, results.points)
     if any("|" in name_of(choice) for choice in standings.overall):
         sheet.notes.append(PLACEMENT_NOTE)

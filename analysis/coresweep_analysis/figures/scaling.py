@@ -12,7 +12,7 @@ from coresweep_analysis.figures.column import Named, panel
 from coresweep_analysis.figures.sheet import PLACEMENT_NOTE, Sheet, wrapped
 from coresweep_analysis.figures.style import HOLLOW, INK, Style
 from coresweep_analysis.results import Results
-from coresweep_analysis.scaling import Step, scaling_curves
+from coresweep_analysis.scaling import Step, best_words, scaling_curves
 from coresweep_analysis.starvation import starvation_lines
 from coresweep_analysis.views import MAX_SERIES, Series, View
 from coresweep_analysis.wording import amount, count, load_scope, settings_text
@@ -66,12 +66,13 @@ def columns(results: Results, view: View) -> Named:
         draw_panel(sheet, axes, drawn)
         for step in next(iter(drawn.values())) if len(drawn) == 1 else ():
             stop = f" What stops it: {step.stopped_by}." * bool(step.stopped_by)
-            sheet.notes.append(f"The best on {count(step.cores, 'core')} is {step.name}.{stop}")
+            among = f"Of {count(step.tried, 'placement')} on {count(step.cores, 'core')}"
+            sheet.notes.append(f"{among}, the best is {step.name}.{stop}")
         yield word, sheet
 
 
 def _title(results: Results) -> str:
-    return f"the best placement {'tried ' * bool(results.search)}for each number of cores"
+    return f"the {best_words(results)} for each number of cores"
 
 
 def _draw_rate(sheet: Sheet, axes: Axes, drawn: Curves) -> None:
@@ -130,7 +131,7 @@ def _table_rows(drawn: Curves) -> list[list[str]]:
         rows += [[label]] * bool(label)
         for step in steps:
             cpu = amount(CPU(step.point) if step.mbps else math.nan)
-            name = step.name + f" (of {step.tried} tried)" * (step.tried > 1)
+            name = f"{step.name} (of {step.tried} tried)"
             cells = [str(step.cores), step.mbps_text, cpu, name, step.stopped_by or "not known"]
             rows.append(
                 [

@@ -6,7 +6,6 @@ from pathlib import Path
 from plotly.offline import get_plotlyjs
 
 from coresweep.model.metrics import TABLES
-from coresweep.model.statistics import TIE
 from coresweep.model.study import TUNED
 from coresweep.store.layout import CHART_LIBRARY, MANIFEST, REPORT, STUDY
 from coresweep.store.record import Record
@@ -25,7 +24,6 @@ from coresweep_analysis.robustness import contests_of, judged_by, robustness_of
 from coresweep_analysis.search import leaders
 from coresweep_analysis.search_answer import WINNER_FORMS, winner_stem
 from coresweep_analysis.standings import standings_of
-from coresweep_analysis.ties import tolerance
 from coresweep_analysis.views import ranking_views
 
 PAGE_ROWS = 15  # of a table. The others wait as JSON: a browser lays out few rows quickly
@@ -89,10 +87,9 @@ def _render(
         study_page=up_to_study and up_to_study + REPORT,
         tuned=tuned,
         has_commands=bool(commands),
-        tie=f"{tolerance(aim.column) if aim else TIE:.0%}",
         setup=wording.setup_text(results, results.points),
         load_scope=wording.load_scope(results),
-        may_be_rerun=contests and simulated,
+        may_be_rerun=simulated and any(len(among) > 1 for among in contests.values()),
         reruns=[(fixed, robustness_of(among, aim)) for fixed, among in contests.items()],
         files=[
             name

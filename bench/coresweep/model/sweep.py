@@ -10,6 +10,7 @@ from typing import Any
 
 from coresweep.model import placement as placements
 from coresweep.model.board import Board
+from coresweep.model.columns import CAPACITY
 from coresweep.model.components import Component, components_of, starvation
 from coresweep.model.conflicts import keys_of_absent_muxes
 from coresweep.model.experiment import Experiment
@@ -17,7 +18,7 @@ from coresweep.model.extends import read_experiment
 from coresweep.model.external import External, Outline, load_external, outline_of
 from coresweep.model.graph import Graph
 from coresweep.model.image import Image, load_image
-from coresweep.model.keys import PLACEMENT, VARIANT, WHOLE_TABLES
+from coresweep.model.keys import FIND_CAPACITY, PLACEMENT, VARIANT, WHOLE_TABLES
 from coresweep.model.machine import Machine, load_machine
 from coresweep.model.named_variants import Variant, take_variants
 from coresweep.model.objective import Objective
@@ -103,6 +104,9 @@ def load_sweep(
             )
     first = sweep.points[0].experiment
     objective = first.objective.parsed(first.clients)
+    finds = any(point.experiment.traffic.find_capacity for point in sweep.points)
+    if objective and objective.column == CAPACITY and not finds:
+        raise InputError(f"{path}: objective: {CAPACITY} needs {FIND_CAPACITY} = true")
     return replace(sweep, settings=dict(settings or {}), digest=digest, objective=objective)
 
 
