@@ -63,7 +63,7 @@ def device_tree(board: Board, cores: int, command_line: str, initramfs: range) -
             },
         },
         "psci": {"compatible": "arm,psci-1.0", "method": "smc"},
-        "generic-timer": {
+        "timer": {
             "compatible": "arm,armv8-timer",
             "interrupts": tuple(x for n in TIMER_INTERRUPTS for x in (PRIVATE, n, LEVEL_HIGH)),
         },

@@ -64,9 +64,8 @@ class ClusterTarget(SimTarget):
                     external = externals[point.external and point.external.digest]
                     is_full = point.experiment.system.engine == "full"
                     image = self._send(self._images.of(point) if is_full else None)
-                    bare = pickle.dumps(
-                        replace(point, external=None, image=None, requests=build_requests(point))
-                    )
+                    light = replace(point, external=None, image=None, own_kernel=None)
+                    bare = pickle.dumps(replace(light, requests=build_requests(point)))
                     arguments = (key, kit, bare, external, image)
                     task = self._client.submit(
                         worker.run, worker.identity(), *arguments, pure=False
