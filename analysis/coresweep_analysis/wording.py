@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from coresweep.model.keys import MACHINE, PLACEMENT, POLICY, VARIANT
+from coresweep.model.keys import FOREIGN, MACHINE, PLACEMENT, POLICY, VARIANT
 from coresweep.model.roles import PIPELINES, Job
 from coresweep.model.statistics import Interval
 from coresweep.store.record import LINUX, Record, Settings
@@ -334,8 +334,7 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
         placement = " or ".join(dict.fromkeys(p.placement_by_core for p in points if p.ok))
     policies = {results.value_at(point, POLICY) for point in points}
     pipeline = PIPELINES.get(str(constant("system", "pipeline")))
-    foreign = ("system.external", "system.image")
-    is_ours = not all(any(results.value_at(point, key) for key in foreign) for point in points)
+    is_ours = not all(any(results.value_at(point, key) for key in FOREIGN) for point in points)
     has_muxes = is_ours and (not pipeline or pipeline.has(Job.DEMULTIPLEX))
     parts = [
         "Linux socket echo"

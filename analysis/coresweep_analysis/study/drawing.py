@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from coresweep.model.columns import Column
-from coresweep.model.keys import VARIANT
+from coresweep.model.keys import FOREIGN, VARIANT
 from coresweep.model.study import CONFIGURED, TUNED, Panel
 from coresweep.store.record import Record
 from coresweep_analysis.figures import curves
@@ -39,6 +39,10 @@ MAX_TICKS = 10
 OVERLAP = 0.012  # of the y axis
 
 OURS = "Solid lines are ours. A published value has the colour of our matching line, if it has one."
+OTHER_SOFTWARE = (
+    "Our seL4 lines run coresweep's own components, not the software that was measured. The "
+    "profile's error is for the same software on both sides, so it does not bound the gap."
+)
 NONE_PUBLISHED = "There are no published values to draw beside ours."
 UNTUNED: Style = {"linewidth": 3.5, "alpha": 0.2, "zorder": 1.6}
 UNMATCHED = (
@@ -164,7 +168,11 @@ class _Drawing:
         self, sheet: Sheet, plots: list[Plot], titles: list[str], *, claims: bool
     ) -> None:
         sources = [quoted.source for plot in plots for quoted in plot.quoted]
-        notes = [OURS] * bool(sources)
+        results = self.run.results
+        is_ours = not any(
+            results.varies(k) or results.value_at(results.points[0], k) for k in FOREIGN
+        )
+        notes = [OURS] * bool(sources) + [OTHER_SOFTWARE] * (is_ours and bool(sources or claims))
         sheet.beside = "published values" * bool(sources or claims)
         sources += [row.source for row in self.claims if claims]
         if not sources:

@@ -6,5 +6,6 @@ LOAD, PAYLOAD, PROTOCOL = "traffic.load_mbps", "traffic.payload", "traffic.proto
 SEED, FIND_CAPACITY, CORES = "traffic.seed", "traffic.find_capacity", "system.cores"
 # A table under one of these is one value: it is replaced whole, and never merged key by key.
 WHOLE_TABLES = (PLACEMENT, "system.external", "system.search_path", "system.stub")
+FOREIGN = ("system.external", "system.image")  # with either, the system is not coresweep's
 VARIANT = "variant"  # the column that names a point's [variants.NAME]
 FILE, LINE = "import.file", "import.line"  # where an imported run came from
