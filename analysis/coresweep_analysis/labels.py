@@ -76,8 +76,9 @@ def component_words(results: Results, name: str) -> str:
             if name == role.name.format(client=client):
                 kind = role.name.replace("{client}", "").strip("_") or "client"
                 return f"{name_words(kind)} {client}"
-    halves = {"driver_tx": "Tx driver", "*": "the rest"}
-    return halves.get(name) or name_words(name).replace("mux free", "free-buffer mux")
+    if name in ROLES and (whole := ROLES[name].half_of) and name == f"{whole}_tx":
+        return f"Tx {name_words(whole)}"
+    return "the rest" if name == "*" else name_words(name).replace("mux free", "free-buffer mux")
 
 
 def _key_parts(results: Results, key: str) -> tuple[str, str]:

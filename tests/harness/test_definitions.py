@@ -92,6 +92,7 @@ def test_no_role_is_named_outside_its_definition():
     """`client` and `stage` are columns too, system.driver and a board's timer are keys, and the
     monolith's config struct has a field called `driver`."""
     keys = {"client", "stage", "wording.py: driver", "board.py: timer", "topology.py: driver"}
+    keys.add("non_default.py: driver")
     keys.add("device_tree.py: timer")  # a node of Linux's, for Arm's generic timer
     names = {
         name for r in ROLES.values() for name in (r.id, re.sub(r"\.?\{.*\}", "", r.name)) if name
