@@ -92,6 +92,8 @@ def _key_parts(results: Results, key: str) -> tuple[str, str]:
         noun = f"{owner} {'crash ' * (table == 'crashes')}{noun}"
     elif middle:
         noun = f"{noun} of {middle[0]}"
+    elif table == LINUX:
+        noun = f"Linux's {noun}"
     return noun, unit
 
 

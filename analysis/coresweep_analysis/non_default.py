@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from coresweep.model.client_table import Client
-from coresweep.model.keys import VARIANT
+from coresweep.model.keys import CORES, VARIANT
+from coresweep.model.linux_table import Linux
 from coresweep.model.roles import ROLES
 from coresweep.model.system_table import System
 from coresweep.model.traffic_table import Traffic
 from coresweep.model.wire import Wire
-from coresweep.store.record import Record, Settings
+from coresweep.store.record import LINUX, Record, Settings
 from coresweep.support.files import flattened
 from coresweep_analysis.results import Results
 
@@ -41,12 +42,15 @@ def non_default_settings(results: Results, points: Sequence[Record]) -> Settings
         for name in dict.fromkeys(point.swept.get(VARIANT, "") for point in points)
     ]
     by_variant = (key for each in variants for key in each if key.startswith("components."))
-    changed = []
+    changed, is_linux = [], {point.placement == LINUX for point in points}
     for key in dict.fromkeys([*given, *defaults, *by_variant]):
         usual = given.get(key, results.setting("experiment", *key.split(".")))
         values = [variant.get(key, usual) for variant in variants]
         is_plain = all(isinstance(value, str | int | float) for value in values)
-        if is_plain and key not in results.axes and defaults.get(key) not in values:
+        applies = (
+            key.startswith((CORES, "traffic.", "wire.")) or key.startswith("linux.") in is_linux
+        )
+        if applies and is_plain and key not in results.axes and defaults.get(key) not in values:
             changed.append((key, " or ".join(dict.fromkeys(map(_text, values)))))
     return tuple(changed)
 
@@ -56,7 +60,7 @@ def _defaults(results: Results) -> dict[str, Any]:
     for role in () if results.setting("experiment", "system", "external") else ROLES.values():
         for name in (role.name.replace("{client}", client) for client in results.clients):
             defaults |= {f"components.{name}.{key}": getattr(role, key) for key in SCHEDULING}
-    tables = {"system": System(), "traffic": Traffic(), "wire": Wire()}
+    tables = {"system": System(), "traffic": Traffic(), "wire": Wire(), "linux": Linux()}
     for path, table in (tables | {f"clients.{n}": Client() for n in results.clients}).items():
         left_out = NOT_LISTED.get(path.partition(".")[0], ())
         defaults |= {f"{path}.{key}": value for key, value in table if key not in left_out}

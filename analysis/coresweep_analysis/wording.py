@@ -71,7 +71,8 @@ def broken(text: str, columns: int) -> list[str]:
 
 
 def short_key(key: str) -> str:
-    return key.partition(".")[2] or key
+    """Linux's keys keep their table, since seL4 has some of the same names."""
+    return key if key.startswith(f"{LINUX}.") else key.partition(".")[2] or key
 
 
 def settings_text(settings: Settings, *, bare: bool = False) -> str:
@@ -358,7 +359,7 @@ def setup_text(results: Results, points: Sequence[Record]) -> str:
     if all(point.target in ("qemu", "board", "host") for point in points):
         tools = {"builtin": "load from the built-in generator", "ipbench": "load from ipbench"}
         parts.append(tools.get(str(constant("traffic", "tool")), ""))
-    parts.append(settings_text(() if only_linux else non_default_settings(results, points)))
+    parts.append(settings_text(non_default_settings(results, points)))
     alike: dict[str, list[str]] = {}
     for client in results.clients:
         replies, limit, priority = (

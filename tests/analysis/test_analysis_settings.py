@@ -4,6 +4,7 @@ import pytest
 from synthetic_results import LOAD, add_to_manifest, write_folder
 
 from coresweep.experiments.provenance import manifest_of
+from coresweep.model.keys import CORES
 from coresweep.model.sweep import load_sweep
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.non_default import non_default_settings
@@ -33,6 +34,17 @@ def results_with(folder, text, *without):
 def test_a_changed_setting_is_named(tmp_path, text, said):
     results = results_with(tmp_path, text)
     assert said in setup_text(results, results.points)
+
+
+def test_each_system_has_only_its_own_settings(tmp_path):
+    results = results_with(tmp_path, "linux.batch = 8\nsystem = {tx_inflight = 0, cores = 2}")
+    assert dict(non_default_settings(results, results.points)).keys() == {
+        CORES,
+        "system.tx_inflight",
+    }
+    results.points[0].point["placement"] = "linux"
+    assert "cores = 2, linux.batch = 8" in setup_text(results, results.points[:1])
+    assert "tx_inflight" not in setup_text(results, results.points[:1])
 
 
 def test_defaults_and_swept_keys_are_not(tmp_path):
