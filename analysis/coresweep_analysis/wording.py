@@ -269,11 +269,10 @@ def target_lines(
         lines.append(caveat if n == len(points) else f"At {n} of {len(points)} points: {caveat}")
     if others := sum(n for _, n in caveats[CAVEATS_SHOWN:]):
         lines.append(f"points.csv has other caveats, for {count(others, 'point')}.")
-    if what_ifs := dict.fromkeys(
-        point.text("what_if") for point in points if point.text("what_if")
-    ):
+    unreal = (way for point in points for way in point.text("what_if").split(", ") if way)
+    if what_ifs := dict.fromkeys(unreal):
         where = "" if all(point.text("what_if") for point in points) else " at some points"
-        lines.append(f"What-if{where}, unlike the real machine: {'; '.join(what_ifs)}.")
+        lines.append(f"What-if{where}, unlike the real machine: {', '.join(what_ifs)}.")
     return lines
 
 
