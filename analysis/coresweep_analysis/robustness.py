@@ -151,7 +151,10 @@ def first_place_text(among: Sequence[Contender], aim: Aim | None = None) -> str:
     failing = "broke the constraints" if is_search else "missed its load"
     text += f" It {failing} in {len(first.ruled_out)}." if first.ruled_out else ""
     text += f" There was no verdict in {len(first.unknown)}." if first.unknown else ""
-    return text + (f" It only tied with a rival in {first.ties}." if first.ties else "")
+    text += f" It only tied with a rival in {first.ties}." if first.ties else ""
+    if left := sum(each.rank == 1 and not each.point.reruns for each in among):
+        text += f" Of those that tie with it, {left} {'were' if left > 1 else 'was'} not rerun."
+    return text
 
 
 def _verdict(entry: Contender, rerun: list[Contender], aim: Aim | None) -> Verdict:

@@ -264,6 +264,7 @@ def test_reruns_are_of_the_winner_and_a_clear_loser_first_and_of_one_objective(t
     write_table(folder, "reruns", RERUNS, rows)
     text = answer_text(folder)
     assert "it won 1 of 2 reruns" in text and "It missed its load in 1." in text
+    assert "Of those that tie with it, 1 was not rerun." in text
     assert not any(point.reruns for point in read_folder(folder, Objective(CPU, 1)).points)
 
 
