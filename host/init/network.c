@@ -33,18 +33,25 @@ static void ask(int command, struct ifreq *request, const char *what) {
     }
 }
 
+static void bring_up(struct ifreq *request) {
+    request->ifr_flags |= IFF_UP;
+    ask(SIOCSIFFLAGS, request, "start");
+}
+
 void network_start(void) {
     control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (control < 0) {
         err(1, "the kernel has no IPv4");
     }
+    /* Until Linux has some address, it takes any that a socket binds for a broadcast one. Every
+     * server would then reply from the first client's. */
+    bring_up(&(struct ifreq){.ifr_name = "lo"});
     struct ifreq request = {.ifr_name = INTERFACE};
     if (ioctl(control, SIOCGIFFLAGS, &request)) {
         errx(1, "the kernel has no driver for the ENET; build it with CONFIG_FEC=y, or set "
                 "linux.modules to the folder that holds its fec.ko");
     }
-    request.ifr_flags |= IFF_UP;
-    ask(SIOCSIFFLAGS, &request, "start");
+    bring_up(&request);
     for (unsigned looks = 0; looks < LINK_LOOKS; looks++) {
         usleep(LOOK_EVERY_US);
         ask(SIOCGIFFLAGS, &request, "look at");

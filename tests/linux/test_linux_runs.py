@@ -103,14 +103,15 @@ def test_one_boot_of_two_cores_serves_every_setting_and_another_repeats_it(targe
     assert prompt.flows[0]["rtt_p50_us"] < plain.flows[0]["rtt_p50_us"] / 3
 
     clients = """
-    system.placement = {driver = 1, a = 1, b = 0, c = 1}
+    system.placement = {driver = 1, a = 1, b = 0, c = 1, d = 0}
     clients.a = {payload = 64, load_mbps = 3, reply_payload = 1000}
     clients.b = {protocol = "tcp", payload = 1460, load_mbps = 30}
     clients.c = {protocol = "ping", load_mbps = 30}
+    clients.d = {load_mbps = 30}
     """
     mixed = echoed(target, two + clients)
     assert (busiest_core(mixed, "a"), busiest_core(mixed, "b")) == (1, 0)
-    assert [flow["own_cpu_percent"] > 0 for flow in mixed.flows] == [True, True, False]
+    assert [flow["own_cpu_percent"] > 0 for flow in mixed.flows] == [True, True, False, True]
 
     # Linux times its own idleness, in steps of 10 ms, from the system counter.
     probed = echoed(target, "system.cores = 2\nsystem.probes = true\ntraffic.load_mbps = 7").point
