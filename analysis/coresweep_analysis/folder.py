@@ -84,7 +84,8 @@ def _without_duplicates(points: list[Record]) -> list[Record]:
     firsts: dict[object, Record] = {}
     kept = []
     for point in points:
-        meant = point.swept | {PLACEMENT: point.placement or point.swept.get(PLACEMENT, "")}
+        own = point.placement != LINUX and point.placement  # Linux's is only in its swept name
+        meant = point.swept | {PLACEMENT: own or point.swept.get(PLACEMENT, "")}
         first = firsts.setdefault((point.target, *meant.values()), point)
         if first is point or point.target == "imported" or point.figures != first.figures:
             kept.append(point)

@@ -1,5 +1,6 @@
 """Linux beside seL4, in one sweep."""
 
+from coresweep_analysis.folder import read_folder
 from synthetic_results import LOAD, PLACEMENT, answer, figure_of, legend_of, write_folder
 
 
@@ -40,3 +41,13 @@ def test_each_placement_of_a_simulated_linux_is_ranked_once(tmp_path):
         "linux a|driver",
     ]
     assert "Worst: linux a+driver: 100 Mb/s" in " ".join(answer(folder))
+
+
+def only_linux(folder, figures):
+    sweep = {"system.os": ["linux"], PLACEMENT: ["a+driver", "a|driver"]}
+    return write_folder(folder, sweep, figures)
+
+
+def test_placements_of_linux_that_all_failed_are_each_kept(tmp_path):
+    folder = only_linux(tmp_path, lambda _: {"status": "failed", "reason": "a panic"})
+    assert len(read_folder(folder).points) == 2
