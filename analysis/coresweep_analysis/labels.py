@@ -105,7 +105,8 @@ def key_label(results: Results, key: str) -> str:
 def _cores_words(results: Results, point: Record) -> str:
     """Such as "core 0 (driver), core 1 (the rest)"."""
     if point.placement == LINUX:
-        return "Linux"
+        pinned = point.swept.get(PLACEMENT, "").removeprefix(LINUX).strip()
+        return f"Linux pinned as {pinned}" if pinned else "Linux"
     groups = [group.split("+") for group in point.placement.split("|") if group]
     if len(groups) == 1:
         return "one core"

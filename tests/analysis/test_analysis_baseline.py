@@ -1,6 +1,7 @@
 """Linux beside seL4, in one sweep."""
 
 from coresweep_analysis.folder import read_folder
+from coresweep_analysis.labels import in_words
 from synthetic_results import LOAD, PLACEMENT, answer, figure_of, legend_of, write_folder
 
 
@@ -51,3 +52,9 @@ def only_linux(folder, figures):
 def test_placements_of_linux_that_all_failed_are_each_kept(tmp_path):
     folder = only_linux(tmp_path, lambda _: {"status": "failed", "reason": "a panic"})
     assert len(read_folder(folder).points) == 2
+
+
+def test_a_figure_for_a_paper_tells_the_placements_of_linux_apart(tmp_path):
+    results = read_folder(only_linux(tmp_path, lambda _: {}))
+    for placement in ("a+driver", "a|driver"):
+        assert in_words(results, f"linux {placement}") == f"Linux pinned as {placement}"
