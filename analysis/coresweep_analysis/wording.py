@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from coresweep.model.keys import FOREIGN, MACHINE, PLACEMENT, POLICY, VARIANT
+from coresweep.model.linux_table import SIMULATED_LINUX
 from coresweep.model.roles import PIPELINES, Job
 from coresweep.model.statistics import Interval
 from coresweep.store.record import LINUX, Record, Settings
@@ -242,13 +243,18 @@ def target_lines(
             lines[-1] += f" Profile {name}" + (f": {description}." if description else ".")
             checked = _checked(results, name)
             error = cpu_error_text(checked)
-            applies = not all(_is_unfitted_full_engine(results, point) for point in own)
+            applies = not all(
+                point.placement == LINUX or _is_unfitted_full_engine(results, point)
+                for point in own
+            )
             if checked and checked["model"] < (results.setting("simulator_model") or 1):
                 lines[-1] += f" {EARLIER_MODEL}"
             elif error and (has_cpu or not has_rtt) and applies:
                 lines[-1] += f" {error}"
         if has_rtt:
             lines[-1] += f" {rtt_text(results, points)}"
+        if any(point.placement == LINUX for own in machines.values() for point in own):
+            lines.append(SIMULATED_LINUX)
         lines += _extrapolation_lines(points)
     board = str(results.setting("board") or "")
     labels = {
@@ -261,9 +267,8 @@ def target_lines(
     lines += [f"Your {own} replaces coresweep's {ours}." for own, ours in replaced.items()]
     unused = results.setting("unused_sources") or {}
     lines += [f"Your {own} did not run, as no point links {ours}." for own, ours in unused.items()]
-    caveats = Counter(
-        p.text("caveat") for p in points if p.text("caveat") and p.text("caveat") not in lines
-    ).most_common()
+    texts = (point.text("caveat").removeprefix(SIMULATED_LINUX).strip() for point in points)
+    caveats = Counter(text for text in texts if text and text not in lines).most_common()
     for caveat, n in caveats[:CAVEATS_SHOWN]:
         lines.append(caveat if n == len(points) else f"At {n} of {len(points)} points: {caveat}")
     if others := sum(n for _, n in caveats[CAVEATS_SHOWN:]):

@@ -1,5 +1,7 @@
 """Linux beside seL4, in one sweep."""
 
+from coresweep.model.linux_table import SIMULATED_LINUX
+from coresweep_analysis.captions import source_lines
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.labels import in_words
 from synthetic_results import LOAD, PLACEMENT, answer, figure_of, legend_of, write_folder
@@ -58,3 +60,21 @@ def test_a_figure_for_a_paper_tells_the_placements_of_linux_apart(tmp_path):
     results = read_folder(only_linux(tmp_path, lambda _: {}))
     for placement in ("a+driver", "a|driver"):
         assert in_words(results, f"linux {placement}") == f"Linux pinned as {placement}"
+
+
+def test_simulated_linux_has_its_caveat_once_and_never_the_error_of_sel4(tmp_path):
+    sweep = {"system.os": ["sel4", "linux"], LOAD: [100, 200]}
+    results = read_folder(write_folder(tmp_path, sweep, lambda _: {"steady": False}))
+    checked = {"model": 1, "engines": ["fast", "full"], "mean_error_percent": 3}
+    results.manifest["machine_profiles"]["toy"]["checked"] = checked
+    ours, linux = results.points[:2], results.points[2:]
+    linux[0].point["caveat"] = SIMULATED_LINUX
+    linux[1].point["caveat"] = f"{SIMULATED_LINUX} It is noisy."
+
+    def text(points, **how):
+        return " ".join(source_lines(results, points, ["cpu_percent"], **how))
+
+    assert "CPU is off" in text(ours) and SIMULATED_LINUX not in text(ours)
+    assert "CPU is off" not in text(linux) and "It is noisy." in text(linux)
+    for counts_unsteady in (False, True):
+        assert text(results.points, counts_unsteady=counts_unsteady).count(SIMULATED_LINUX) == 1

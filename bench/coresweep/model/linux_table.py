@@ -10,6 +10,10 @@ from coresweep.support.files import Table, key
 
 Delay = Annotated[int, Field(ge=1, le=15_000)]  # as much as the ENET's timer holds for Linux
 LONGEST_LINE = 1024  # the kernel cuts the whole of it off at 2048
+SIMULATED_LINUX = (
+    "Simulated Linux is less accurate than simulated seL4, and probably too slow: see "
+    "docs/evaluation/linux.md."
+)
 
 
 class Linux(Table):

@@ -14,10 +14,6 @@ from coresweep.targets.sim.process import Output
 HANDOVER_BYTES = 4096  # as in host/handover.h
 # More requests than fit in its rings, a socket's 2 MiB and its queueing discipline's 10,240 frames.
 MOST_HELD = 16_384
-CAVEAT = (
-    "The profile's errors are those of seL4. Simulated Linux is further from the board: see "
-    "docs/evaluation/linux.md."
-)
 COMPLAINT = re.compile(r"coresweep-(?:init|echo): .*|Kernel panic - .*")
 WARNING = re.compile(r"WARNING: CPU.*|BUG: .*|rcu: INFO: .*|NETDEV WATCHDOG.*")
 

@@ -16,6 +16,7 @@ from coresweep.build.sdk import identify_kernel
 from coresweep.build.simulator import build_simulator
 from coresweep.build.translations import compile_translations
 from coresweep.model.adaptation import changed, for_full_engine, for_simulated_linux, without_linux
+from coresweep.model.linux_table import SIMULATED_LINUX
 from coresweep.model.network import Network
 from coresweep.model.ready_image import READY_IMAGE
 from coresweep.model.result import NEVER_ANSWERED, Outcome, Result
@@ -85,7 +86,7 @@ class SimTarget:
 
     def caveat(self, point: Point) -> str:
         if point.experiment.runs_linux:
-            return linux.CAVEAT
+            return SIMULATED_LINUX
         return READY_IMAGE if point.experiment.system.image else ""
 
     def adapt(self, points: list[Point]) -> list[Point]:
