@@ -6,6 +6,7 @@ import json
 import pytest
 
 from coresweep.build.debian_kernel import RELEASE, find_debian_kernel
+from coresweep.model.linux_table import SIMULATED_LINUX
 from coresweep.support.errors import InputError
 from coresweep.targets.sim import booted
 from coresweep.targets.sim.loader import OTHER
@@ -129,3 +130,9 @@ def test_ones_own_kernel_is_booted_and_says_that_it_lacks_the_driver(target, ker
     result = run(target, f'system.cores = 1\nlinux.kernel = "{tmp_path}/Image.gz"')
     assert result.status == "failed"
     assert result.reason.startswith("Linux did not boot: coresweep-init: the kernel has no driver")
+
+
+def test_the_bottleneck_command_says_how_far_to_trust_linux(tmp_path):
+    (tmp_path / "x.toml").write_text(BRIEF + "system.cores = 1\ntraffic.load_mbps = 50")
+    done = coresweep("bottleneck", tmp_path / "x.toml", "--jobs", 1)
+    assert done.returncode == 0 and SIMULATED_LINUX in done.stdout

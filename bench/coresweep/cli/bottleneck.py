@@ -49,6 +49,8 @@ def bottleneck(
     except SimulatorKilledError as error:
         fail(point, "failed", str(error))
     print(shown("\n".join(_lines(result, diagnosis, trials))))
+    if caveat := target.caveat(chosen):
+        print(caveat)
     print_what_if(chosen)
 
 
