@@ -1,10 +1,11 @@
 """Linux beside seL4, in one sweep."""
 
+from synthetic_results import LOAD, PLACEMENT, answer, figure_of, legend_of, write_folder
+
 from coresweep.model.linux_table import SIMULATED_LINUX
 from coresweep_analysis.captions import source_lines
 from coresweep_analysis.folder import read_folder
 from coresweep_analysis.labels import in_words
-from synthetic_results import LOAD, PLACEMENT, answer, figure_of, legend_of, write_folder
 
 
 def linux_carries_less(swept):
