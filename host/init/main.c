@@ -93,7 +93,7 @@ int main(void) {
         arguments[count] = next_word(&rest);
     }
     /* The load starts when ARP is answered, so the addresses come only once the server listens. */
-    write_file("/proc/sys/net/ipv4/ip_nonlocal_bind", "1");
+    network_allow_any_address();
     start_server(arguments);
     for (unsigned i = 1; arguments[i]; i++) {
         if (isdigit(arguments[i][0])) {

@@ -19,7 +19,7 @@
 
 static int control;
 
-void write_file(const char *path, const char *text) {
+static void write_file(const char *path, const char *text) {
     int file = open(path, O_WRONLY);
     if (file < 0 || write(file, text, strlen(text)) < 0) {
         err(1, "can't write %s to %s", text, path);
@@ -43,9 +43,6 @@ void network_start(void) {
     if (control < 0) {
         err(1, "the kernel has no IPv4");
     }
-    /* Until Linux has some address, it takes any that a socket binds for a broadcast one. Every
-     * server would then reply from the first client's. */
-    bring_up(&(struct ifreq){.ifr_name = "lo"});
     struct ifreq request = {.ifr_name = INTERFACE};
     if (ioctl(control, SIOCGIFFLAGS, &request)) {
         errx(1, "the kernel has no driver for the ENET; build it with CONFIG_FEC=y, or set "
@@ -88,6 +85,13 @@ void network_interrupt_on(const char *cores) {
         }
     }
     errx(1, "/proc/interrupts does not list the ENET");
+}
+
+void network_allow_any_address(void) {
+    /* Until Linux has some address, it takes any that a socket binds for a broadcast one. Every
+     * server would then reply from the first client's. */
+    bring_up(&(struct ifreq){.ifr_name = "lo"});
+    write_file("/proc/sys/net/ipv4/ip_nonlocal_bind", "1");
 }
 
 void network_add_address(unsigned index, const char *address, const char *netmask) {
