@@ -11,4 +11,3 @@ void network_coalesce(struct coalescing rx, struct coalescing tx);
 void network_interrupt_on(const char *cores);
 void network_allow_any_address(void); /* to be bound before it is added */
 void network_add_address(unsigned index, const char *address, const char *netmask);
-
