@@ -19,7 +19,7 @@
 
 static int control;
 
-void write_file(const char *path, const char *text) {
+static void write_file(const char *path, const char *text) {
     int file = open(path, O_WRONLY);
     if (file < 0 || write(file, text, strlen(text)) < 0) {
         err(1, "can't write %s to %s", text, path);
@@ -33,6 +33,11 @@ static void ask(int command, struct ifreq *request, const char *what) {
     }
 }
 
+static void bring_up(struct ifreq *request) {
+    request->ifr_flags |= IFF_UP;
+    ask(SIOCSIFFLAGS, request, "start");
+}
+
 void network_start(void) {
     control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (control < 0) {
@@ -43,8 +48,7 @@ void network_start(void) {
         errx(1, "the kernel has no driver for the ENET; build it with CONFIG_FEC=y, or set "
                 "linux.modules to the folder that holds its fec.ko");
     }
-    request.ifr_flags |= IFF_UP;
-    ask(SIOCSIFFLAGS, &request, "start");
+    bring_up(&request);
     for (unsigned looks = 0; looks < LINK_LOOKS; looks++) {
         usleep(LOOK_EVERY_US);
         ask(SIOCGIFFLAGS, &request, "look at");
@@ -81,6 +85,13 @@ void network_interrupt_on(const char *cores) {
         }
     }
     errx(1, "/proc/interrupts does not list the ENET");
+}
+
+void network_allow_any_address(void) {
+    /* Until Linux has some address, it takes any that a socket binds for a broadcast one. Every
+     * server would then reply from the first client's. */
+    bring_up(&(struct ifreq){.ifr_name = "lo"});
+    write_file("/proc/sys/net/ipv4/ip_nonlocal_bind", "1");
 }
 
 void network_add_address(unsigned index, const char *address, const char *netmask) {

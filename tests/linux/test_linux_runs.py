@@ -6,6 +6,7 @@ import json
 import pytest
 
 from coresweep.build.debian_kernel import RELEASE, find_debian_kernel
+from coresweep.model.linux_table import SIMULATED_LINUX
 from coresweep.support.errors import InputError
 from coresweep.targets.sim import booted
 from coresweep.targets.sim.loader import OTHER
@@ -103,14 +104,15 @@ def test_one_boot_of_two_cores_serves_every_setting_and_another_repeats_it(targe
     assert prompt.flows[0]["rtt_p50_us"] < plain.flows[0]["rtt_p50_us"] / 3
 
     clients = """
-    system.placement = {driver = 1, a = 1, b = 0, c = 1}
+    system.placement = {driver = 1, a = 1, b = 0, c = 1, d = 0}
     clients.a = {payload = 64, load_mbps = 3, reply_payload = 1000}
     clients.b = {protocol = "tcp", payload = 1460, load_mbps = 30}
     clients.c = {protocol = "ping", load_mbps = 30}
+    clients.d = {load_mbps = 30}
     """
     mixed = echoed(target, two + clients)
     assert (busiest_core(mixed, "a"), busiest_core(mixed, "b")) == (1, 0)
-    assert [flow["own_cpu_percent"] > 0 for flow in mixed.flows] == [True, True, False]
+    assert [flow["own_cpu_percent"] > 0 for flow in mixed.flows] == [True, True, False, True]
 
     # Linux times its own idleness, in steps of 10 ms, from the system counter.
     probed = echoed(target, "system.cores = 2\nsystem.probes = true\ntraffic.load_mbps = 7").point
@@ -128,3 +130,9 @@ def test_ones_own_kernel_is_booted_and_says_that_it_lacks_the_driver(target, ker
     result = run(target, f'system.cores = 1\nlinux.kernel = "{tmp_path}/Image.gz"')
     assert result.status == "failed"
     assert result.reason.startswith("Linux did not boot: coresweep-init: the kernel has no driver")
+
+
+def test_the_bottleneck_command_says_how_far_to_trust_linux(tmp_path):
+    (tmp_path / "x.toml").write_text(BRIEF + "system.cores = 1\ntraffic.load_mbps = 50")
+    done = coresweep("bottleneck", tmp_path / "x.toml", "--jobs", 1)
+    assert done.returncode == 0 and SIMULATED_LINUX in done.stdout
