@@ -151,9 +151,12 @@ def first_place_text(among: Sequence[Contender], aim: Aim | None = None) -> str:
     failing = "broke the constraints" if is_search else "missed its load"
     text += f" It {failing} in {len(first.ruled_out)}." if first.ruled_out else ""
     text += f" There was no verdict in {len(first.unknown)}." if first.unknown else ""
-    text += f" It only tied with a rival in {first.ties}." if first.ties else ""
+    if first.ties:
+        text += f" Of its wins, {first.ties} {'were ties' if first.ties > 1 else 'was a tie'}."
     if left := sum(each.rank == 1 and not each.point.reruns for each in among):
-        text += f" Of those that tie with it, {left} {'were' if left > 1 else 'was'} not rerun."
+        text += (
+            f" Of the rivals that share its rank, {left} {'were' if left > 1 else 'was'} not rerun."
+        )
     return text
 
 

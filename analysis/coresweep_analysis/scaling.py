@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from coresweep.model.keys import CORES, PLACEMENT
 from coresweep.store.record import Record, Settings
 from coresweep_analysis.incidents import has_incidents
 from coresweep_analysis.ranking import Capacity, capacity_of, merit
 from coresweep_analysis.results import Results, grouped
-from coresweep_analysis.wording import amount, bottleneck_text, count, listed
+from coresweep_analysis.wording import amount, bottleneck_text, listed
 
 
 @dataclass(frozen=True)
@@ -98,11 +99,14 @@ def scaling_text(results: Results) -> str:
     if len(curves) != 1:
         return ""
     (steps,) = curves
-    rates = listed(
-        f"{step.mbps_text.replace('≥', 'at least')} Mb/s on {count(step.cores, 'core')}"
-        if step.mbps
-        else f"no load on {count(step.cores, 'core')}"
-        for step in steps
-    )
+    rates = []
+    for rate, same in groupby(steps, _rate_words):
+        cores = [step.cores for step in same]
+        rates.append(f"{rate} on {listed(map(str, cores), 'or')} core{'s' * (cores != [1])}")
     verb = "achieves" if steps[0].capacity.is_closed_loop else "carries"
-    return f"The {best_words(results)} {verb} {rates}."
+    return f"The {best_words(results)} {verb} {listed(rates)}."
+
+
+def _rate_words(step: Step) -> str:
+    rate = f"{step.mbps_text.replace('≥', 'at least')} Mb/s"
+    return rate if step.mbps else "none of the swept loads"

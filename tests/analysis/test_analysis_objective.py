@@ -185,7 +185,7 @@ def test_with_repeats_a_rerun_is_judged_as_finely_as_the_ranking(tmp_path):
     folder = batches(tmp_path, values, {"minimise": "rtt_p99_us"})
     rows = [(n, "sgi_cycles", 10, "ok", True, 100, 50, us, True) for n, us in enumerate((120, 100))]
     write_table(folder, "reruns", RERUNS, rows)
-    assert "robust: it won 1 of 1" in (text := answer_text(folder)) and "only tied" in text
+    assert "robust: it won 1 of 1" in (text := answer_text(folder)) and "1 was a tie" in text
     add_intervals(folder, "rtt_p99_us", [100, 110], [1, 1], client="a")
     assert "uncertain: it won 0 of 1" in answer_text(folder)
 
@@ -264,7 +264,7 @@ def test_reruns_are_of_the_winner_and_a_clear_loser_first_and_of_one_objective(t
     write_table(folder, "reruns", RERUNS, rows)
     text = answer_text(folder)
     assert "it won 1 of 2 reruns" in text and "It missed its load in 1." in text
-    assert "Of those that tie with it, 1 was not rerun." in text
+    assert "Of the rivals that share its rank, 1 was not rerun." in text
     assert not any(point.reruns for point in read_folder(folder, Objective(CPU, 1)).points)
 
 

@@ -35,6 +35,13 @@ def test_each_number_of_cores_has_its_best_and_a_top_load_is_only_a_bound(tmp_pa
     assert points_of(cpu.lines[0]) == [(1, 10), (2, 20), (3, 30)]
 
 
+def test_the_answer_says_once_what_several_numbers_of_cores_carry(tmp_path):
+    sweep = {PLACEMENT: ["a+b+c", "a|b+c", "a|b|c"], LOAD: [100, 200]}
+    write_folder(tmp_path, sweep, lambda swept: {"capacity": 900 if "|" in swept[PLACEMENT] else 9})
+    said = "none of the swept loads on 1 core and at least 200 Mb/s on 2 or 3 cores."
+    assert said in answer_text(tmp_path)
+
+
 def test_another_key_has_curves_of_its_own_but_the_number_of_cores_does_not(tmp_path):
     [view] = views_of(on_a_grid(tmp_path / "x", **{"system.batch": [1, 8]}), "scaling")
     assert [len(series.points) for series in view.series] == [3, 3]
