@@ -109,4 +109,6 @@ def scaling_text(results: Results) -> str:
 
 def _rate_words(step: Step) -> str:
     rate = f"{step.mbps_text.replace('≥', 'at least')} Mb/s"
-    return rate if step.mbps else "none of the swept loads"
+    if step.mbps:
+        return rate
+    return "an unknown load" if step.is_open_ended else "none of the swept loads"

@@ -40,6 +40,9 @@ def test_the_answer_says_once_what_several_numbers_of_cores_carry(tmp_path):
     write_folder(tmp_path, sweep, lambda swept: {"capacity": 900 if "|" in swept[PLACEMENT] else 9})
     said = "none of the swept loads on 1 core and at least 200 Mb/s on 2 or 3 cores."
     assert said in answer_text(tmp_path)
+    unknown = {"carried": "", "steady": False}
+    write_folder(tmp_path, sweep, lambda swept: {} if "|" in swept[PLACEMENT] else unknown)
+    assert "an unknown load on 1 core" in answer_text(tmp_path)
 
 
 def test_another_key_has_curves_of_its_own_but_the_number_of_cores_does_not(tmp_path):
