@@ -151,7 +151,7 @@ def test_the_results_state_what_was_done_without(ours, tmp_path):
     stated = ["device rtc@30370000.regs stubbed", "domain sensor left out"]
     assert [point["what_if"] for point in table(out, "points")] == stated
     assert json.loads((out / "manifest.json").read_text())["what_ifs"] == stated
-    assert "; ".join(stated) in " ".join(done.stdout.split())
+    assert ", ".join(stated) in " ".join(done.stdout.split())
     assert stated[1] in coresweep("bottleneck", config, "--point", 1).stdout
 
 
